@@ -1,0 +1,34 @@
+# The language, warnings and output folders of every target.
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -g1 -DNDEBUG")
+
+# Aggregates are often given only their first members, on purpose.
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffunction-sections -fdata-sections)
+# GCC 12 sees an overlap in std::string's operator+ that is not there (its bug 105329).
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+add_link_options(-Wl,--gc-sections,--as-needed)
+
+if(OPSCOPE_SANITIZE)
+  add_compile_options(-fsanitize=${OPSCOPE_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS -UNDEBUG)
+  add_link_options(-fsanitize=${OPSCOPE_SANITIZE})
+endif()
+
+# Relative paths let checkouts in different folders share ccache's results.
+find_program(CCACHE ccache)
+if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1 ${CCACHE})
+endif()
+
+# The command finds its workers at ../lib/opscope, in the build folder and when installed.
+set(OPSCOPE_BIN_DIR ${PROJECT_BINARY_DIR}/bin)
+set(OPSCOPE_LIB_DIR ${PROJECT_BINARY_DIR}/lib/opscope)

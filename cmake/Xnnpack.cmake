@@ -1,0 +1,39 @@
+# The embedded XNNPACK: a source folder that the user names, else the system's when it is new
+# enough, else the pinned commit, which scripts/xnnpack.sh fetches and builds into the cache.
+
+set(OPSCOPE_XNNPACK_SOURCE "" CACHE PATH "A folder of XNNPACK's source to build and embed")
+add_library(xnnpack_headers INTERFACE)
+add_library(xnnpack INTERFACE)
+target_link_libraries(xnnpack INTERFACE xnnpack_headers)
+
+if(NOT OPSCOPE_XNNPACK_SOURCE)
+  include(CheckCXXSourceCompiles)
+  block()
+    set(CMAKE_REQUIRED_LIBRARIES XNNPACK pthreadpool)
+    check_cxx_source_compiles([[
+      #include <xnnpack.h>
+      int main() { return xnn_define_unary(nullptr, xnn_unary_tanh, nullptr, 0, 0, 0); }
+    ]] OPSCOPE_SYSTEM_XNNPACK)
+  endblock()
+endif()
+
+if(OPSCOPE_SYSTEM_XNNPACK AND NOT OPSCOPE_XNNPACK_SOURCE)
+  target_link_libraries(xnnpack INTERFACE XNNPACK pthreadpool)
+  set(OPSCOPE_XNNPACK_VERSION "system")
+  return()
+endif()
+
+execute_process(
+  COMMAND ${PROJECT_SOURCE_DIR}/scripts/xnnpack.sh ${OPSCOPE_XNNPACK_SOURCE}
+  OUTPUT_VARIABLE prefix OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+set(OPSCOPE_XNNPACK_VERSION "4ea82e5")
+if(OPSCOPE_XNNPACK_SOURCE)
+  set(OPSCOPE_XNNPACK_VERSION "local")
+endif()
+
+# A private copy beside the workers, so that the build does not depend on the cache at run time.
+file(GLOB libraries ${prefix}/lib/*)
+file(COPY ${libraries} DESTINATION ${OPSCOPE_LIB_DIR})
+target_include_directories(xnnpack_headers SYSTEM INTERFACE ${prefix}/include)
+target_link_directories(xnnpack INTERFACE ${OPSCOPE_LIB_DIR})
+target_link_libraries(xnnpack INTERFACE XNNPACK pthreadpool)

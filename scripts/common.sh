@@ -1,0 +1,11 @@
+# Shared by the set-up scripts: the download cache, and messages on standard error.
+
+cache=${OPSCOPE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/opscope}
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+mkdir -p "$cache"
+
+say() { printf 'opscope set-up: %s\n' "$*" >&2; }
+die() { printf 'error: %s\n' "$*" >&2; exit 1; }
+
+# Two checkouts may set up at once, and they share the cache.
+lock() { exec 9>"$cache/$1.lock" && flock 9; }

@@ -1,0 +1,33 @@
+#!/usr/bin/env bash
+# Installs the Debian packages that are missing. Usage: packages.sh build|test|bench
+set -euo pipefail
+source "$(dirname "$0")/common.sh"
+
+packages=(g++ cmake ninja-build ccache python3 patch xz-utils ca-certificates debian-archive-keyring
+  libcli11-dev libfmt-dev libsimdjson-dev nlohmann-json3-dev libprotozero-dev libexpected-dev
+  libfxdiv-dev libfp16-dev)
+# From Debian 13 on, the system's XNNPACK is new enough.
+if [ -r /etc/debian_version ] && [[ $(</etc/debian_version) =~ ^(1[3-9]|[2-9][0-9])\. ]]; then
+  packages+=(libxnnpack-dev libpthreadpool-dev libcpuinfo-dev)
+fi
+case "$1" in
+test | bench) packages+=(git curl zstd unzip python3-venv libgtest-dev libgmock-dev librapidcheck-dev clang-format-19 clang-tidy-19) ;;&
+fuzz) packages+=(clang-19 libclang-rt-19-dev) ;;
+esac
+
+if ! command -v dpkg-query >/dev/null; then
+  say "this is not a Debian system, so nothing is installed; it needs the equivalents of: ${packages[*]}"
+  exit
+fi
+
+missing=()
+for package in "${packages[@]}"; do
+  [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
+done
+[ ${#missing[@]} -gt 0 ] || exit 0
+
+sudo=()
+[ "$(id -u)" = 0 ] || sudo=(sudo)
+say "installing with ${sudo[*]:+sudo }apt-get: ${missing[*]}"
+"${sudo[@]}" apt-get update -qq || say "apt-get update had errors; trying with the lists that it has"
+"${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null

@@ -1,0 +1,40 @@
+#!/usr/bin/env bash
+# Makes .venv, with the real runtimes and the linters, from hash-checked pins.
+#   python.sh                      make or update .venv
+#   python.sh --lock               rewrite requirements.txt from requirements.in
+#   python.sh --onnxruntime 1.23.2 unpack one of older-onnxruntime.txt and print its library's path
+set -euo pipefail
+source "$(dirname "$0")/common.sh"
+lock python
+
+# uv links packages from the cache, so a second checkout does not copy torch's gigabytes again.
+uv=$cache/uv-$(sha256sum <"$root/scripts/uv.txt" | cut -c1-12)/bin/uv
+if [ ! -x "$uv" ]; then
+  say "installing uv into $cache"
+  python3 -m venv "${uv%/bin/uv}"
+  "${uv%/uv}/pip" install -q --require-hashes -r "$root/scripts/uv.txt"
+fi
+export UV_CACHE_DIR=$cache/wheels UV_PYTHON_DOWNLOADS=never
+
+case "${1:-}" in
+--lock)
+  cd "$root/scripts"
+  "$uv" pip compile -q --generate-hashes --no-header --no-annotate --python-version 3.11 requirements.in -o requirements.txt
+  ;;
+--onnxruntime)
+  target=$cache/onnxruntime-$2
+  pin=$(grep "^onnxruntime==$2 " "$root/scripts/older-onnxruntime.txt") || die "scripts/older-onnxruntime.txt does not pin $2"
+  if [ ! -f "$target/done" ]; then
+    "$uv" pip install -q --python "$root/.venv" --no-deps --require-hashes --target "$target" -r - <<<"$pin"
+    touch "$target/done"
+  fi
+  echo "$target/onnxruntime/capi/libonnxruntime.so.$2"
+  ;;
+*)
+  cmp -s "$root/scripts/requirements.txt" "$root/.venv/requirements.txt" && exit
+  say "installing the Python packages of scripts/requirements.txt into .venv (about 6 GB, cached in $cache)"
+  "$uv" venv -q --seed --allow-existing --python python3 "$root/.venv"
+  "$uv" pip install -q --python "$root/.venv" --require-hashes -r "$root/scripts/requirements.txt"
+  cp "$root/scripts/requirements.txt" "$root/.venv/"
+  ;;
+esac

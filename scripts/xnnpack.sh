@@ -1,0 +1,97 @@
+#!/usr/bin/env bash
+# Builds the embedded XNNPACK into the cache, once, and prints its prefix.
+# Usage: xnnpack.sh [SOURCE_FOLDER]
+set -euo pipefail
+source "$(dirname "$0")/common.sh"
+
+commit=4ea82e595b36106653175dcb04b2aa532660d0d8
+version=0.0~git20241108.4ea82e5
+tarball_sha256=90bde2caef0f880f627bab0dc805a86c4b8070cd98e3243db3046ab3f3be1a99
+pthreadpool_version=0.0~git20240616.560c60d
+cpuinfo_version=0.0~git20250327.39ea79a
+
+source_folder=${1:+$(realpath -e "$1")}
+name=xnnpack-${commit:0:7}
+if [ -n "$source_folder" ]; then
+  [ -f "$source_folder/include/xnnpack.h" ] || die "$source_folder is not XNNPACK's source: it has no include/xnnpack.h"
+  # Keyed by the files' times, so that an edit of the folder gives a new build.
+  name=xnnpack-$(find "$source_folder"/{CMakeLists.txt,include,src} -type f -printf '%p %T@\n' | sort | sha256sum | cut -c1-12)
+fi
+prefix=$cache/$name
+lock "$name"
+if [ -f "$prefix/done" ]; then echo "$prefix"; exit; fi
+
+rm -rf "$prefix"
+mkdir -p "$prefix"/{work,lib,include}
+cd "$prefix/work"
+
+debian_mirror() {
+  command -v apt-get >/dev/null && [ -f /usr/share/keyrings/debian-archive-keyring.gpg ] || return 0
+  apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | sed -n 1p
+}
+
+# An apt state of our own needs no root and leaves the system's alone.
+trixie() {
+  apt-get -qq -o "Dir::State=$PWD/apt" -o Dir::State::status=/dev/null -o "Dir::Cache=$PWD/apt/cache" \
+    -o "Dir::Etc::sourcelist=$PWD/apt/sources.list" -o Dir::Etc::sourceparts=/dev/null \
+    -o APT::Sandbox::User="$(id -un)" "$@"
+}
+
+fetch_debian_dependencies() {
+  mkdir -p apt/lists/partial apt/cache/archives/partial
+  printf '%s [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] %s trixie main\n' \
+    deb "$mirror" deb-src "$mirror" >apt/sources.list
+  trixie update
+  trixie download libpthreadpool{0,-dev}="$pthreadpool_version*" libcpuinfo{0,-dev}="$cpuinfo_version*"
+  for package in *.deb; do dpkg-deb -x "$package" unpacked; done
+  cp -P unpacked/usr/lib/*/lib{pthreadpool,cpuinfo}.so* "$prefix/lib"
+  cp unpacked/usr/include/*.h "$prefix/include"
+  options+=(-DXNNPACK_USE_SYSTEM_LIBS=ON "-DCPUINFO_SOURCE_DIR=$prefix" "-DPTHREADPOOL_SOURCE_DIR=$prefix"
+    "-DCPUINFO_LIBRARY=$prefix/lib/libcpuinfo.so" "-DPTHREADPOOL_LIBRARY=$prefix/lib/libpthreadpool.so")
+}
+
+fetch_debian_source() {
+  trixie source --download-only xnnpack/trixie
+  echo "$tarball_sha256  xnnpack_$version.orig.tar.xz" | sha256sum --check --quiet
+  mkdir "$prefix/source"
+  tar -xf "xnnpack_$version.orig.tar.xz" -C "$prefix/source"
+  tar -xf xnnpack_*.debian.tar.xz -C "$prefix/source"
+  patch -s -d "$prefix/source" -p1 <"$prefix/source/debian/patches/fix-aarch64-ftbfs-gcc13.patch"
+}
+
+# git checks the content against the commit's hash; XNNPACK pins its own dependencies.
+fetch_upstream_source() {
+  git init -q "$prefix/source"
+  git -C "$prefix/source" fetch -q --depth 1 https://github.com/google/XNNPACK "$commit"
+  git -C "$prefix/source" checkout -q FETCH_HEAD
+}
+
+build() {
+  options=()
+  if [ -n "$mirror" ]; then fetch_debian_dependencies; fi
+  if [ -n "$source_folder" ]; then ln -s "$source_folder" "$prefix/source"
+  elif [ -n "$mirror" ]; then fetch_debian_source
+  else fetch_upstream_source
+  fi
+  # No soname version and a relative run path: the three libraries are copied as one private set.
+  cmake -S "$prefix/source" -B build -G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_POSITION_INDEPENDENT_CODE=ON \
+    -DXNNPACK_LIBRARY_TYPE=shared -DXNNPACK_BUILD_TESTS=OFF -DXNNPACK_BUILD_BENCHMARKS=OFF \
+    -DXNNPACK_BUILD_ALL_MICROKERNELS=OFF -DXNNPACK_ENABLE_KLEIDIAI=OFF \
+    -DCMAKE_BUILD_WITH_INSTALL_RPATH=ON '-DCMAKE_INSTALL_RPATH=$ORIGIN' "${options[@]}"
+  cmake --build build --target XNNPACK -j "$(nproc)"
+  cp -P build/libXNNPACK.so* "$prefix/lib"
+  cp "$prefix/source/include/xnnpack.h" "$prefix/include"
+  if [ -z "$mirror" ]; then
+    cp build/pthreadpool/libpthreadpool.a build/cpuinfo/libcpuinfo.a "$prefix/lib"
+    cp build/{pthreadpool,cpuinfo}-source/include/*.h "$prefix/include"
+  fi
+}
+
+mirror=$(debian_mirror)
+say "building XNNPACK into $prefix (once; a few minutes)"
+trap 'tail -n 30 "$prefix/build.log" >&2; die "XNNPACK was not built; the whole log is $prefix/build.log"' ERR
+(set -e; build) >"$prefix/build.log" 2>&1
+cd "$prefix"
+rm -rf work
+touch done
+echo "$prefix"

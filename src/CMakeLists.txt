@@ -1,0 +1,42 @@
+# The rooms, and which may use which. docs/architecture.md says what each is for.
+
+opscope_room(common/base LIBRARIES fmt::fmt-header-only tl::expected protozero)
+opscope_room(common/tracefile USES common/base LIBRARIES Threads::Threads)
+opscope_room(common/graph USES common/base)
+
+opscope_room(inside/probe USES common/tracefile)
+opscope_room(inside/runner USES common/tracefile)
+opscope_room(inside/runtimes/xnnpack USES inside/probe inside/runner common/graph LIBRARIES xnnpack_headers)
+opscope_room(inside/runtimes/onnxruntime USES inside/probe inside/runner LIBRARIES ${CMAKE_DL_LIBS})
+target_compile_definitions(inside_runtimes_xnnpack PRIVATE OPSCOPE_XNNPACK_VERSION="${OPSCOPE_XNNPACK_VERSION}")
+
+add_library(opscope-agent SHARED inside/agent/agent.cc)
+target_link_libraries(opscope-agent PRIVATE inside_runtimes_xnnpack inside_runtimes_onnxruntime)
+target_link_options(opscope-agent PRIVATE
+  -Wl,--no-undefined,-z,now,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/inside/agent/exports.map)
+opscope_inside(opscope-agent)
+
+# One program a runtime, because runtimes clash over symbols. Each is linked to the agent, which
+# acts as it would if preloaded, and so works from a path with a space in it.
+foreach(runtime xnnpack onnxruntime)
+  add_executable(worker-${runtime} inside/worker/${runtime}.cc)
+  target_link_libraries(worker-${runtime} PRIVATE
+    -Wl,--push-state,--no-as-needed opscope-agent -Wl,--pop-state inside_runtimes_${runtime})
+  opscope_inside(worker-${runtime})
+endforeach()
+target_link_libraries(worker-xnnpack PRIVATE xnnpack)
+
+opscope_room(outside/trace USES common/tracefile common/graph)
+opscope_room(outside/formats USES outside/trace LIBRARIES simdjson::simdjson)
+opscope_room(outside/machine USES common/tracefile)
+opscope_room(outside/measure USES outside/machine)
+opscope_room(outside/analysis USES outside/trace outside/machine)
+opscope_room(outside/jobs USES outside/measure outside/formats outside/analysis)
+opscope_room(outside/report USES outside/jobs LIBRARIES nlohmann_json::nlohmann_json)
+target_compile_definitions(outside_report PUBLIC OPSCOPE_VERSION="${PROJECT_VERSION}")
+
+file(GLOB cli_sources CONFIGURE_DEPENDS outside/cli/*.cc)
+add_executable(opscope ${cli_sources})
+target_link_libraries(opscope PRIVATE outside_report CLI11::CLI11)
+set_target_properties(opscope PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${OPSCOPE_BIN_DIR})
+add_dependencies(opscope worker-xnnpack worker-onnxruntime)

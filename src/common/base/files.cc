@@ -1,0 +1,67 @@
+#include "common/base/files.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <fstream>
+#include <sstream>
+
+namespace opscope {
+
+Descriptor::~Descriptor() {
+  if (fd_ >= 0) close(fd_);
+}
+
+void Unmap::operator()(char* address) const { munmap(address, size); }
+
+Result<MappedFile> MappedFile::open(const Path& path) {
+  // O_NONBLOCK, or opening a FIFO would wait for a writer.
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  struct stat status{};
+  if (!file || fstat(file.get(), &status) != 0) return fail_errno(path.native(), "check the path");
+  if (!S_ISREG(status.st_mode)) {
+    return fail(fmt::format("{}: is {}", path.native(), S_ISDIR(status.st_mode) ? "a folder" : "not a regular file"),
+                "give the path of a file");
+  }
+  if (status.st_size == 0) {
+    return fail(fmt::format("{}: the file is empty", path.native()), "copy, download or write it again");
+  }
+  const auto size = static_cast<size_t>(status.st_size);
+  void* address = mmap(nullptr, size, PROT_READ, MAP_SHARED, file.get(), 0);
+  if (address == MAP_FAILED) return fail_errno(path.native());
+  return MappedFile(Mapping(static_cast<char*>(address), Unmap{size}));
+}
+
+std::string read_text(const Path& path) {
+  std::ostringstream text;
+  text << std::ifstream(path).rdbuf();
+  return text.str();
+}
+
+Result<> write_all(int fd, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = TEMP_FAILURE_RETRY(write(fd, bytes.data(), bytes.size()));
+    if (written < 0) return fail_errno("cannot write");
+    bytes.remove_prefix(static_cast<size_t>(written));
+  }
+  return {};
+}
+
+Result<ScratchFolder> ScratchFolder::create() {
+  const char* parent = std::getenv("TMPDIR");
+  std::string path = Path(parent != nullptr && *parent != 0 ? parent : "/tmp") / "opscope-XXXXXX";
+  if (mkdtemp(path.data()) == nullptr) {
+    return fail_errno(fmt::format("cannot create {}", path), "set TMPDIR to a folder that you can write to");
+  }
+  return ScratchFolder(std::filesystem::absolute(path));
+}
+
+ScratchFolder::~ScratchFolder() {
+  std::error_code ignored;
+  if (!path_.empty()) std::filesystem::remove_all(path_, ignored);
+}
+
+}  // namespace opscope

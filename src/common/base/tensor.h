@@ -1,0 +1,65 @@
+// What we know of a tensor without its data: element type and dimensions.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace opscope {
+
+// Numbered as ONNX numbers them, so its files and runtime need no translation.
+enum class ElementType : uint8_t {
+  unknown = 0,
+  fp32 = 1,
+  uint8 = 2,
+  int8 = 3,
+  uint16 = 4,
+  int16 = 5,
+  int32 = 6,
+  int64 = 7,
+  string = 8,
+  boolean = 9,
+  fp16 = 10,
+  fp64 = 11,
+  uint32 = 12,
+  uint64 = 13,
+  bf16 = 16,
+  uint4 = 21,
+  int4 = 22,
+};
+
+std::string_view name_of(ElementType type);
+int bits_of(ElementType type);                              // 0 when unknown or not fixed
+ElementType element_type_from_onnx(std::string_view name);  // "float", "int64"
+bool is_float(ElementType type);
+
+using Dims = std::vector<int64_t>;
+
+// Empty when a factor is negative or the product overflows.
+std::optional<int64_t> product(std::span<const int64_t> factors);
+
+std::string format_dims(std::span<const int64_t> dims);  // "1x3x?x?", "scalar"
+
+struct Tensor {
+  ElementType type = ElementType::unknown;
+  Dims dims;  // negative where free
+
+  bool known() const { return type != ElementType::unknown && product(dims).has_value(); }
+  std::optional<int64_t> bytes() const;
+
+  bool operator==(const Tensor&) const = default;
+  void fields(auto& field) { field(1, type), field(2, dims); }
+};
+
+struct NamedTensor {
+  std::string name;
+  Tensor tensor;
+  bool constant = false;  // a weight
+
+  void fields(auto& field) { field(1, name), field(2, tensor), field(3, constant); }
+};
+
+}  // namespace opscope

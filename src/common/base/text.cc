@@ -1,0 +1,35 @@
+#include "common/base/text.h"
+
+#include <fmt/format.h>
+
+namespace opscope {
+
+std::string lowercase(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) {
+    if (c >= 'A' && c <= 'Z') c += 'a' - 'A';
+  }
+  return lower;
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  for (size_t end = 0; (end = text.find(separator)) != std::string_view::npos; text.remove_prefix(end + 1)) {
+    parts.push_back(text.substr(0, end));
+  }
+  parts.push_back(text);
+  return parts;
+}
+
+std::string printable(std::string_view text) {
+  // fmt's debug format does the work. It also adds and escapes quotes, which is undone here.
+  const std::string quoted = fmt::format("{:?}", text);
+  std::string result;
+  for (size_t i = 1; i + 1 < quoted.size(); ++i) {
+    if (quoted[i] == '\\' && (quoted[i + 1] == '"' || quoted[i + 1] == '\\')) ++i;
+    result += quoted[i];
+  }
+  return result;
+}
+
+}  // namespace opscope

@@ -1,0 +1,26 @@
+// Small operations on text.
+#pragma once
+
+#include <algorithm>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace opscope {
+
+std::string lowercase(std::string_view text);  // ASCII only
+
+std::vector<std::string_view> split(std::string_view text, char separator);
+
+// `text` with control characters and bytes that are not UTF-8 written as escapes such as \x1b, so
+// that a name from a model cannot drive a terminal or break a line.
+std::string printable(std::string_view text);
+
+inline bool one_of(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::ranges::find(words, word) != words.end();
+}
+
+inline bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+
+}  // namespace opscope

@@ -1,0 +1,54 @@
+// The words that all runtimes share: levels of spans and kinds of operators.
+// The numbers are stored in traces, so new values go at the end.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+namespace opscope {
+
+enum class Level : uint8_t { scope, op, kernel, transfer, api, task };
+
+inline constexpr std::array<std::string_view, 6> level_names = {"scope",    "operator", "kernel",
+                                                                "transfer", "api",      "task"};
+
+enum class Kind : uint8_t {
+  other,
+  conv,
+  depthwise_conv,
+  matmul,
+  attention,
+  recurrent,
+  norm,
+  softmax,
+  elementwise,
+  pool,
+  reduce,
+  layout,
+  gather,
+  resize,
+  quantize,
+  shape,
+  control,
+};
+
+inline constexpr std::array<std::string_view, 17> kind_names = {
+    "other", "conv",   "depthwise_conv", "matmul", "attention", "recurrent", "norm",  "softmax", "elementwise",
+    "pool",  "reduce", "layout",         "gather", "resize",    "quantize",  "shape", "control"};
+
+constexpr std::string_view name_of(Level level) { return level_names.at(static_cast<size_t>(level)); }
+
+// A kind from a later release reads as `other`.
+constexpr std::string_view name_of(Kind kind) {
+  const auto index = static_cast<size_t>(kind);
+  return kind_names[index < kind_names.size() ? index : 0];
+}
+
+constexpr bool is_conv(Kind kind) { return kind == Kind::conv || kind == Kind::depthwise_conv; }
+
+constexpr bool has_macs(Kind kind) {
+  return is_conv(kind) || kind == Kind::matmul || kind == Kind::attention || kind == Kind::recurrent;
+}
+
+}  // namespace opscope

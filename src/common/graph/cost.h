@@ -1,0 +1,20 @@
+// What a layer costs: its multiply-adds, and the bytes that it must move.
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "common/graph/graph.h"
+
+namespace opscope {
+
+// The model's own count: convolutions and matrix products, without bias or shortcuts. It is 0 for
+// other layers, and empty when the shapes are unknown or do not fit the layer.
+std::optional<int64_t> count_macs(const Layer& layer, std::span<const Tensor> inputs);
+
+// Each input read once and each output written once. Empty when a size is unknown, or for a type
+// such as Reshape that may or may not copy. Tensors that the node leaves out must not be passed.
+std::optional<int64_t> count_bytes(std::string_view type, std::span<const Tensor> inputs,
+                                   std::span<const Tensor> outputs);
+
+}  // namespace opscope

@@ -1,0 +1,57 @@
+// A model as layers joined by values, whatever file or table it came from.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/base/tensor.h"
+#include "common/base/vocabulary.h"
+
+namespace opscope {
+
+inline constexpr int none = -1;
+
+struct Value : NamedTensor {
+  int producer = none;
+};
+
+struct Attribute {
+  std::vector<int64_t> ints;
+  std::vector<float> floats;
+  std::string text;
+};
+
+struct Layer {
+  std::string name;  // may be empty
+  std::string type;
+  std::vector<int> inputs;  // indices of values; `none` for an optional one that is left out
+  std::vector<int> outputs;
+  std::map<std::string, Attribute, std::less<>> attributes;
+  int parent = none;  // the If or Loop whose body holds it
+
+  const Attribute& attribute(std::string_view key) const;  // empty when absent
+  int64_t integer(std::string_view key, int64_t absent, size_t index = 0) const;
+};
+
+// The layers of every body are in the one list.
+struct Graph {
+  std::vector<Value> values;
+  std::vector<Layer> layers;
+  std::vector<int> inputs;
+  std::vector<int> outputs;
+
+  std::vector<std::string> names(const std::vector<int>& ids) const;
+  std::vector<Tensor> tensors(const std::vector<int>& ids) const;
+  std::string display_name(int layer) const;  // its first output's name when it has none
+};
+
+// For each value, the layers that read it.
+std::vector<std::vector<int>> consumers_of(const Graph& graph);
+
+// Layers after all that they depend on. Those on a cycle are left out.
+std::vector<int> topological_order(const Graph& graph);
+
+}  // namespace opscope

@@ -1,0 +1,253 @@
+#include "common/graph/onnx_reader.h"
+
+#include <array>
+#include <stdexcept>
+#include <unordered_map>
+
+#include "common/base/text.h"
+#include "common/base/wire.h"
+
+namespace opscope {
+namespace {
+
+using protozero::pbf_reader;
+using protozero::pbf_wire_type;
+using Bytes = std::string_view;
+
+// Field numbers, from onnx.proto.
+namespace model_field {
+enum : uint8_t { graph = 7, functions = 25 };
+}
+namespace graph_field {
+enum : uint8_t { node = 1, initializer = 5, input = 11, output = 12 };
+}
+namespace function_field {
+enum : uint8_t { name = 1, input = 4, output = 5, node = 7, domain = 10, defaults = 11, overload = 13 };
+}
+namespace node_field {
+enum : uint8_t { input = 1, output = 2, name = 3, type = 4, attribute = 5, domain = 7, overload = 8 };
+}
+namespace attribute_field {
+enum : uint8_t { name = 1, integer = 3, text = 4, graph = 6, integers = 8, reference = 21 };
+}
+namespace tensor_field {
+enum : uint8_t { dims = 1, type = 2, name = 8 };
+}
+constexpr uint32_t value_info_name = 1;
+
+std::vector<Bytes> repeated(Bytes message, uint32_t number) {
+  std::vector<Bytes> found;
+  for (pbf_reader in(message.data(), message.size()); in.next(number);) found.push_back(wire::bytes(in));
+  return found;
+}
+
+Bytes single(Bytes message, uint32_t number) {
+  const auto found = repeated(message, number);
+  return found.empty() ? Bytes() : found.back();
+}
+
+std::vector<int64_t> integers(Bytes message, uint32_t number) {
+  std::vector<int64_t> found;
+  for (pbf_reader in(message.data(), message.size()); in.next(number);) {
+    if (in.wire_type() == pbf_wire_type::length_delimited) {
+      for (const int64_t value : in.get_packed_int64()) found.push_back(value);
+    } else {
+      found.push_back(wire::expect(in, pbf_wire_type::varint).get_int64());
+    }
+  }
+  return found;
+}
+
+using Attributes = decltype(Layer::attributes);
+
+// Where names are looked up: a graph, a body, or one call of a function.
+struct Scope {
+  const Scope* outer = nullptr;
+  std::string prefix;  // of names inside a function
+  const Attributes* arguments = nullptr;
+  int parent = none;
+  int depth = 0;
+  std::unordered_map<Bytes, int> ids;
+};
+
+class Parser {
+ public:
+  explicit Parser(Bytes model) {
+    for (const Bytes function : repeated(model, model_field::functions)) {
+      functions_[{single(function, function_field::domain), single(function, function_field::name),
+                  single(function, function_field::overload)}] = function;
+    }
+  }
+
+  Graph parse(Bytes main) && {
+    Scope scope;
+    add_graph(main, scope);
+    for (const Bytes input : repeated(main, graph_field::input)) {
+      const int id = find(single(input, value_info_name), scope);
+      if (id != none && !graph_.values[id].constant) graph_.inputs.push_back(id);
+    }
+    for (const Bytes output : repeated(main, graph_field::output)) {
+      const int id = find(single(output, value_info_name), scope);
+      if (id != none) graph_.outputs.push_back(id);
+    }
+    return std::move(graph_);
+  }
+
+ private:
+  int declare(Bytes name, Scope& scope) {
+    if (name.empty()) return none;
+    const auto [entry, added] = scope.ids.try_emplace(name, static_cast<int>(graph_.values.size()));
+    if (added) graph_.values.emplace_back().name = scope.prefix + std::string(name);
+    return entry->second;
+  }
+
+  static int find(Bytes name, const Scope& innermost) {
+    for (const Scope* scope = &innermost; scope != nullptr; scope = scope->outer) {
+      if (const auto found = scope->ids.find(name); found != scope->ids.end()) return found->second;
+    }
+    return none;
+  }
+
+  void add_graph(Bytes graph, Scope& scope) {
+    for (const Bytes tensor : repeated(graph, graph_field::initializer)) {
+      const int id = declare(single(tensor, tensor_field::name), scope);
+      const auto type = integers(tensor, tensor_field::type);
+      if (id == none || type.empty()) continue;
+      graph_.values[id].tensor = {static_cast<ElementType>(type[0]), integers(tensor, tensor_field::dims)};
+      graph_.values[id].constant = true;
+    }
+    for (const Bytes input : repeated(graph, graph_field::input)) declare(single(input, value_info_name), scope);
+    add_nodes(repeated(graph, graph_field::node), scope);
+  }
+
+  void add_nodes(const std::vector<Bytes>& nodes, Scope& scope) {
+    if (scope.depth > onnx_depth_limit) {
+      throw std::length_error(fmt::format("its bodies or functions are nested more than {} deep", onnx_depth_limit));
+    }
+    // Outputs first, because runtimes accept nodes in any order.
+    for (const Bytes node : nodes) {
+      for (const Bytes output : repeated(node, node_field::output)) declare(output, scope);
+    }
+    for (const Bytes node : nodes) add_node(node, scope);
+  }
+
+  static void add_attribute(Bytes attribute, const Scope& scope, Attributes& into) {
+    const std::string name(single(attribute, attribute_field::name));
+    if (const Bytes reference = single(attribute, attribute_field::reference); !reference.empty()) {
+      if (scope.arguments == nullptr) return;
+      if (const auto given = scope.arguments->find(reference); given != scope.arguments->end())
+        into.emplace(name, given->second);
+      return;
+    }
+    Attribute value{.ints = integers(attribute, attribute_field::integer),
+                    .text = std::string(single(attribute, attribute_field::text))};
+    if (value.ints.empty()) value.ints = integers(attribute, attribute_field::integers);
+    into.emplace(name, std::move(value));
+  }
+
+  void add_node(Bytes node, const Scope& scope) {
+    if (++nodes_seen_ > onnx_layer_limit)
+      throw std::length_error(fmt::format("it has more than {} nodes", onnx_layer_limit));
+    const Bytes name = single(node, node_field::name);
+    const Bytes type = single(node, node_field::type);
+    Layer layer{.name = name.empty() ? "" : scope.prefix + std::string(name),
+                .type = std::string(type),
+                .parent = scope.parent};
+    for (const Bytes input : repeated(node, node_field::input)) layer.inputs.push_back(find(input, scope));
+    for (const Bytes output : repeated(node, node_field::output)) layer.outputs.push_back(find(output, scope));
+    const auto attributes = repeated(node, node_field::attribute);
+    for (const Bytes attribute : attributes) add_attribute(attribute, scope, layer.attributes);
+
+    const auto function = functions_.find({single(node, node_field::domain), type, single(node, node_field::overload)});
+    if (function != functions_.end()) {
+      add_call(std::move(layer), function->second, scope);
+      return;
+    }
+
+    const int index = static_cast<int>(graph_.layers.size());
+    for (const int output : layer.outputs) {
+      if (output != none) graph_.values[output].producer = index;
+    }
+    graph_.layers.push_back(std::move(layer));
+    for (const Bytes attribute : attributes) {
+      const Bytes body = single(attribute, attribute_field::graph);
+      if (body.empty()) continue;
+      Scope inner{&scope, scope.prefix, scope.arguments, index, scope.depth + 1};
+      add_graph(body, inner);
+    }
+  }
+
+  void add_call(Layer call, Bytes function, const Scope& scope) {
+    for (const Bytes attribute : repeated(function, function_field::defaults))
+      add_attribute(attribute, scope, call.attributes);
+    const std::string prefix = call.name.empty() ? fmt::format("{}_{}", call.type, nodes_seen_) : call.name;
+    Scope inner{nullptr, prefix + "/", &call.attributes, scope.parent, scope.depth + 1};
+    const auto bind = [&](uint32_t field, const std::vector<int>& actual) {
+      const auto formal = repeated(function, field);
+      for (size_t i = 0; i < std::min(formal.size(), actual.size()); ++i) {
+        if (actual[i] != none) inner.ids[formal[i]] = actual[i];
+      }
+    };
+    bind(function_field::input, call.inputs);
+    bind(function_field::output, call.outputs);
+    add_nodes(repeated(function, function_field::node), inner);
+  }
+
+  Graph graph_;
+  std::map<std::array<Bytes, 3>, Bytes> functions_;
+  size_t nodes_seen_ = 0;
+};
+
+struct OtherFile {
+  size_t offset;
+  Bytes signature;
+  Bytes what;
+  Bytes hint;
+};
+
+constexpr Bytes convert = "opscope runs ONNX files and its built-in models; export the model to ONNX";
+constexpr Bytes not_a_model = "to read a profile, use opscope report";
+
+constexpr auto other_files = std::to_array<OtherFile>({
+    {4, "TFL3", "a TensorFlow Lite model", convert},
+    {4, "ET12", "an ExecuTorch program", convert},
+    {4, "ORTM", "a model in ONNX Runtime's own format", "give the .onnx file that it was made from"},
+    {0, "GGUF", "a GGUF model", convert},
+    {0, "PK\x03\x04", "a zip archive, such as a PyTorch checkpoint", convert},
+    {8, "{\"", "a safetensors file, which holds weights only", convert},
+    {0, "\x1f\x8b", "compressed with gzip", "unpack it first"},
+    {0, "\x93NUMPY", "a NumPy array", "give it as an input: --input NAME=FILE.npy"},
+    {0, "version https://git-lfs", "a Git LFS pointer", "fetch the model itself with: git lfs pull"},
+    {0, "OPSCOPE", "an opscope trace", not_a_model},
+    {0, "[", "JSON", not_a_model},
+    {0, "{", "JSON", not_a_model},
+    {0, "<", "a web page or XML", "download the raw file, not the page that shows it"},
+});
+
+}  // namespace
+
+Result<Graph> parse_onnx(std::string_view bytes) {
+  // Every writer puts the IR version, field 1, first.
+  const bool begins_as_onnx = bytes.starts_with('\x08');
+  try {
+    const Bytes main = single(bytes, model_field::graph);
+    if (!main.empty()) return Parser(bytes).parse(main);
+  } catch (const std::length_error& error) {
+    return fail(fmt::format("the model is past a limit: {}", error.what()));
+  } catch (const protozero::exception&) {  // NOLINT(bugprone-empty-catch): explained below
+  }
+  for (const OtherFile& other : other_files) {
+    if (!begins_as_onnx && bytes.substr(std::min(other.offset, bytes.size())).starts_with(other.signature)) {
+      return fail(fmt::format("not an ONNX model: it is {}", other.what), std::string(other.hint));
+    }
+  }
+  if (begins_as_onnx) return fail("the ONNX model is cut short or damaged", "copy, download or export it again");
+  return fail("not an ONNX model, nor any other kind of file that opscope knows", std::string(convert));
+}
+
+Result<Graph> read_onnx(const Path& path) {
+  const MappedFile file = TRY(MappedFile::open(path));
+  return about(path.native(), parse_onnx(file.bytes()));
+}
+
+}  // namespace opscope

@@ -1,0 +1,40 @@
+#include "common/tracefile/clock.h"
+
+#include "common/base/files.h"
+#include "common/base/text.h"
+
+namespace opscope::tracefile {
+
+Clock best_clock() {
+#if defined(__aarch64__)
+  return Clock::counter;
+#else
+  // The kernel withdraws "tsc" from this list when it finds the counter unsteady across cores.
+  const std::string sources = read_text("/sys/devices/system/clocksource/clocksource0/available_clocksource");
+  return contains(" " + sources, " tsc ") ? Clock::counter : Clock::nanoseconds;
+#endif
+}
+
+Calibration calibrate(Clock clock) {
+  // The narrowest of a few brackets, since an interrupt can fall inside any one.
+  Calibration best{};
+  uint64_t narrowest = UINT64_MAX;
+  for (int attempt = 0; attempt < 4; ++attempt) {
+    const uint64_t before = ticks(clock);
+    const int64_t ns = now_ns();
+    const uint64_t width = ticks(clock) - before;
+    if (width < narrowest) {
+      narrowest = width;
+      best = {before + width / 2, ns};
+    }
+  }
+  return best;
+}
+
+TickConverter::TickConverter(Calibration first, Calibration last) : origin_(first) {
+  if (last.ticks <= first.ticks) return;
+  const Wide elapsed_ns = static_cast<Wide>(last.ns) - first.ns;
+  scale_ = static_cast<int64_t>(elapsed_ns * (Wide{1} << fraction_bits) / (last.ticks - first.ticks));
+}
+
+}  // namespace opscope::tracefile

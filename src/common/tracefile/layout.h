@@ -1,0 +1,94 @@
+// The bytes of a trace file. docs/trace-format.md describes them; a change here is a new version.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <bit>
+#include <cstdint>
+
+namespace opscope::tracefile {
+
+static_assert(std::endian::native == std::endian::little);
+
+inline constexpr std::array<char, 8> magic = {'O', 'P', 'S', 'C', 'O', 'P', 'E', '\x1a'};
+inline constexpr uint32_t format_version = 1;
+inline constexpr uint64_t header_bytes = 4096;
+inline constexpr uint64_t chunk_unit = 512;
+
+enum class Clock : uint32_t { nanoseconds, counter };
+
+// The processor's counter and CLOCK_MONOTONIC_RAW, read together.
+struct Calibration {
+  uint64_t ticks;
+  int64_t ns;
+};
+
+struct Header {
+  std::array<char, 8> magic;
+  uint32_t version;
+  Clock clock;
+  uint64_t capacity;
+  std::array<Calibration, 2> calibration;  // at creation; the second is replaced when finished
+  uint32_t finished;
+  uint32_t full;  // the capacity or the disk ran out
+  // Every probe reads `enabled` at every call, so it shares no cache line with what writers change.
+  uint32_t enabled;
+  std::array<uint32_t, 15> padding;
+  uint64_t end;  // of the last chunk claimed; it may overshoot `capacity`
+  uint64_t dropped;
+  uint32_t last_site;
+  uint32_t last_shapes;
+  uint32_t last_lane;
+  uint32_t reserved;
+};
+static_assert(sizeof(Header) == 160);
+
+enum class ChunkKind : uint32_t {
+  unwritten = 0,
+  spans = 0x4e415053,     // "SPAN": times on the header's clock
+  spans_ns = 0x534e5053,  // "SPNS": times in nanoseconds, from another tool's profile
+  records = 0x44434552,   // "RECD"
+};
+
+struct ChunkHeader {
+  ChunkKind kind;  // written last
+  uint32_t size;   // with this header; a multiple of chunk_unit
+  uint32_t lane;   // one thread's chunks share it, and are in the file in the order written
+  uint32_t process;
+  uint32_t thread;
+  std::array<uint32_t, 7> reserved;
+  Calibration calibration;
+};
+static_assert(sizeof(ChunkHeader) == 64);
+
+inline constexpr uint64_t still_open = UINT64_MAX;
+
+struct Span {
+  uint64_t start;
+  uint64_t duration;  // still_open until it ends
+  uint32_t site;      // written last; 0 marks the end of a chunk's spans
+  uint32_t shapes;    // 0 when there are none
+  uint64_t reserved;
+};
+static_assert(sizeof(Span) == 32);
+
+// Followed by `size` bytes of protobuf, then zeros up to a multiple of 8.
+struct RecordHeader {
+  uint32_t type;  // written last; 0 marks the end of a chunk's records
+  uint32_t size;
+};
+
+constexpr uint64_t round_up(uint64_t size, uint64_t unit) { return (size + unit - 1) / unit * unit; }
+
+// Stores what makes the bytes before it valid: to a reader in another process, or after a kill.
+template <class T>
+void publish(T& field, T value) {
+  std::atomic_ref(field).store(value, std::memory_order_release);
+}
+
+template <class T>
+T observe(const T& field) {
+  return std::atomic_ref(const_cast<T&>(field)).load(std::memory_order_acquire);
+}
+
+}  // namespace opscope::tracefile

@@ -1,0 +1,146 @@
+#include "common/tracefile/recorder.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+
+namespace opscope::recorder {
+namespace {
+
+using detail::header;
+using tracefile::ChunkHeader;
+using tracefile::ChunkKind;
+
+constexpr uint64_t largest_chunk = uint64_t{256} << 10;
+
+struct ThreadState {
+  uint32_t lane;
+  ChunkHeader* spans;
+  ChunkHeader* records;
+  uint32_t records_used;
+  tracefile::Span discarded;  // where spans go once the file is full
+};
+
+[[gnu::tls_model("initial-exec")]] constinit thread_local ThreadState state{};
+
+uint32_t next_id(uint32_t& last) { return std::atomic_ref(last).fetch_add(1) + 1; }
+void count_drop() { std::atomic_ref(header->dropped).fetch_add(1, std::memory_order_relaxed); }
+
+int advise(void* start, uint64_t size, int advice) {
+  static const auto page = static_cast<uintptr_t>(sysconf(_SC_PAGESIZE));
+  const uintptr_t before = reinterpret_cast<uintptr_t>(start) % page;
+  return madvise(static_cast<char*>(start) - before, size + before, advice);
+}
+
+// Chunks start small and double, so that thousands of short threads cost little.
+ChunkHeader* claim(ChunkKind kind, ChunkHeader* previous, uint64_t needed) {
+  if (tracefile::observe(header->full) != 0) return nullptr;
+  const int host_errno = errno;
+  const uint64_t doubled = previous != nullptr ? std::min(2 * uint64_t{previous->size}, largest_chunk) : 0;
+  const uint64_t size = tracefile::round_up(std::max(doubled, sizeof(ChunkHeader) + needed), tracefile::chunk_unit);
+  const uint64_t offset = std::atomic_ref(header->end).fetch_add(size);
+  auto* chunk = reinterpret_cast<ChunkHeader*>(reinterpret_cast<char*>(header) + offset);
+
+  // Reserve the blocks first: a store to a sparse mapping on a full disk is SIGBUS in the host.
+  // EINVAL is a kernel before 5.14, which cannot tell us.
+  const bool reserved =
+      offset + size <= header->capacity && (advise(chunk, size, MADV_POPULATE_WRITE) == 0 || errno == EINVAL);
+  // Finished chunks would otherwise count as the program's memory. Their contents stay in the file.
+  if (reserved && previous != nullptr && previous->size == largest_chunk)
+    advise(previous, previous->size, MADV_DONTNEED);
+  errno = host_errno;
+  if (!reserved) {
+    tracefile::publish(header->full, 1U);
+    return nullptr;
+  }
+
+  if (state.lane == 0) state.lane = next_id(header->last_lane);
+  chunk->size = static_cast<uint32_t>(size);
+  chunk->lane = state.lane;
+  chunk->process = static_cast<uint32_t>(getpid());
+  chunk->thread = static_cast<uint32_t>(gettid());
+  chunk->calibration = tracefile::calibrate(detail::clock);
+  tracefile::publish(chunk->kind, kind);
+  return chunk;
+}
+
+// A forked child must not go on in its parent's chunks.
+void forget_chunks() {
+  state = {};
+  detail::cursor = {};
+}
+
+}  // namespace
+
+Result<> attach(const Path& trace) {
+  // Mapped whole and closed at once, so a program that closes every descriptor loses nothing.
+  const Descriptor file(open(trace.c_str(), O_RDWR | O_CLOEXEC));
+  struct stat status{};
+  if (!file || fstat(file.get(), &status) != 0) return fail_errno(trace.native());
+  const auto size = static_cast<size_t>(status.st_size);
+  void* address = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
+  if (address == MAP_FAILED) return fail_errno(fmt::format("cannot map {}", trace.native()), "raise ulimit -v");
+  Mapping mapping(static_cast<char*>(address), Unmap{size});
+
+  const auto* found = static_cast<tracefile::Header*>(address);
+  if (size < tracefile::header_bytes || found->magic != tracefile::magic ||
+      found->version != tracefile::format_version || found->capacity != size || found->finished != 0) {
+    return fail(fmt::format("{}: not a trace that is open for writing", trace.native()));
+  }
+  // Never unmapped: threads record until the process ends.
+  header = reinterpret_cast<tracefile::Header*>(mapping.release());
+  detail::clock = header->clock;
+  forget_chunks();
+  pthread_atfork(nullptr, nullptr, forget_chunks);
+  return {};
+}
+
+tracefile::Span* detail::claim_spans() {
+  ChunkHeader* chunk = claim(ChunkKind::spans, state.spans, sizeof(tracefile::Span));
+  if (chunk == nullptr) {
+    count_drop();
+    return &state.discarded;
+  }
+  state.spans = chunk;
+  cursor.next = reinterpret_cast<tracefile::Span*>(chunk + 1);
+  cursor.end = cursor.next + (chunk->size - sizeof(ChunkHeader)) / sizeof(tracefile::Span);
+  return cursor.next++;
+}
+
+void detail::write_record(uint32_t type, std::string_view payload) {
+  const uint64_t size = tracefile::round_up(sizeof(tracefile::RecordHeader) + payload.size(), 8);
+  if (state.records == nullptr || state.records_used + size > state.records->size) {
+    ChunkHeader* chunk = claim(ChunkKind::records, state.records, size);
+    if (chunk == nullptr) {
+      count_drop();
+      return;
+    }
+    state.records = chunk;
+    state.records_used = sizeof(ChunkHeader);
+  }
+  auto* record =
+      reinterpret_cast<tracefile::RecordHeader*>(reinterpret_cast<char*>(state.records) + state.records_used);
+  state.records_used += static_cast<uint32_t>(size);
+  record->size = static_cast<uint32_t>(payload.size());
+  std::memcpy(record + 1, payload.data(), payload.size());
+  tracefile::publish(record->type, type);
+}
+
+uint32_t define(Site site) {
+  site.id = next_id(header->last_site);
+  write(site);
+  return site.id;
+}
+
+uint32_t define(Shapes shapes) {
+  shapes.id = next_id(header->last_shapes);
+  write(shapes);
+  return shapes.id;
+}
+
+}  // namespace opscope::recorder

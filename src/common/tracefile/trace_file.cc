@@ -1,0 +1,124 @@
+#include "common/tracefile/trace_file.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "common/tracefile/clock.h"
+
+namespace opscope::tracefile {
+namespace {
+
+constexpr const char* disk_hint = "free some disk space, or put the trace elsewhere with -o or TMPDIR";
+
+template <class T>
+std::string_view bytes_of(std::span<const T> values) {
+  return {reinterpret_cast<const char*>(values.data()), values.size_bytes()};
+}
+
+// Passing RLIMIT_FSIZE kills a process, and RLIMIT_AS must leave room for the model. Half of the
+// first is kept for what is appended afterwards.
+uint64_t within_limits(uint64_t capacity) {
+  rlimit size{};
+  rlimit address_space{};
+  getrlimit(RLIMIT_FSIZE, &size);
+  getrlimit(RLIMIT_AS, &address_space);
+  const auto allowed = std::min<uint64_t>({capacity, size.rlim_cur / 2, address_space.rlim_cur / 8});
+  return std::max(allowed / chunk_unit * chunk_unit, header_bytes);
+}
+
+}  // namespace
+
+Result<TraceFile> TraceFile::create(const Path& folder, std::string_view stem, uint64_t capacity) {
+  const Path path = std::filesystem::absolute(folder / fmt::format("{}.{:x}.partial", stem, now_ns()));
+  TraceFile trace(path, Descriptor(open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666)));
+  const int fd = trace.file_.get();
+  if (!trace.file_) {
+    return fail_errno(fmt::format("cannot write a trace in {}", path.parent_path().native()),
+                      "give -o a path in a folder that exists and that you can write to");
+  }
+
+  Header header{.magic = magic, .version = format_version, .clock = best_clock(), .capacity = within_limits(capacity)};
+  header.enabled = 1;
+  header.end = header_bytes;
+  header.calibration[0] = calibrate(header.clock);
+  // A trace that is killed at once still needs two points that are some way apart.
+  do header.calibration[1] = calibrate(header.clock);
+  while (header.calibration[1].ns - header.calibration[0].ns < 500'000);
+
+  std::string page(bytes_of<Header>({&header, 1}));
+  page.resize(header_bytes);
+  if (!write_all(fd, page) || ftruncate(fd, static_cast<off_t>(header.capacity)) != 0) {
+    return fail_errno(path.native(), disk_hint);
+  }
+  void* address = mmap(nullptr, header_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+  if (address == MAP_FAILED) return fail_errno(path.native());
+  trace.mapping_ = Mapping(static_cast<char*>(address), Unmap{header_bytes});
+  return trace;
+}
+
+TraceFile::~TraceFile() {
+  if (file_) unlink(path_.c_str());
+}
+
+double TraceFile::share_used() const {
+  if (observe(header().full) != 0) return 1;
+  return static_cast<double>(observe(header().end)) / static_cast<double>(header().capacity);
+}
+
+Result<> TraceFile::shrink() {
+  if (std::exchange(shrunk_, true)) return {};
+  header().end = std::min(header().end, header().capacity);
+  header().capacity = UINT64_MAX;
+  if (ftruncate(file_.get(), static_cast<off_t>(header().end)) != 0) return fail_errno(path_.native());
+  return {};
+}
+
+Result<> TraceFile::append_chunk(ChunkHeader chunk, std::string_view body) {
+  TRY(shrink());
+  chunk.size = static_cast<uint32_t>(round_up(sizeof chunk + body.size(), chunk_unit));
+  std::string bytes(bytes_of<ChunkHeader>({&chunk, 1}));
+  bytes += body;
+  bytes.resize(chunk.size);
+  if (lseek(file_.get(), static_cast<off_t>(header().end), SEEK_SET) < 0 || !write_all(file_.get(), bytes)) {
+    return fail_errno(path_.native(), disk_hint);
+  }
+  header().end += chunk.size;
+  return {};
+}
+
+void TraceFile::append_record(uint32_t type, std::string_view payload) {
+  const RecordHeader record{type, static_cast<uint32_t>(payload.size())};
+  pending_records_.append(bytes_of<RecordHeader>({&record, 1})).append(payload);
+  pending_records_.resize(round_up(pending_records_.size(), 8));
+}
+
+Result<> TraceFile::append_spans_ns(uint32_t process, uint32_t thread, std::span<const Span> spans) {
+  constexpr size_t spans_a_chunk = 1 << 16;
+  const ChunkHeader chunk{
+      .kind = ChunkKind::spans_ns, .lane = ++header().last_lane, .process = process, .thread = thread};
+  for (size_t done = 0; done < spans.size(); done += spans_a_chunk) {
+    TRY(append_chunk(chunk, bytes_of(spans.subspan(done, std::min(spans_a_chunk, spans.size() - done)))));
+  }
+  return {};
+}
+
+Result<> TraceFile::finish() {
+  TRY(shrink());
+  if (!pending_records_.empty()) TRY(append_chunk({.kind = ChunkKind::records}, std::exchange(pending_records_, {})));
+  if (header().finished == 0) header().calibration[1] = calibrate(header().clock);
+  header().finished = 1;
+  return {};
+}
+
+Result<> TraceFile::keep_as(const Path& destination) {
+  if (rename(path_.c_str(), destination.c_str()) != 0) return fail_errno(destination.native());
+  path_ = destination;
+  file_ = Descriptor();
+  return {};
+}
+
+}  // namespace opscope::tracefile

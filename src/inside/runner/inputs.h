@@ -1,0 +1,38 @@
+// The data that a model is run on.
+#pragma once
+
+#include <cstddef>
+#include <cstdlib>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "inside/runner/shapes.h"
+
+namespace opscope {
+
+// Zeroed memory for a tensor, aligned to a cache line and padded, since kernels read past the end.
+class Buffer {
+ public:
+  static Result<Buffer> allocate(const Tensor& tensor);
+
+  void* data() const { return data_.get(); }
+  size_t size() const { return size_; }
+
+ private:
+  struct Free {
+    void operator()(void* memory) const { std::free(memory); }
+  };
+  std::unique_ptr<void, Free> data_;
+  size_t size_ = 0;
+};
+
+struct Input : NamedTensor {
+  Buffer buffer;
+};
+
+// `shapes` and `values` are the --shape and --input options. The same options give the same data.
+Result<std::vector<Input>> make_inputs(std::span<const InputSpec> specs, std::span<const Setting> shapes,
+                                       std::span<const Setting> values);
+
+}  // namespace opscope

@@ -1,0 +1,108 @@
+// The worker's side of the conversation, and the timing of runs.
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+
+#include "common/base/resident.h"
+#include "common/tracefile/recorder.h"
+#include "inside/runner/runner.h"
+
+namespace opscope {
+namespace {
+
+// Totals for the process so far.
+RunSample usage() {
+  rusage used{};
+  getrusage(RUSAGE_SELF, &used);
+  timespec cpu{};
+  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &cpu);
+  return {.cpu_ns = cpu.tv_sec * 1'000'000'000 + cpu.tv_nsec,
+          .preemptions = used.ru_nivcsw,
+          .waits = used.ru_nvcsw,
+          .page_faults = used.ru_minflt + used.ru_majflt};
+}
+
+class Server {
+ public:
+  explicit Server(Runner& runner) : runner_(runner) {}
+
+  Result<Reply> answer(const Request& request) {
+    if (request.load) return Reply{.loaded = TRY(load(*request.load))};
+    if (request.slices.empty()) return Reply{.finished = TRY(runner_.finish())};
+    return Reply{.runs = TRY(run(request.slices))};
+  }
+
+ private:
+  Result<Loaded> load(const LoadRequest& request) {
+    if (const char* trace = std::getenv(recorder::trace_variable)) {
+      TRY(recorder::attach(trace));
+      // Runtimes call their operators while loading too, to fold constants.
+      recorder::set_enabled(false);
+      run_site_ = recorder::define(site_of_runs(Role::run));
+      warm_up_site_ = recorder::define(site_of_runs(Role::warm_up));
+    }
+    Loaded loaded{.version = TRY(runner_.prepare(request)),
+                  .resident_before_bytes = resident_memory(getpid()).now_bytes};
+    if (request.model.empty()) return loaded;
+    const int64_t start_ns = now_ns();
+    const auto specs = TRY(runner_.load(request));
+    loaded.load_ns = now_ns() - start_ns;
+
+    inputs_ = TRY(about(request.model, make_inputs(specs, request.shapes, request.inputs)));
+    TRY(runner_.bind(inputs_));
+    loaded.inputs.assign(inputs_.begin(), inputs_.end());
+    return loaded;
+  }
+
+  Result<> invoke(RunMode mode) {
+    if (run_site_ == 0 || !is_profiled(mode)) return runner_.invoke();
+    const recorder::Scope span(mode == RunMode::profiled ? run_site_ : warm_up_site_);
+    return runner_.invoke();
+  }
+
+  Result<std::vector<RunSample>> run(const std::vector<Slice>& slices) {
+    std::vector<RunSample> runs;
+    RunSample before = usage();
+    for (const Slice& slice : slices) {
+      if (run_site_ != 0) recorder::set_enabled(is_profiled(slice.mode));
+      for (int i = 0; i < slice.runs; ++i) {
+        const int64_t start_ns = now_ns();
+        TRY(invoke(slice.mode));
+        const int64_t end_ns = now_ns();
+        const RunSample after = usage();
+        runs.push_back({slice.mode, start_ns, end_ns - start_ns, after.cpu_ns - before.cpu_ns,
+                        after.preemptions - before.preemptions, after.waits - before.waits,
+                        after.page_faults - before.page_faults});
+        before = after;
+      }
+    }
+    return runs;
+  }
+
+  Runner& runner_;
+  std::vector<Input> inputs_;
+  uint32_t run_site_ = 0;  // 0 without a trace
+  uint32_t warm_up_site_ = 0;
+};
+
+}  // namespace
+
+int serve(Runner& runner) {
+  Server server(runner);
+  for (bool first = true;; first = false) {
+    const auto request = receive_message(worker_channel_fd).and_then(wire::decode<Request>);
+    if (!request) {
+      if (first) std::fputs("This program is started by opscope, and is of no use alone.\n", stderr);
+      return 1;
+    }
+    const auto reply = server.answer(*request);
+    if (!send_message(worker_channel_fd, wire::encode(reply ? *reply : Reply{.error = reply.error()})) || !reply)
+      return 1;
+    if (!request->load && request->slices.empty()) return 0;
+  }
+}
+
+}  // namespace opscope

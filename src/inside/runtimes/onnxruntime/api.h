@@ -1,0 +1,129 @@
+// The entries of ONNX Runtime's C API that we call, so that building needs none of its headers.
+// OrtApi is an append-only table of functions; a test holds these places and types against the real one.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "common/base/result.h"
+#include "common/base/tensor.h"
+
+struct OrtAllocator;
+struct OrtCUDAProviderOptionsV2;
+struct OrtEnv;
+struct OrtKernelContext;
+struct OrtKernelInfo;
+struct OrtMemoryInfo;
+struct OrtRunOptions;
+struct OrtSession;
+struct OrtSessionOptions;
+struct OrtStatus;
+struct OrtTensorRTProviderOptionsV2;
+struct OrtTensorTypeAndShapeInfo;
+struct OrtTypeInfo;
+struct OrtValue;
+
+// Place, name, result and parameters. Enumerations are written as int.
+// clang-format off
+#define OPSCOPE_ORT_ENTRIES(ENTRY) \
+  ENTRY(2, GetErrorMessage, const char*, const OrtStatus*) \
+  ENTRY(3, CreateEnv, OrtStatus*, int, const char*, OrtEnv**) \
+  ENTRY(6, DisableTelemetryEvents, OrtStatus*, const OrtEnv*) \
+  ENTRY(7, CreateSession, OrtStatus*, const OrtEnv*, const char*, const OrtSessionOptions*, OrtSession**) \
+  ENTRY(9, Run, OrtStatus*, OrtSession*, const OrtRunOptions*, const char* const*, const OrtValue* const*, size_t, const char* const*, size_t, OrtValue**) \
+  ENTRY(10, CreateSessionOptions, OrtStatus*, OrtSessionOptions**) \
+  ENTRY(11, SetOptimizedModelFilePath, OrtStatus*, OrtSessionOptions*, const char*) \
+  ENTRY(13, SetSessionExecutionMode, OrtStatus*, OrtSessionOptions*, int) \
+  ENTRY(14, EnableProfiling, OrtStatus*, OrtSessionOptions*, const char*) \
+  ENTRY(16, EnableMemPattern, OrtStatus*, OrtSessionOptions*) \
+  ENTRY(17, DisableMemPattern, OrtStatus*, OrtSessionOptions*) \
+  ENTRY(18, EnableCpuMemArena, OrtStatus*, OrtSessionOptions*) \
+  ENTRY(19, DisableCpuMemArena, OrtStatus*, OrtSessionOptions*) \
+  ENTRY(23, SetSessionGraphOptimizationLevel, OrtStatus*, OrtSessionOptions*, int) \
+  ENTRY(24, SetIntraOpNumThreads, OrtStatus*, OrtSessionOptions*, int) \
+  ENTRY(25, SetInterOpNumThreads, OrtStatus*, OrtSessionOptions*, int) \
+  ENTRY(30, SessionGetInputCount, OrtStatus*, const OrtSession*, size_t*) \
+  ENTRY(31, SessionGetOutputCount, OrtStatus*, const OrtSession*, size_t*) \
+  ENTRY(33, SessionGetInputTypeInfo, OrtStatus*, const OrtSession*, size_t, OrtTypeInfo**) \
+  ENTRY(36, SessionGetInputName, OrtStatus*, const OrtSession*, size_t, OrtAllocator*, char**) \
+  ENTRY(37, SessionGetOutputName, OrtStatus*, const OrtSession*, size_t, OrtAllocator*, char**) \
+  ENTRY(49, CreateTensorWithDataAsOrtValue, OrtStatus*, const OrtMemoryInfo*, void*, size_t, const int64_t*, size_t, int, OrtValue**) \
+  ENTRY(55, CastTypeInfoToTensorInfo, OrtStatus*, const OrtTypeInfo*, const OrtTensorTypeAndShapeInfo**) \
+  ENTRY(60, GetTensorElementType, OrtStatus*, const OrtTensorTypeAndShapeInfo*, int*) \
+  ENTRY(61, GetDimensionsCount, OrtStatus*, const OrtTensorTypeAndShapeInfo*, size_t*) \
+  ENTRY(62, GetDimensions, OrtStatus*, const OrtTensorTypeAndShapeInfo*, int64_t*, size_t) \
+  ENTRY(63, GetSymbolicDimensions, OrtStatus*, const OrtTensorTypeAndShapeInfo*, const char**, size_t) \
+  ENTRY(66, GetTypeInfo, OrtStatus*, const OrtValue*, OrtTypeInfo**) \
+  ENTRY(69, CreateCpuMemoryInfo, OrtStatus*, int, int, OrtMemoryInfo**) \
+  ENTRY(76, AllocatorFree, OrtStatus*, OrtAllocator*, void*) \
+  ENTRY(78, GetAllocatorWithDefaultOptions, OrtStatus*, OrtAllocator**) \
+  ENTRY(90, KernelContext_GetInput, OrtStatus*, const OrtKernelContext*, size_t, const OrtValue**) \
+  ENTRY(93, ReleaseStatus, void, OrtStatus*) \
+  ENTRY(96, ReleaseValue, void, OrtValue*) \
+  ENTRY(98, ReleaseTypeInfo, void, OrtTypeInfo*) \
+  ENTRY(110, SessionEndProfiling, OrtStatus*, OrtSession*, OrtAllocator*, char**) \
+  ENTRY(125, GetAvailableProviders, OrtStatus*, char***, int*) \
+  ENTRY(126, ReleaseAvailableProviders, OrtStatus*, char**, int) \
+  ENTRY(130, AddSessionConfigEntry, OrtStatus*, OrtSessionOptions*, const char*, const char*) \
+  ENTRY(170, SessionOptionsAppendExecutionProvider_TensorRT_V2, OrtStatus*, OrtSessionOptions*, const OrtTensorRTProviderOptionsV2*) \
+  ENTRY(171, CreateTensorRTProviderOptions, OrtStatus*, OrtTensorRTProviderOptionsV2**) \
+  ENTRY(172, UpdateTensorRTProviderOptions, OrtStatus*, OrtTensorRTProviderOptionsV2*, const char* const*, const char* const*, size_t) \
+  ENTRY(204, SessionOptionsAppendExecutionProvider_CUDA_V2, OrtStatus*, OrtSessionOptions*, const OrtCUDAProviderOptionsV2*) \
+  ENTRY(205, CreateCUDAProviderOptions, OrtStatus*, OrtCUDAProviderOptionsV2**) \
+  ENTRY(206, UpdateCUDAProviderOptions, OrtStatus*, OrtCUDAProviderOptionsV2*, const char* const*, const char* const*, size_t) \
+  ENTRY(216, SessionOptionsAppendExecutionProvider, OrtStatus*, OrtSessionOptions*, const char*, const char* const*, const char* const*, size_t) \
+  ENTRY(228, RegisterCustomOpsLibrary_V2, OrtStatus*, OrtSessionOptions*, const char*) \
+  ENTRY(230, KernelInfo_GetInputCount, OrtStatus*, const OrtKernelInfo*, size_t*) \
+  ENTRY(231, KernelInfo_GetOutputCount, OrtStatus*, const OrtKernelInfo*, size_t*) \
+  ENTRY(232, KernelInfo_GetInputName, OrtStatus*, const OrtKernelInfo*, size_t, char*, size_t*) \
+  ENTRY(233, KernelInfo_GetOutputName, OrtStatus*, const OrtKernelInfo*, size_t, char*, size_t*) \
+  ENTRY(234, KernelInfo_GetInputTypeInfo, OrtStatus*, const OrtKernelInfo*, size_t, OrtTypeInfo**) \
+  ENTRY(235, KernelInfo_GetOutputTypeInfo, OrtStatus*, const OrtKernelInfo*, size_t, OrtTypeInfo**) \
+  ENTRY(244, KernelInfo_GetNodeName, OrtStatus*, const OrtKernelInfo*, char*, size_t*) \
+  ENTRY(393, KernelInfo_GetOperatorType, OrtStatus*, const OrtKernelInfo*, char*, size_t*) \
+  ENTRY(414, GetTensorElementTypeAndShapeDataReference, OrtStatus*, const OrtValue*, int*, const int64_t**, size_t*)
+// clang-format on
+
+namespace opscope::onnxruntime {
+
+// What OrtGetApiBase returns.
+struct ApiBase {
+  const void* const* (*get_api)(uint32_t version);
+  const char* (*get_version_string)();
+};
+
+// The second number of a release, such as 24 for 1.24.2, is the newest version of the table in it.
+inline constexpr int oldest_runnable = 16;
+inline constexpr int oldest_probeable = 24;  // the last two entries above
+
+class Api {
+ public:
+  // An error when the release is older than 1.`oldest`.
+  static Result<Api> open(const ApiBase* base, int oldest);
+
+#define OPSCOPE_ORT_METHOD(place, name, result, ...)                                                  \
+  template <class... Arguments>                                                                       \
+  result name(Arguments... arguments) const {                                                         \
+    return reinterpret_cast<result (*)(__VA_ARGS__)>(const_cast<void*>(table_[place]))(arguments...); \
+  }
+  OPSCOPE_ORT_ENTRIES(OPSCOPE_ORT_METHOD)
+#undef OPSCOPE_ORT_METHOD
+
+  // These two release the status.
+  Result<> check(OrtStatus* status) const;
+  bool ok(OrtStatus* status) const {
+    if (status != nullptr) [[unlikely]]
+      ReleaseStatus(status);
+    return status == nullptr;
+  }
+
+  // Releases `info`. What is not a tensor has an unknown type. `symbols` gets the dimensions' names.
+  Tensor take_tensor(OrtTypeInfo* info, std::vector<std::string>* symbols = nullptr) const;
+
+ private:
+  const void* const* table_ = nullptr;
+};
+
+}  // namespace opscope::onnxruntime

@@ -1,0 +1,93 @@
+#include "inside/runtimes/onnxruntime/kernels.h"
+
+#include <algorithm>
+#include <cstring>
+#include <unordered_map>
+
+namespace opscope::onnxruntime {
+namespace {
+
+constexpr std::string_view kernel_class = "N11onnxruntime8OpKernelE";
+
+// The Itanium C++ ABI's type_info begins {vtable, name}. With one public base at offset 0, the
+// base's type_info follows. Otherwise come {flags and count} and then {type_info, offset << 8} a base.
+class Rtti {
+ public:
+  explicit Rtti(const Library& library) : library_(library), words_(library.relro()) {
+    for (size_t i = 0; i < words_.size(); ++i) {
+      if (is_word(words_[i])) references_.emplace(words_[i], i);
+    }
+  }
+
+  std::vector<uintptr_t*> kernel_vtables() {
+    for (size_t i = 1; i < words_.size(); ++i) {
+      if (is_name(words_[i], kernel_class)) visit(i - 1, 0);
+    }
+    std::ranges::sort(vtables_);
+    vtables_.erase(std::ranges::unique(vtables_).begin(), vtables_.end());
+    return vtables_;
+  }
+
+ private:
+  bool is_word(uintptr_t address) const {
+    return address - reinterpret_cast<uintptr_t>(words_.data()) < words_.size_bytes();
+  }
+
+  bool is_code(uintptr_t address) const {
+    const auto* segment = library_.segment_at(address);
+    return segment != nullptr && (segment->p_flags & PF_X) != 0;
+  }
+
+  bool is_name(uintptr_t address, std::string_view start) const {
+    const auto* segment = library_.segment_at(address);
+    return segment != nullptr && (segment->p_flags & PF_W) == 0 &&
+           library_.segment_at(address + start.size()) == segment &&
+           std::memcmp(reinterpret_cast<const void*>(address), start.data(), start.size()) == 0;
+  }
+
+  // Kernels are in a namespace; '*' marks a class in an unnamed one.
+  bool is_type_info(size_t at) const { return is_name(words_[at + 1], "N") || is_name(words_[at + 1], "*N"); }
+
+  // `offset` is where the OpKernel part lies in objects of the class whose type_info is at `type`.
+  void visit(size_t type, intptr_t offset) {
+    const auto [first, last] = references_.equal_range(reinterpret_cast<uintptr_t>(&words_[type]));
+    for (auto reference = first; reference != last; ++reference) {
+      const size_t at = reference->second;
+      if (at < 2 || at + 1 + compute_slot >= words_.size()) continue;
+      // A vtable is preceded by {offset to the object's start, type_info}.
+      if (static_cast<intptr_t>(words_[at - 1]) == -offset && is_code(words_[at + 1 + delete_slot]) &&
+          is_code(words_[at + 1 + compute_slot])) {
+        vtables_.push_back(&words_[at + 1]);
+      } else if (is_type_info(at - 2)) {
+        visit(at - 2, offset);
+      } else {
+        visit_multiple_heir(at, offset);
+      }
+    }
+  }
+
+  // Gemm, for one, has several bases.
+  void visit_multiple_heir(size_t base, intptr_t offset) {
+    constexpr size_t most_bases = 8;
+    for (size_t position = 0; position < most_bases && base >= 3 + 2 * position; ++position) {
+      const size_t type = base - 3 - 2 * position;
+      const size_t bases = words_[type + 2] >> 32;
+      if (bases > position && bases <= most_bases && is_type_info(type)) {
+        const bool is_virtual = (words_[base + 1] & 1) != 0;
+        if (!is_virtual) visit(type, offset + (static_cast<intptr_t>(words_[base + 1]) >> 8));
+        return;
+      }
+    }
+  }
+
+  const Library& library_;
+  std::span<uintptr_t> words_;
+  std::unordered_multimap<uintptr_t, size_t> references_;
+  std::vector<uintptr_t*> vtables_;
+};
+
+}  // namespace
+
+std::vector<uintptr_t*> find_kernel_vtables(const Library& library) { return Rtti(library).kernel_vtables(); }
+
+}  // namespace opscope::onnxruntime

@@ -1,0 +1,145 @@
+#include "inside/runtimes/onnxruntime/runner.h"
+
+#include <dlfcn.h>
+
+#include "common/base/files.h"
+#include "common/base/text.h"
+#include "inside/runtimes/onnxruntime/options.h"
+
+namespace opscope::onnxruntime {
+namespace {
+
+constexpr int log_errors_only = 3;
+
+Result<const ApiBase*> open_library(const std::string& path) {
+  void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) {
+    return fail(fmt::format("cannot load ONNX Runtime: {}", dlerror()),
+                "give the path of libonnxruntime.so with --runtime-lib");
+  }
+  auto* get_base = reinterpret_cast<const ApiBase* (*)()>(dlsym(library, "OrtGetApiBase"));
+  if (get_base == nullptr) {
+    return fail(fmt::format("{} is not ONNX Runtime: it has no OrtGetApiBase", path),
+                "give the path of libonnxruntime.so with --runtime-lib");
+  }
+  return get_base();
+}
+
+std::string load_hint(const std::string& message) {
+  if (contains(lowercase(message), "external"))
+    return "keep the model's weight files beside it, under the names that it was saved with";
+  if (contains(message, "not a registered"))
+    return "give the library that has this operator: --set custom_ops_library=PATH";
+  return "check the model with onnx.checker, or try a newer ONNX Runtime";
+}
+
+// The environment and the session are left to the end of the process, which holds one model.
+class OnnxRunner : public Runner {
+ public:
+  Result<std::string> prepare(const LoadRequest& request) override {
+    const ApiBase* base = TRY(open_library(request.library));
+    api_ = TRY(Api::open(base, oldest_runnable));
+    TRY(api_.check(api_.CreateEnv(log_errors_only, "opscope", &environment_)));
+    TRY(api_.check(api_.DisableTelemetryEvents(environment_)));
+    TRY(api_.check(api_.GetAllocatorWithDefaultOptions(&allocator_)));
+    return base->get_version_string();
+  }
+
+  Result<std::vector<InputSpec>> load(const LoadRequest& request) override {
+    TRY(create_session(request));
+    size_t count = 0;
+    TRY(api_.check(api_.SessionGetOutputCount(session_, &count)));
+    output_names_.resize(count);
+    outputs_.resize(count);
+    for (size_t i = 0; i < count; ++i)
+      TRY(api_.check(api_.SessionGetOutputName(session_, i, allocator_, &output_names_[i])));
+
+    TRY(api_.check(api_.SessionGetInputCount(session_, &count)));
+    input_names_.resize(count);
+    std::vector<InputSpec> specs(count);
+    for (size_t i = 0; i < count; ++i) {
+      OrtTypeInfo* type = nullptr;
+      TRY(api_.check(api_.SessionGetInputName(session_, i, allocator_, &input_names_[i])));
+      TRY(api_.check(api_.SessionGetInputTypeInfo(session_, i, &type)));
+      specs[i].name = input_names_[i];
+      specs[i].tensor = api_.take_tensor(type, &specs[i].symbols);
+    }
+    return specs;
+  }
+
+  Result<> bind(std::vector<Input>& inputs) override {
+    OrtMemoryInfo* memory = nullptr;
+    TRY(api_.check(api_.CreateCpuMemoryInfo(0, 0, &memory)));
+    for (const Input& input : inputs) {
+      const Tensor& tensor = input.tensor;
+      TRY(api_.check(api_.CreateTensorWithDataAsOrtValue(memory, input.buffer.data(), input.buffer.size(),
+                                                         tensor.dims.data(), tensor.dims.size(),
+                                                         static_cast<int>(tensor.type), &inputs_.emplace_back())));
+    }
+    return {};
+  }
+
+  Result<> invoke() override {
+    for (OrtValue*& output : outputs_) api_.ReleaseValue(std::exchange(output, nullptr));
+    const auto ran = api_.check(api_.Run(session_, nullptr, input_names_.data(), inputs_.data(), inputs_.size(),
+                                         output_names_.data(), outputs_.size(), outputs_.data()));
+    if (ran) return {};
+    return fail("ONNX Runtime could not run the model: " + ran.error().message,
+                "it may need other sizes (--shape) or real values (--input NAME=FILE.npy, or NAME=NUMBER)");
+  }
+
+  Result<Finished> finish() override {
+    for (size_t i = 0; i < outputs_.size(); ++i) {
+      OrtTypeInfo* type = nullptr;
+      if (outputs_[i] != nullptr) api_.ok(api_.GetTypeInfo(outputs_[i], &type));
+      finished_.outputs.push_back({output_names_[i], api_.take_tensor(type)});
+    }
+    char* profile = nullptr;
+    TRY(api_.check(api_.SessionEndProfiling(session_, allocator_, &profile)));
+    finished_.own_profile = profile;
+    api_.ok(api_.AllocatorFree(allocator_, profile));
+    return finished_;
+  }
+
+ private:
+  Result<> create_session(const LoadRequest& request) {
+    OrtSessionOptions* options = TRY(make_session_options(api_, request));
+    const auto create = [&] {
+      return api_.check(api_.CreateSession(environment_, request.model.c_str(), options, &session_));
+    };
+    if (!request.own_profile_folder.empty()) {
+      // The profile has no edges. They come from the rewritten model, which only this very session
+      // can give: the names that it makes up differ from load to load.
+      const Path folder = request.own_profile_folder;
+      finished_.executed_model = folder / "executed.onnx";
+      TRY(api_.check(api_.EnableProfiling(options, (folder / "profile").c_str())));
+      TRY(api_.check(api_.SetOptimizedModelFilePath(options, finished_.executed_model.c_str())));
+      TRY(api_.check(api_.AddSessionConfigEntry(options, "session.optimized_model_external_initializers_file_name",
+                                                "executed.weights")));
+      if (create()) return {};
+      // A provider that compiles nodes cannot save them.
+      finished_.executed_model.clear();
+      TRY(api_.check(api_.SetOptimizedModelFilePath(options, "")));
+    }
+    const auto created = create();
+    if (created) return {};
+    return fail(fmt::format("{}: ONNX Runtime could not load it: {}", request.model, created.error().message),
+                load_hint(created.error().message));
+  }
+
+  Api api_;
+  OrtEnv* environment_ = nullptr;
+  OrtAllocator* allocator_ = nullptr;
+  OrtSession* session_ = nullptr;
+  std::vector<char*> input_names_;
+  std::vector<char*> output_names_;
+  std::vector<OrtValue*> inputs_;
+  std::vector<OrtValue*> outputs_;
+  Finished finished_;
+};
+
+}  // namespace
+
+std::unique_ptr<Runner> make_runner() { return std::make_unique<OnnxRunner>(); }
+
+}  // namespace opscope::onnxruntime

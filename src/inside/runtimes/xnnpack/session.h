@@ -1,0 +1,31 @@
+// A built-in model on its way through XNNPACK's stages. Call them in the order that they stand in.
+#pragma once
+
+#include "inside/runtimes/xnnpack/subgraph.h"
+
+namespace opscope::xnnpack {
+
+class Session {
+ public:
+  // Makes the weights and the thread pool.
+  static Result<Session> start(BuiltinModel model, int threads);
+
+  Result<> create();
+  Result<> reshape();
+  Result<> set_up(const std::vector<Input>& inputs);
+  Result<> invoke() { return check(xnn_invoke_runtime(runtime_.get()), "invoke the model"); }
+
+  const BuiltinModel& model() const { return model_; }
+  const std::vector<Buffer>& weights() const { return weights_; }
+  const std::vector<Input>& outputs() const { return outputs_; }
+  std::vector<InputSpec> input_specs() const;
+
+ private:
+  BuiltinModel model_;
+  std::vector<Buffer> weights_;
+  std::vector<Input> outputs_;
+  std::unique_ptr<pthreadpool, decltype(&pthreadpool_destroy)> pool_{nullptr, pthreadpool_destroy};
+  std::unique_ptr<xnn_runtime, decltype(&xnn_delete_runtime)> runtime_{nullptr, xnn_delete_runtime};
+};
+
+}  // namespace opscope::xnnpack

@@ -1,0 +1,133 @@
+#include "inside/runtimes/xnnpack/subgraph.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <map>
+
+#include "inside/runner/elements.h"
+
+namespace opscope::xnnpack {
+namespace {
+
+std::vector<size_t> sizes(const Dims& dims) { return {dims.begin(), dims.end()}; }
+
+// One layer while it is being defined.
+struct Node {
+  xnn_subgraph_t subgraph;
+  const Graph& graph;
+  const Layer& layer;
+  const std::vector<uint32_t>& ids;
+
+  uint32_t in(size_t position) const { return ids[layer.inputs[position]]; }
+  uint32_t out() const { return ids[layer.outputs[0]]; }
+  std::vector<size_t> dims(size_t position) const { return sizes(graph.values[layer.inputs[position]].tensor.dims); }
+  uint32_t pad(size_t side) const { return static_cast<uint32_t>(layer.integer("pads", 0, side)); }
+  uint32_t stride() const { return static_cast<uint32_t>(layer.integer("strides", 1)); }
+  float clamp(size_t end) const { return layer.attribute("clamp").floats.at(end); }
+};
+
+xnn_status conv(const Node& n) {
+  const auto w = n.dims(1);
+  return xnn_define_convolution_2d(n.subgraph, n.pad(0), n.pad(3), n.pad(2), n.pad(1), w[1], w[2], n.stride(),
+                                   n.stride(), 1, 1, 1, w[3], w[0], n.clamp(0), n.clamp(1), n.in(0), n.in(1), n.in(2),
+                                   n.out(), 0);
+}
+
+xnn_status depthwise_conv(const Node& n) {
+  const auto w = n.dims(1);
+  return xnn_define_depthwise_convolution_2d(n.subgraph, n.pad(0), n.pad(3), n.pad(2), n.pad(1), w[1], w[2], n.stride(),
+                                             n.stride(), 1, 1, 1, w[3], n.clamp(0), n.clamp(1), n.in(0), n.in(1),
+                                             n.in(2), n.out(), 0);
+}
+
+xnn_status global_average_pool(const Node& n) {
+  const auto x = n.dims(0);
+  return xnn_define_average_pooling_2d(n.subgraph, 0, 0, 0, 0, x[1], x[2], 1, 1, -INFINITY, INFINITY, n.in(0), n.out(),
+                                       0);
+}
+
+template <xnn_binary_operator Operator>
+xnn_status binary(const Node& n) {
+  const xnn_binary_params unclamped{-INFINITY, INFINITY};
+  return xnn_define_binary(n.subgraph, Operator, &unclamped, n.in(0), n.in(1), n.out(), 0);
+}
+
+xnn_status reshape(const Node& n) {
+  const auto dims = sizes(n.graph.values[n.layer.outputs[0]].tensor.dims);
+  return xnn_define_static_reshape(n.subgraph, dims.size(), dims.data(), n.in(0), n.out(), 0);
+}
+
+xnn_status softmax(const Node& n) { return xnn_define_softmax(n.subgraph, n.in(0), n.out(), 0); }
+
+Result<> define_layer(const Node& node) {
+  static const std::map<std::string_view, xnn_status (*)(const Node&)> definers = {
+      {"NhwcConv", conv},
+      {"NhwcDepthwiseConv", depthwise_conv},
+      {"GlobalAveragePool", global_average_pool},
+      {"Add", binary<xnn_binary_add>},
+      {"Reshape", reshape},
+      {"Softmax", softmax},
+  };
+  return check(definers.at(node.layer.type)(node), "define layer " + node.layer.name);
+}
+
+Result<uint32_t> define_value(xnn_subgraph_t subgraph, const BuiltinModel& model, int index, const Buffer& data) {
+  const Graph& graph = model.graph;
+  const auto input = std::ranges::find(graph.inputs, index) - graph.inputs.begin();
+  const auto output = std::ranges::find(graph.outputs, index) - graph.outputs.begin();
+  uint32_t external = XNN_INVALID_VALUE_ID;
+  uint32_t flags = 0;
+  if (input < std::ssize(graph.inputs)) {
+    external = input;
+    flags = XNN_VALUE_FLAG_EXTERNAL_INPUT;
+  } else if (output < std::ssize(graph.outputs)) {
+    external = graph.inputs.size() + output;
+    flags = XNN_VALUE_FLAG_EXTERNAL_OUTPUT;
+  }
+  const Value& value = graph.values[index];
+  const auto dims = sizes(value.tensor.dims);
+  uint32_t id = XNN_INVALID_VALUE_ID;
+  TRY(check(
+      xnn_define_tensor_value(subgraph, xnn_datatype_fp32, dims.size(), dims.data(), data.data(), external, flags, &id),
+      "define tensor " + value.name));
+  return id;
+}
+
+}  // namespace
+
+Result<> check(xnn_status status, std::string_view action) {
+  static constexpr auto reasons = std::to_array<std::string_view>(
+      {"", "it is not initialized", "a parameter is invalid", "its state is invalid", "a parameter is not supported",
+       "this processor is not supported", "it ran out of memory"});
+  if (status == xnn_status_success) return {};
+  const auto index = static_cast<size_t>(status);
+  return fail(fmt::format("XNNPACK could not {}: {}", action, index < reasons.size() ? reasons[index] : "it failed"));
+}
+
+Result<std::vector<Buffer>> make_weights(const BuiltinModel& model) {
+  std::vector<Buffer> weights(model.graph.values.size());
+  Random random(1);
+  for (size_t i = 0; i < weights.size(); ++i) {
+    const Value& value = model.graph.values[i];
+    if (!value.constant) continue;
+    weights[i] = TRY(Buffer::allocate(value.tensor));
+    std::generate_n(static_cast<float*>(weights[i].data()), weights[i].size() / sizeof(float),
+                    [&] { return random.between(model.ranges[i].low, model.ranges[i].high); });
+  }
+  return weights;
+}
+
+Result<Subgraph> define_subgraph(const BuiltinModel& model, const std::vector<Buffer>& weights) {
+  const Graph& graph = model.graph;
+  xnn_subgraph_t created = nullptr;
+  TRY(check(xnn_create_subgraph(graph.inputs.size() + graph.outputs.size(), 0, &created), "create a subgraph"));
+  Subgraph subgraph(created, xnn_delete_subgraph);
+  std::vector<uint32_t> ids;
+  ids.reserve(graph.values.size());
+  for (int i = 0; i < std::ssize(graph.values); ++i) ids.push_back(TRY(define_value(created, model, i, weights[i])));
+  for (const Layer& layer : graph.layers) TRY(define_layer({created, graph, layer, ids}));
+  return subgraph;
+}
+
+}  // namespace opscope::xnnpack

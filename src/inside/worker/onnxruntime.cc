@@ -1,0 +1,5 @@
+// The worker for ONNX Runtime.
+
+#include "inside/runtimes/onnxruntime/runner.h"
+
+int main() { return opscope::serve(*opscope::onnxruntime::make_runner()); }

@@ -1,0 +1,5 @@
+// The worker for XNNPACK.
+
+#include "inside/runtimes/xnnpack/runner.h"
+
+int main() { return opscope::serve(*opscope::xnnpack::make_runner()); }

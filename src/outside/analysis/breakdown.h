@@ -1,0 +1,65 @@
+// Where the time of the profiled runs went: one row for each operator, and what none of them covers.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "outside/trace/trace.h"
+
+namespace opscope {
+
+// The lengths of single calls.
+struct CallTimes {
+  int64_t min_ns = INT64_MAX;
+  int64_t max_ns = 0;
+  double sum_of_squares = 0;
+};
+
+// Times, calls, MACs and bytes are sums over the counted runs.
+struct Row {
+  std::string name;
+  std::string type;
+  std::string runtime_name;
+  Kind kind = Kind::other;
+  Level level = Level::op;
+  std::optional<std::vector<std::string>> layers;  // absent without a source model
+  std::vector<NamedTensor> inputs;
+  std::vector<NamedTensor> outputs;
+  ElementType precision = ElementType::unknown;
+  int64_t operators = 1;  // more in a row that groups several
+  int64_t inserted = 0;   // of those, how many the runtime added
+
+  int64_t calls = 0;
+  int64_t self_ns = 0;
+  int64_t total_ns = 0;
+  CallTimes times;
+  std::optional<int64_t> macs;
+  std::optional<int64_t> bytes;
+
+  double mean_ns() const { return static_cast<double>(total_ns) / static_cast<double>(calls); }
+  double stddev_ns() const;
+};
+
+struct Breakdown {
+  int64_t runs = 0;
+  int64_t profiled_ns = 0;
+  int64_t unattributed_ns = 0;
+  std::optional<int64_t> macs_per_run;
+  std::vector<Row> rows;  // the most self time first
+};
+
+// With `all_runs`, or without runs, every span counts; otherwise those in runs that are not warm-up.
+Breakdown break_down(const Trace& trace, bool all_runs);
+
+// Sums stop at the largest value: only a damaged file gets there.
+inline int64_t add(int64_t a, int64_t b) {
+  int64_t sum = 0;
+  return __builtin_add_overflow(a, b, &sum) ? INT64_MAX : sum;
+}
+
+inline std::optional<int64_t> add(std::optional<int64_t> a, std::optional<int64_t> b) {
+  return a && b ? std::optional(add(*a, *b)) : std::nullopt;
+}
+
+}  // namespace opscope

@@ -1,0 +1,134 @@
+#include "outside/analysis/executed.h"
+
+#include <algorithm>
+#include <set>
+#include <unordered_map>
+
+namespace opscope {
+namespace {
+
+struct Call {
+  int64_t start_ns;
+  uint32_t site;
+  uint32_t shapes;
+};
+
+// All calls of the first run, and from later runs each one whose site or shapes are new.
+std::vector<Call> telling_calls(const Trace& trace) {
+  const int64_t first_run_end = trace.runs.empty() ? INT64_MAX : trace.runs[0].end_ns;
+  std::vector<Call> calls;
+  std::set<std::pair<uint32_t, uint32_t>> seen;
+  std::vector<int64_t> last_shapes(trace.sites.size(), -1);
+  for (const Lane& lane : trace.lanes) {
+    for (size_t i = 0; i < lane.size(); ++i) {
+      const Call call{lane.start_ns[i], lane.site[i], lane.shapes[i]};
+      const bool is_new = std::exchange(last_shapes[call.site], call.shapes) != call.shapes &&
+                          seen.emplace(call.site, call.shapes).second;
+      if ((is_new || call.start_ns < first_run_end) && trace.sites[call.site].level == Level::op) calls.push_back(call);
+    }
+  }
+  std::ranges::stable_sort(calls, {}, &Call::start_ns);
+  return calls;
+}
+
+// Puts back the inputs that a profile leaves out: absent ones, and weights that were packed.
+std::vector<Tensor> by_position(std::span<const Tensor> listed, const Graph& graph, const std::vector<int>& ids) {
+  auto spare = std::ssize(listed);
+  for (const int id : ids) spare -= id != none && !graph.values[id].constant ? 1 : 0;
+  std::vector<Tensor> tensors = graph.tensors(ids);
+  for (size_t i = 0; i < ids.size() && !listed.empty(); ++i) {
+    if (ids[i] == none) continue;
+    if (graph.values[ids[i]].constant && (spare <= 0 || tensors[i].dims != listed[0].dims)) continue;
+    if (graph.values[ids[i]].constant) --spare;
+    tensors[i] = listed[0];
+    listed = listed.subspan(1);
+  }
+  return tensors;
+}
+
+// For each site, its layer in the rewritten model.
+std::vector<int> find_layers(const Trace& profile, const Graph& rewritten) {
+  std::map<std::tuple<int, std::string_view, std::string_view>, std::vector<int>> waiting;
+  for (int i = 0; i < std::ssize(rewritten.layers); ++i) {
+    const Layer& layer = rewritten.layers[i];
+    waiting[{layer.parent, layer.type, layer.name}].push_back(i);
+  }
+  std::vector<int> layer_of(profile.sites.size(), none);
+  std::vector<bool> ran(rewritten.layers.size());
+  const auto is_ready = [&](int layer) {
+    return std::ranges::all_of(rewritten.layers[layer].inputs, [&](int input) {
+      return input == none || rewritten.values[input].producer == none || ran[rewritten.values[input].producer];
+    });
+  };
+  // Sites are in the order of their first calls, and the model's nodes in the order of execution.
+  // The profile makes names up for nodes that have none.
+  for (const Site& site : std::span(profile.sites).subspan(1)) {
+    auto found = waiting.find({layer_of[site.parent], site.type, site.name});
+    if (found == waiting.end()) found = waiting.find({layer_of[site.parent], site.type, ""});
+    if (found == waiting.end() || found->second.empty()) continue;
+    auto chosen = std::ranges::find_if(found->second, is_ready);
+    if (chosen == found->second.end()) chosen = found->second.begin();
+    layer_of[site.id] = *chosen;
+    ran[*chosen] = true;
+    found->second.erase(chosen);
+  }
+  return layer_of;
+}
+
+}  // namespace
+
+std::vector<ExecutedOperator> executed_operators(const Trace& trace, std::span<const NamedTensor> model_outputs) {
+  const std::vector<Call> calls = telling_calls(trace);
+  std::vector<ExecutedOperator> operators;
+  operators.reserve(trace.sites.size());  // `written` points into them
+  std::vector<ExecutedOperator*> by_site(trace.sites.size());
+  std::unordered_map<std::string_view, Tensor*> written;
+  const auto learn = [&](std::string_view name, const Tensor& tensor) {
+    const auto output = written.find(name);
+    if (output != written.end() && tensor.known()) *output->second = tensor;
+  };
+
+  for (const Call& call : calls) {
+    const Site& site = trace.sites[call.site];
+    if (by_site[call.site] == nullptr) by_site[call.site] = &operators.emplace_back(ExecutedOperator{&site});
+    by_site[call.site]->calls.push_back(call.shapes);
+    Shapes& shapes = by_site[call.site]->shapes.try_emplace(call.shapes, trace.shapes[call.shapes]).first->second;
+    for (size_t i = 0; i < std::min(site.inputs.size(), shapes.inputs.size()); ++i)
+      learn(site.inputs[i], shapes.inputs[i]);
+    shapes.outputs.resize(std::max(shapes.outputs.size(), site.outputs.size()));
+    for (size_t i = 0; i < site.outputs.size(); ++i) {
+      if (!site.outputs[i].empty()) written[site.outputs[i]] = &shapes.outputs[i];
+    }
+  }
+  for (const NamedTensor& output : model_outputs) learn(output.name, output.tensor);
+  return operators;
+}
+
+void add_edges(Trace& profile, const Graph& rewritten) {
+  const std::vector<int> layer_of = find_layers(profile, rewritten);
+  for (Site& site : profile.sites) {
+    if (layer_of[site.id] == none) continue;
+    site.inputs = rewritten.names(rewritten.layers[layer_of[site.id]].inputs);
+    site.outputs = rewritten.names(rewritten.layers[layer_of[site.id]].outputs);
+  }
+
+  const std::vector<Shapes> listed = std::exchange(profile.shapes, std::vector<Shapes>(1));
+  std::map<std::pair<uint32_t, uint32_t>, uint32_t> ids;
+  for (Lane& lane : profile.lanes) {
+    for (size_t i = 0; i < lane.size(); ++i) {
+      const auto [id, added] =
+          ids.try_emplace({lane.site[i], lane.shapes[i]}, static_cast<uint32_t>(profile.shapes.size()));
+      if (added) {
+        Shapes& shapes = profile.shapes.emplace_back(listed[lane.shapes[i]]);
+        shapes.id = id->second;
+        if (const int layer = layer_of[lane.site[i]]; layer != none) {
+          shapes.inputs = by_position(shapes.inputs, rewritten, rewritten.layers[layer].inputs);
+          shapes.outputs = by_position(shapes.outputs, rewritten, rewritten.layers[layer].outputs);
+        }
+      }
+      lane.shapes[i] = id->second;
+    }
+  }
+}
+
+}  // namespace opscope

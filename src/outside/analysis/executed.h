@@ -1,0 +1,28 @@
+// The graph that a runtime executed, as a trace shows it.
+#pragma once
+
+#include <map>
+#include <span>
+#include <vector>
+
+#include "common/graph/graph.h"
+#include "outside/trace/trace.h"
+
+namespace opscope {
+
+struct ExecutedOperator {
+  const Site* site = nullptr;
+  std::vector<uint32_t> calls;        // the shapes of each call in the first run; others' follow
+  std::map<uint32_t, Shapes> shapes;  // by id, with outputs that only their readers saw filled in
+
+  const Shapes& first_shapes() const { return shapes.at(calls.at(0)); }
+};
+
+// In the order of their first calls. `model_outputs` are the tensors that no operator reads.
+std::vector<ExecutedOperator> executed_operators(const Trace& trace, std::span<const NamedTensor> model_outputs);
+
+// ONNX Runtime's own profile has no edges, and lists only some inputs. This takes both from the
+// model as that session rewrote it.
+void add_edges(Trace& profile, const Graph& rewritten);
+
+}  // namespace opscope

@@ -1,0 +1,65 @@
+#include "outside/analysis/grouping.h"
+
+#include <algorithm>
+#include <map>
+#include <unordered_set>
+
+namespace opscope {
+namespace {
+
+std::string key_of(const Row& row, GroupBy by) {
+  if (by == GroupBy::type) return row.type;
+  if (by == GroupBy::kind) return std::string(name_of(row.kind));
+  return row.inserted > 0 ? "(inserted by the runtime)" : row.name;
+}
+
+std::vector<Row> group(std::span<const Row> rows, GroupBy by) {
+  std::vector<Row> groups;
+  std::map<std::pair<Level, std::string>, size_t> places;
+  for (const Row& row : rows) {
+    const auto [place, added] = places.try_emplace({row.level, key_of(row, by)}, groups.size());
+    if (added) {
+      groups.push_back(row);
+    } else {
+      merge(groups[place->second], row);
+    }
+    groups[place->second].name = place->first.second;
+  }
+  for (Row& row : groups) {
+    std::unordered_set<std::string> seen;
+    if (row.layers) std::erase_if(*row.layers, [&](const std::string& layer) { return !seen.insert(layer).second; });
+  }
+  std::ranges::stable_sort(groups, std::greater(), &Row::self_ns);
+  return groups;
+}
+
+}  // namespace
+
+void merge(Row& group, const Row& row) {
+  if (group.type != row.type) group.type.clear();
+  if (group.kind != row.kind) group.kind = Kind::other;
+  if (group.precision != row.precision) group.precision = ElementType::unknown;
+  if (group.layers && row.layers) group.layers->insert(group.layers->end(), row.layers->begin(), row.layers->end());
+  group.runtime_name.clear();
+  group.inputs.clear();
+  group.outputs.clear();
+  group.operators += row.operators;
+  group.inserted += row.inserted;
+  group.calls += row.calls;
+  group.self_ns = add(group.self_ns, row.self_ns);
+  group.total_ns = add(group.total_ns, row.total_ns);
+  group.times = {std::min(group.times.min_ns, row.times.min_ns), std::max(group.times.max_ns, row.times.max_ns),
+                 group.times.sum_of_squares + row.times.sum_of_squares};
+  group.macs = add(group.macs, row.macs);
+  group.bytes = add(group.bytes, row.bytes);
+}
+
+std::vector<Row> rows_in_view(std::span<const Row> rows, const View& view) {
+  std::vector<Row> shown =
+      view.by && view.by != GroupBy::op ? group(rows, *view.by) : std::vector(rows.begin(), rows.end());
+  std::erase_if(shown, [&](const Row& row) { return view.level && row.level != view.level; });
+  shown.resize(std::min(shown.size(), view.top.value_or(SIZE_MAX)));
+  return shown;
+}
+
+}  // namespace opscope

@@ -1,0 +1,26 @@
+// How long a run takes: from unprofiled runs where a trace has any.
+#pragma once
+
+#include <optional>
+
+#include "outside/trace/trace.h"
+
+namespace opscope {
+
+struct Latency {
+  int64_t runs = 0;
+  bool profiled = false;  // the trace has profiled runs only
+  int64_t median_ns = 0;
+  int64_t mean_ns = 0;
+  int64_t min_ns = 0;
+  int64_t max_ns = 0;
+  std::optional<int64_t> p90_ns;  // from 10 runs on
+  std::optional<int64_t> p99_ns;  // from 100
+  std::optional<int64_t> first_ns;
+  std::optional<int64_t> load_ns;
+  std::optional<int64_t> cpu_ns;  // of all threads, the mean of a run
+};
+
+std::optional<Latency> latency_of(const Trace& trace, bool all_runs);
+
+}  // namespace opscope

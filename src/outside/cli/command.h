@@ -1,0 +1,41 @@
+// How a command declares its arguments. Only command.cc sees the parsing library, which is slow to compile.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/base/result.h"
+
+namespace opscope {
+
+struct Option {
+  std::string names;  // "-o,--output", or a word in capitals for a required positional argument
+  std::string value;  // what to call its value in the help; empty for a flag
+  std::string help;
+  std::function<Result<>(const std::string&)> take;  // called each time that it is given; an error is wrong usage
+};
+
+class Command {
+ public:
+  virtual ~Command() = default;
+  virtual std::vector<Option> options() = 0;
+  virtual int execute() = 0;  // returns the exit status
+};
+
+struct CommandEntry {
+  std::string_view name;
+  std::string_view help;
+  std::unique_ptr<Command> (*make)();
+};
+
+int dispatch(std::span<const CommandEntry> commands, int argc, char** argv);
+
+std::unique_ptr<Command> make_run_command();
+std::unique_ptr<Command> make_report_command();
+std::unique_ptr<Command> make_doctor_command();
+
+}  // namespace opscope

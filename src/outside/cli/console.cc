@@ -1,0 +1,69 @@
+#include "outside/cli/console.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "common/base/files.h"
+#include "common/base/text.h"
+#include "outside/report/terminal.h"
+
+namespace opscope {
+namespace {
+
+bool is_terminal(int fd) {
+  const char* type = std::getenv("TERM");
+  return isatty(fd) != 0 && (type == nullptr || std::string_view(type) != "dumb");
+}
+
+bool takes_colour(int fd) {
+  const char* refused = std::getenv("NO_COLOR");
+  return is_terminal(fd) && (refused == nullptr || *refused == 0);
+}
+
+void to_standard_error(std::string_view text) { static_cast<void>(write_all(STDERR_FILENO, text)); }
+
+std::string tagged(std::string_view tag, Style style, std::string_view message) {
+  return fmt::format("{} {}\n", styled(tag, style, takes_colour(STDERR_FILENO)), printable(message));
+}
+
+}  // namespace
+
+Output output_for(Format format) {
+  Output output{format, format == Format::text && takes_colour(STDOUT_FILENO)};
+  winsize size{};
+  if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0) output.width = std::max<size_t>(size.ws_col, output.width);
+  return output;
+}
+
+int print_result(std::string_view text) {
+  const auto written = about("standard output", write_all(STDOUT_FILENO, text));
+  return written ? 0 : print_error(written.error());
+}
+
+int print_error(const Error& error, int status) {
+  to_standard_error(tagged("error:", Style::red, error.message) +
+                    (error.hint.empty() ? "" : fmt::format("  {}\n", printable(error.hint))));
+  return status;
+}
+
+void print_warning(std::string_view warning) { to_standard_error(tagged("warning:", Style::yellow, warning)); }
+
+ProgressBar::~ProgressBar() {
+  if (drawn_) to_standard_error("\r\x1b[K");
+}
+
+Progress ProgressBar::callback() {
+  return [this, shown = is_terminal(STDERR_FILENO), last = std::string()](std::string_view stage,
+                                                                          std::optional<double> done) mutable {
+    if (!shown) return;
+    std::string line =
+        done ? fmt::format("{} ▕{:30}▏{:3.0f}%", stage, bar(*done, 30), *done * 100) : fmt::format("{}…", stage);
+    if (line != last) to_standard_error("\r\x1b[K" + line);
+    last = std::move(line);
+    drawn_ = true;
+  };
+}
+
+}  // namespace opscope

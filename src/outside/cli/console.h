@@ -1,0 +1,38 @@
+// Results to standard output; errors, warnings and progress to standard error.
+#pragma once
+
+#include <string_view>
+
+#include "common/base/result.h"
+#include "outside/jobs/progress.h"
+#include "outside/report/output.h"
+
+namespace opscope {
+
+inline constexpr int exit_failed = 1;
+inline constexpr int exit_usage = 2;
+
+// With colour and the terminal's width when standard output is a terminal.
+Output output_for(Format format);
+
+// These return the exit status.
+int print_result(std::string_view text);
+int print_error(const Error& error, int status = exit_failed);
+
+void print_warning(std::string_view warning);
+
+// One line that is redrawn in place, on a terminal only, and cleared at the end.
+class ProgressBar {
+ public:
+  ProgressBar() = default;
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+  ~ProgressBar();
+
+  Progress callback();
+
+ private:
+  bool drawn_ = false;
+};
+
+}  // namespace opscope

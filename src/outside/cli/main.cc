@@ -1,0 +1,24 @@
+// The opscope command.
+
+#include <array>
+#include <exception>
+
+#include "outside/cli/command.h"
+#include "outside/cli/console.h"
+
+int main(int argc, char** argv) {
+  using namespace opscope;
+  static constexpr auto commands = std::to_array<CommandEntry>({
+      {"run", "Profile a model", make_run_command},
+      {"report", "Show a saved trace or another tool's profile", make_report_command},
+      {"doctor", "Say which runtimes can be used here", make_doctor_command},
+  });
+  // Catching unwinds the stack, which ends the workers and removes the scratch files.
+  try {
+    return dispatch(commands, argc, argv);
+  } catch (const std::bad_alloc&) {
+    return print_error({"out of memory", "measure for less time, or use a machine with more"});
+  } catch (const std::exception& error) {
+    return print_error({error.what()});
+  }
+}

@@ -1,0 +1,64 @@
+#include "outside/cli/options.h"
+
+#include "outside/cli/console.h"
+
+namespace opscope {
+namespace {
+
+auto into_settings(std::vector<Setting>& settings) {
+  return [&settings](const std::string& value) {
+    settings.push_back(parse_setting(value));
+    return Result<>();
+  };
+}
+
+Result<> take_runtime(const std::string& value, std::string& runtime) {
+  static constexpr auto names =
+      std::to_array<std::string_view>({"xnnpack", "onnxruntime", "executorch", "litert", "ggml", "pytorch"});
+  size_t index = 0;
+  TRY(into_choice<size_t>(index, names)(value));
+  runtime = names[index];
+  return {};
+}
+
+}  // namespace
+
+Option format_option(Format& format) {
+  return {"--format", "F", "text (the default), json, csv or md", into_choice<Format>(format, format_names)};
+}
+
+Option runtime_library_option(std::string& library) {
+  return {"--runtime-lib", "PATH", "The runtime's library, if not the one found", into_text(library)};
+}
+
+std::vector<Option> model_options(ModelOptions& model) {
+  return {
+      {"MODEL", "", "An ONNX file, or builtin:mobilenet_v2", into_text(model.model)},
+      {"--runtime", "R", "xnnpack or onnxruntime (by default, the model's)",
+       [&model](const std::string& value) { return take_runtime(value, model.runtime); }},
+      runtime_library_option(model.runtime_library),
+      {"--threads", "N", "Threads for the runtime (default 1)", into_count(model.threads, most_threads)},
+      {"--set", "KEY=VALUE", "A setting of the runtime or of a built-in model", into_settings(model.settings)},
+      {"--shape", "[NAME=]SHAPE", "An input's shape, such as 1x3x224x224", into_settings(model.shapes)},
+      {"--input", "NAME=VALUE", "An input's data: a .npy file or a number", into_settings(model.inputs)},
+  };
+}
+
+void Presentation::add_options(std::vector<Option>& options) {
+  options.insert(
+      options.end(),
+      {
+          format_option(format),
+          {"--by", "KEY", "Group rows by op, type, kind or layer", into_choice<GroupBy>(view.by, group_by_names)},
+          {"--level", "L", "Only rows of one level, such as operator", into_choice<Level>(view.level, level_names)},
+          {"--top", "N", "Only the N rows with the most time", into_count(view.top)},
+      });
+}
+
+int Presentation::print(const Profile& profile, Detail detail) const {
+  const int status = print_result(render(profile, view, detail, output_for(format)));
+  for (const std::string& warning : profile.warnings) print_warning(warning);
+  return status;
+}
+
+}  // namespace opscope

@@ -1,0 +1,58 @@
+// Options that several commands share, and makers of common kinds of option.
+#pragma once
+
+#include <algorithm>
+#include <limits>
+
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "outside/analysis/grouping.h"
+#include "outside/cli/command.h"
+#include "outside/jobs/plan.h"
+#include "outside/report/profile.h"
+
+namespace opscope {
+
+inline auto into_text(auto& target) {
+  return [&target](const std::string& value) -> Result<> {
+    if (value.empty()) return fail("it cannot be empty");
+    target = value;
+    return {};
+  };
+}
+
+inline auto into_count(auto& target, int most = std::numeric_limits<int>::max()) {
+  return [&target, most](const std::string& value) -> Result<> {
+    const int count = parse_number<int>(value).value_or(0);
+    if (count < 1 || count > most)
+      return fail(fmt::format("\"{}\" is not a number from 1 to {}", value, with_commas(most)));
+    target = count;
+    return {};
+  };
+}
+
+// `names` are those of the enumeration's values, in order.
+template <class Enum>
+auto into_choice(auto& target, std::span<const std::string_view> names) {
+  return [&target, names](const std::string& value) -> Result<> {
+    const auto found = std::ranges::find(names, lowercase(value));
+    if (found == names.end()) return fail(fmt::format("\"{}\" is not one of: {}", value, fmt::join(names, ", ")));
+    target = static_cast<Enum>(found - names.begin());
+    return {};
+  };
+}
+
+Option format_option(Format& format);
+Option runtime_library_option(std::string& library);
+std::vector<Option> model_options(ModelOptions& model);
+
+// How `run` and `report` show a profile.
+struct Presentation {
+  Format format = Format::text;
+  View view;
+
+  void add_options(std::vector<Option>& options);
+  int print(const Profile& profile, Detail detail) const;  // returns the exit status
+};
+
+}  // namespace opscope

@@ -1,0 +1,55 @@
+// opscope run
+
+#include "outside/jobs/run.h"
+
+#include "outside/cli/console.h"
+#include "outside/cli/options.h"
+#include "outside/measure/interrupt.h"
+
+namespace opscope {
+namespace {
+
+class RunCommand : public Command {
+ public:
+  std::vector<Option> options() override {
+    std::vector<Option> all = model_options(run_.model);
+    all.insert(all.end(),
+               {
+                   {"--time", "DURATION", "How long to measure, such as 500ms (default 2s)",
+                    [this](const std::string& value) { return take_time(value); }},
+                   {"--runs", "N", "Instead, N profiled and N unprofiled runs", into_count(run_.budget.runs)},
+                   {"-o,--output", "TRACE", "Keep the trace in this file", into_text(run_.output)},
+               });
+    presentation_.add_options(all);
+    return all;
+  }
+
+  int execute() override {
+    if (timed_ && run_.budget.runs != 0)
+      return print_error({"--time and --runs exclude each other", "give one of them"}, exit_usage);
+    catch_interrupts();
+    const auto trace = run_model(run_, ProgressBar().callback());
+    const int status =
+        trace ? presentation_.print(summarise(*trace, false), Detail::overview) : print_error(trace.error());
+    return interrupt_count() > 0 ? 128 + last_interrupt_signal() : status;
+  }
+
+ private:
+  Result<> take_time(const std::string& value) {
+    const auto time_ns = parse_duration_ns(value);
+    if (!time_ns) return fail(fmt::format("\"{}\" is not a duration, such as 2s or 500ms", value));
+    run_.budget.time_ns = *time_ns;
+    timed_ = true;
+    return {};
+  }
+
+  RunOptions run_;
+  bool timed_ = false;
+  Presentation presentation_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_run_command() { return std::make_unique<RunCommand>(); }
+
+}  // namespace opscope

@@ -1,0 +1,184 @@
+#include "outside/jobs/capture.h"
+
+#include <ctime>
+#include <memory>
+
+#include "common/base/resident.h"
+#include "common/base/units.h"
+#include "outside/formats/formats.h"
+#include "outside/formats/opscope_trace.h"
+#include "outside/jobs/own_profile.h"
+#include "outside/machine/machine.h"
+#include "outside/measure/interrupt.h"
+#include "outside/measure/statistics.h"
+
+namespace opscope {
+namespace {
+
+constexpr double fullest_trace = 0.9;
+
+class Capturer {
+ public:
+  Capturer(const Plan& plan, const TraceMaker& make_trace, const Path& scratch, const Progress& progress)
+      : plan_(plan), make_trace_(make_trace), scratch_(scratch), progress_(progress) {}
+
+  Result<Capture> capture(const Budget& budget) && {
+    file_ = std::make_unique<tracefile::TraceFile>(TRY(make_trace_()));
+    measurement_.profiler_reason = plan_.profiler_reason;
+    TRY(start_main(plan_.profiler != ProfilerChoice::runtime));
+    if (plan_.profiler != ProfilerChoice::runtime) TRY(try_probe());
+    if (!measurement_.profiler_reason.empty()) TRY(fall_back());
+    TRY(sample(budget));
+    TRY(finish());
+    return Capture{std::move(*file_), std::move(measurement_)};
+  }
+
+ private:
+  Resident growth() {
+    const Resident resident = resident_memory(main_->process().id());
+    const int64_t before = main_->loaded().resident_before_bytes;
+    return {std::max<int64_t>(resident.now_bytes - before, 0), std::max<int64_t>(resident.peak_bytes - before, 0)};
+  }
+
+  void note_peak() { measurement_.memory.peak_bytes = std::max(measurement_.memory.peak_bytes, growth().peak_bytes); }
+
+  // The worker whose unprofiled runs give the latency.
+  Result<> start_main(bool with_probe) {
+    progress_("loading", std::nullopt);
+    WorkerSpec spec = plan_.worker;
+    if (with_probe) spec.trace = file_->path();
+    main_ = std::make_unique<Worker>(TRY(Worker::start(spec)));
+    measurement_.memory.after_load_bytes = growth().now_bytes;
+    if (interrupt_count() > 0) return fail("interrupted");
+    progress_("warming up", std::nullopt);
+    first_run_ = TRY(about(spec.load.model, main_->run({{RunMode::warm_up, 1}}))).at(0);
+    measurement_.memory.after_first_run_bytes = growth().now_bytes;
+    note_peak();
+    return {};
+  }
+
+  // Why the probe cannot be used, or nothing when a trial shows that it can.
+  Result<std::string> probe_refusal() {
+    Trace trace = TRY(read_profile(file_->path()));
+    if (trace.probes.empty()) return "the probe did not find the runtime's library";
+    if (!trace.probes.back().refusal.empty()) return trace.probes.back().refusal;
+    sampler_ = std::make_unique<PairedSampler>(Side{*main_, false}, Side{*main_, true});
+    if (const auto warmed = sampler_->warm_up(); !warmed) {
+      if (sampler_->b().runs.empty() && !sampler_->a().runs.empty() && interrupt_count() == 0)
+        return "with the probe on, " + warmed.error().message;
+      return tl::unexpected(explain(warmed.error()));
+    }
+    trace = TRY(read_profile(file_->path()));
+    if (!trace.probes.back().refusal.empty()) return trace.probes.back().refusal;
+    return trace.lanes.empty() && trace.source.dropped == 0 ? "the probe saw no operator" : "";
+  }
+
+  Result<> try_probe() {
+    measurement_.profiler = "probe";
+    measurement_.profiler_reason = TRY(probe_refusal());
+    if (measurement_.profiler_reason.empty() || plan_.profiler == ProfilerChoice::either) return {};
+    return fail(fmt::format("the probe cannot attach to {}: {}", plan_.runtime->name, measurement_.profiler_reason),
+                plan_.runtime->library.empty() ? "build with the pinned XNNPACK"
+                                               : "leave out --set profiler=probe, to use the runtime's own profiler");
+  }
+
+  // The runtime's profiler cannot be switched off, so it gets a worker of its own.
+  Result<> fall_back() {
+    measurement_.profiler = "runtime";
+    if (main_->process().id() == 0) TRY(start_main(false));
+    file_ = std::make_unique<tracefile::TraceFile>(TRY(make_trace_()));
+    own_ = std::make_unique<Worker>(TRY(start_with_own_profiler(plan_.worker, scratch_)));
+    sampler_ = std::make_unique<PairedSampler>(Side{*main_, false}, Side{*own_, true});
+    return about(plan_.worker.load.model, sampler_->warm_up());
+  }
+
+  // A worker that died in a profiled run left its running operator open in the trace.
+  Error explain(Error error) const {
+    error.message = fmt::format("{}: {}", plan_.worker.load.model, error.message);
+    const auto trace = read_profile(file_->path());
+    if (trace && trace->source.open.size() > 1)
+      error.message += fmt::format("; it was in operator \"{}\"", trace->source.open.back());
+    return error;
+  }
+
+  Result<> sample(const Budget& budget) {
+    const LoadMeter meter;
+    const std::clock_t our_start = std::clock();
+    const auto sampled = sampler_->sample(budget, [&](double done) {
+      progress_("measuring", done);
+      return interrupt_count() == 0 && file_->share_used() < fullest_trace;
+    });
+    measurement_.interrupted = interrupt_count() > 0;
+    if (!sampled && !measurement_.interrupted) return tl::unexpected(explain(sampled.error()));
+    if (sampler_->log_ratios().empty()) {
+      return measurement_.interrupted
+                 ? fail("interrupted")
+                 : fail("there is no room for the trace", "free some disk space, or raise ulimit -f");
+    }
+    if (file_->share_used() >= fullest_trace)
+      measurement_.warnings.emplace_back("measuring stopped early, because the trace was full");
+
+    int64_t cpu_ns = (std::clock() - our_start) * (second_ns / CLOCKS_PER_SEC);
+    for (const Side* side : {&sampler_->a(), &sampler_->b()}) {
+      for (const RunSample& run : side->runs) cpu_ns += is_warm_up(run.mode) ? 0 : run.cpu_ns;
+    }
+    measurement_.other_load = meter.other_load(cpu_ns);
+    measurement_.overhead = estimate_ratio_in_blocks(sampler_->log_ratios(), 0.05);
+    return {};
+  }
+
+  Result<> add_own_profile() {
+    progress_("reading the runtime's profile", std::nullopt);
+    const auto& runs = sampler_->b().runs;
+    const auto profile = collect_own_profile(*own_, runs);
+    if (!profile) return measurement_.interrupted ? Result<>() : tl::unexpected(profile.error());
+    if (profile->runs.size() < runs.size()) {
+      measurement_.warnings.push_back(
+          fmt::format("the runtime's profiler stops at a million events, and has {} of {} runs", profile->runs.size(),
+                      runs.size()));
+    }
+    return append_spans(*profile, *file_);
+  }
+
+  Result<> finish() {
+    note_peak();
+    const LoadRequest& request = plan_.worker.load;
+    measurement_.model = Path(request.model).filename();
+    measurement_.runtime = plan_.runtime->name;
+    measurement_.runtime_version = main_->loaded().version;
+    measurement_.threads = request.threads;
+    measurement_.settings = request.settings;
+    measurement_.inputs = main_->loaded().inputs;
+    measurement_.load_ns = main_->loaded().load_ns;
+    if (auto finished = main_->finish()) measurement_.outputs = std::move(finished->outputs);
+    main_->process().kill();
+    if (own_) TRY(add_own_profile());
+
+    RunSamples samples{{first_run_}};
+    for (const Side* side : {&sampler_->a(), &sampler_->b()})
+      samples.runs.insert(samples.runs.end(), side->runs.begin(), side->runs.end());
+    std::ranges::sort(samples.runs, {}, &RunSample::start_ns);
+    file_->append(samples);
+    return {};
+  }
+
+  const Plan& plan_;
+  const TraceMaker& make_trace_;
+  const Path& scratch_;
+  const Progress& progress_;
+  std::unique_ptr<tracefile::TraceFile> file_;
+  std::unique_ptr<Worker> main_;
+  std::unique_ptr<Worker> own_;
+  std::unique_ptr<PairedSampler> sampler_;
+  RunSample first_run_;
+  Measurement measurement_;
+};
+
+}  // namespace
+
+Result<Capture> capture(const Plan& plan, const Budget& budget, const TraceMaker& make_trace, const Path& scratch,
+                        const Progress& progress) {
+  return Capturer(plan, make_trace, scratch, progress).capture(budget);
+}
+
+}  // namespace opscope

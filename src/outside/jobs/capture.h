@@ -1,0 +1,25 @@
+// Runs a planned model in workers, profiled and not, and leaves a trace file of what happened.
+#pragma once
+
+#include <functional>
+
+#include "common/tracefile/records.h"
+#include "common/tracefile/trace_file.h"
+#include "outside/jobs/plan.h"
+#include "outside/jobs/progress.h"
+#include "outside/measure/sampler.h"
+
+namespace opscope {
+
+struct Capture {
+  tracefile::TraceFile file;  // with the spans and the runs; no worker is left
+  Measurement measurement;
+};
+
+using TraceMaker = std::function<Result<tracefile::TraceFile>()>;
+
+// After an interrupt it gives what was measured until then, if anything was.
+Result<Capture> capture(const Plan& plan, const Budget& budget, const TraceMaker& make_trace, const Path& scratch,
+                        const Progress& progress);
+
+}  // namespace opscope

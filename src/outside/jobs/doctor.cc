@@ -1,0 +1,48 @@
+#include "outside/jobs/doctor.h"
+
+#include <chrono>
+#include <thread>
+
+#include "common/tracefile/clock.h"
+#include "common/tracefile/trace_file.h"
+#include "outside/formats/formats.h"
+#include "outside/machine/machine.h"
+#include "outside/measure/runtimes.h"
+#include "outside/measure/worker.h"
+
+namespace opscope {
+namespace {
+
+// Loads the runtime, with no model, in a worker whose probe is free to attach.
+Result<> examine(const Runtime& runtime, const std::string& given, const Path& scratch, RuntimeHealth& health) {
+  health.library = TRY(find_library(runtime, runtime.library.empty() ? "" : given));
+  const auto file = TRY(tracefile::TraceFile::create(scratch, runtime.name));
+  const Path program = TRY(worker_program(runtime));
+  const Worker worker = TRY(Worker::start({program, {.library = health.library}, file.path()}));
+  health.version = worker.loaded().version;
+  const Trace trace = TRY(read_profile(file.path()));
+  health.problem = trace.probes.empty() ? "the probe did not find the library" : trace.probes.back().refusal;
+  health.profiler = health.problem.empty() ? "probe" : (runtime.library.empty() ? "" : "runtime");
+  return {};
+}
+
+}  // namespace
+
+Result<Diagnosis> diagnose(const std::string& runtime_library) {
+  const ScratchFolder scratch = TRY(ScratchFolder::create());
+  Diagnosis diagnosis{describe_machine(),
+                      tracefile::best_clock() == tracefile::Clock::counter ? "processor counter" : "clock_gettime"};
+  const LoadMeter meter;
+  std::this_thread::sleep_for(std::chrono::milliseconds(250));
+  diagnosis.other_load = meter.other_load(0);
+  for (const Runtime& runtime : known_runtimes()) {
+    RuntimeHealth& health = diagnosis.runtimes.emplace_back(RuntimeHealth{std::string(runtime.name)});
+    if (const auto examined = examine(runtime, runtime_library, scratch.path(), health); !examined) {
+      health.problem = examined.error().message;
+      health.fix = examined.error().hint;
+    }
+  }
+  return diagnosis;
+}
+
+}  // namespace opscope

@@ -1,0 +1,61 @@
+#include "outside/jobs/layers.h"
+
+#include "common/base/units.h"
+#include "common/graph/builtins.h"
+#include "common/tracefile/trace_file.h"
+#include "outside/analysis/resolve.h"
+#include "outside/formats/formats.h"
+#include "outside/jobs/own_profile.h"
+
+namespace opscope {
+namespace {
+
+Result<Trace> run_unoptimized(WorkerSpec spec, bool with_probe, const Path& scratch) {
+  std::erase_if(spec.load.settings, [](const Setting& setting) { return setting.key.starts_with("provider"); });
+  spec.load.settings.push_back({"graph_optimization_level", "disable"});
+  spec.load.settings.push_back({"execution_mode", "sequential"});
+  const std::vector<Slice> once = {{RunMode::profiled, 1}};
+  if (!with_probe) {
+    Worker worker = TRY(start_with_own_profiler(spec, scratch));
+    const auto runs = TRY(worker.run(once));
+    return collect_own_profile(worker, runs);
+  }
+  auto file = TRY(tracefile::TraceFile::create(scratch, "unoptimized"));
+  spec.trace = file.path();
+  Worker worker = TRY(Worker::start(spec));
+  TRY(worker.run(once));
+  TRY(worker.finish());
+  return read_profile(file.path());
+}
+
+}  // namespace
+
+FoundLayers find_layers(const Plan& plan, const Trace& trace, const Path& scratch) {
+  const SourceIndex source(plan.graph);
+  FoundLayers found;
+  if (is_builtin(plan.worker.load.model)) {
+    found.model = resolve_by_order(source, trace);
+    if (!found.model)
+      found.warnings.emplace_back(
+          "this XNNPACK's operators do not line up with the model's layers, so names and MACs are unknown");
+    return found;
+  }
+
+  LayerCalls calls;
+  if (const auto unoptimized = run_unoptimized(plan.worker, !trace.probes.empty(), scratch)) {
+    calls = survey_layers(source, *unoptimized);
+  } else {
+    found.warnings.push_back("MACs are unknown, because the model did not run with optimization off: " +
+                             unoptimized.error().message);
+  }
+  found.model = resolve_by_structure(source, trace, calls);
+  if (const auto left_out = layers_left_out(source, *found.model, calls); !left_out.empty()) {
+    found.warnings.push_back(
+        fmt::format("the MACs leave out {} that no operator was found to compute, such as \"{}\"; the runtime may have "
+                    "merged or folded them",
+                    plural(std::ssize(left_out), "layer"), plan.graph.display_name(left_out[0])));
+  }
+  return found;
+}
+
+}  // namespace opscope

@@ -1,0 +1,21 @@
+// Finds the source layers and costs of a finished trace's operators.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "outside/jobs/plan.h"
+#include "outside/trace/trace.h"
+
+namespace opscope {
+
+struct FoundLayers {
+  std::optional<ResolvedModel> model;
+  std::vector<std::string> warnings;
+};
+
+// For an ONNX file this runs the model once more, unoptimized, to learn the source graph's shapes.
+FoundLayers find_layers(const Plan& plan, const Trace& trace, const Path& scratch);
+
+}  // namespace opscope

@@ -1,0 +1,62 @@
+#include "outside/jobs/plan.h"
+
+#include "common/base/text.h"
+#include "common/graph/builtins.h"
+#include "common/graph/onnx_reader.h"
+
+namespace opscope {
+namespace {
+
+// Takes the one setting that is ours, not ONNX Runtime's, out of the worker's list.
+Result<> choose_profiler(Plan& plan) {
+  std::string choice = "auto";
+  std::string provider = "cpu";
+  for (const Setting& setting : plan.worker.load.settings) {
+    if (setting.key == "profiler") choice = lowercase(setting.value);
+    if (setting.key == "provider") provider = lowercase(setting.value);
+  }
+  std::erase_if(plan.worker.load.settings, [](const Setting& setting) { return setting.key == "profiler"; });
+
+  if (choice == "runtime") {
+    plan.profiler_reason = "--set profiler=runtime";
+  } else if (!one_of(choice, {"auto", "probe"})) {
+    return fail(fmt::format("profiler cannot be \"{}\"", choice), "choose one of: auto, probe, runtime");
+  } else if (choice == "auto" && !provider.starts_with("cpu")) {
+    plan.profiler_reason = "the probe sees only the CPU provider's kernels";
+  }
+  plan.profiler = choice == "probe" ? ProfilerChoice::probe : ProfilerChoice::either;
+  if (!plan.profiler_reason.empty()) plan.profiler = ProfilerChoice::runtime;
+  return {};
+}
+
+}  // namespace
+
+Result<Plan> make_plan(const ModelOptions& options) {
+  Plan plan;
+  plan.worker.load = {.model = options.model,
+                      .threads = options.threads,
+                      .settings = options.settings,
+                      .shapes = options.shapes,
+                      .inputs = options.inputs};
+  for (const Setting& setting : options.settings) {
+    if (setting.key.empty())
+      return fail(fmt::format("--set {} has no key", setting.value), "write it as --set KEY=VALUE");
+  }
+  if (is_builtin(options.model)) {
+    plan.runtime = find_runtime("xnnpack");
+    plan.graph = TRY(build_builtin(options.model, options.settings)).graph;
+  } else {
+    plan.runtime = find_runtime("onnxruntime");
+    plan.graph = TRY(read_onnx(options.model));
+    TRY(choose_profiler(plan));
+  }
+  if (!options.runtime.empty() && options.runtime != plan.runtime->name) {
+    return fail(fmt::format("{}: opscope cannot run it on {}", options.model, options.runtime),
+                fmt::format("{} run on {}; leave --runtime out", plan.runtime->runs, plan.runtime->name));
+  }
+  plan.worker.program = TRY(worker_program(*plan.runtime));
+  plan.worker.load.library = TRY(find_library(*plan.runtime, options.runtime_library));
+  return plan;
+}
+
+}  // namespace opscope

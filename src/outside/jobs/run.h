@@ -1,0 +1,21 @@
+// `opscope run` as a function: a model in, its trace out.
+#pragma once
+
+#include "common/base/units.h"
+#include "outside/jobs/plan.h"
+#include "outside/jobs/progress.h"
+#include "outside/measure/sampler.h"
+#include "outside/trace/trace.h"
+
+namespace opscope {
+
+struct RunOptions {
+  ModelOptions model;
+  Budget budget{.time_ns = 2 * second_ns};
+  Path output;  // where to keep the trace, if anywhere
+};
+
+// The trace is read back from its file, so it is what `report` will see.
+Result<Trace> run_model(const RunOptions& options, const Progress& progress);
+
+}  // namespace opscope

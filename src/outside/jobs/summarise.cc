@@ -1,0 +1,43 @@
+#include "outside/jobs/summarise.h"
+
+#include "common/base/units.h"
+
+namespace opscope {
+namespace {
+
+constexpr double busy_load = 0.2;
+
+std::vector<std::string> warnings_of(const Trace& trace) {
+  std::vector<std::string> warnings;
+  if (const auto& measured = trace.measurement) {
+    warnings = measured->warnings;
+    if (measured->interrupted) warnings.emplace_back("interrupted: these are the runs that had ended");
+    if (measured->other_load.value_or(0) >= busy_load) {
+      warnings.push_back(
+          fmt::format("the machine was busy: other programs used {} of its cores, so times may be high and uneven",
+                      format_share(measured->other_load.value_or(0))));
+    }
+    if (trace.machine && measured->threads > trace.machine->cores) {
+      warnings.push_back(fmt::format("{} threads shared {}", measured->threads, plural(trace.machine->cores, "core")));
+    }
+  }
+  const Source& source = trace.source;
+  if (!source.complete)
+    warnings.emplace_back("the file is incomplete: it was cut, or its program was killed or is still running");
+  if (!source.open.empty())
+    warnings.push_back(fmt::format("{} never ended; the last was \"{}\"", plural(std::ssize(source.open), "span"),
+                                   source.open.back()));
+  if (source.dropped > 0)
+    warnings.push_back(fmt::format("{} did not fit in the trace", plural(source.dropped, "event")));
+  if (source.invalid > 0) warnings.push_back(fmt::format("{} could not be read", plural(source.invalid, "event")));
+  return warnings;
+}
+
+}  // namespace
+
+Profile summarise(const Trace& trace, bool all_runs) {
+  return {trace.source,      trace.measurement, trace.machine, latency_of(trace, all_runs), break_down(trace, all_runs),
+          warnings_of(trace)};
+}
+
+}  // namespace opscope

@@ -1,0 +1,24 @@
+// Everything that `run` and `report` say about a trace.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "outside/analysis/breakdown.h"
+#include "outside/analysis/latency.h"
+
+namespace opscope {
+
+struct Profile {
+  Source source;
+  std::optional<Measurement> measurement;
+  std::optional<Machine> machine;
+  std::optional<Latency> latency;
+  Breakdown breakdown;
+  std::vector<std::string> warnings;
+};
+
+Profile summarise(const Trace& trace, bool all_runs);
+
+}  // namespace opscope

@@ -1,0 +1,115 @@
+#include "outside/measure/runtimes.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+
+#include "common/base/text.h"
+#include "outside/measure/process.h"
+
+namespace opscope {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr auto runtimes = std::to_array<Runtime>({
+    {"xnnpack", "the built-in models"},
+    {"onnxruntime", "ONNX files", "libonnxruntime.so", "onnxruntime", "capi", "pip install onnxruntime"},
+});
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+std::string output_of(std::vector<std::string> arguments) {
+  auto process = Process::start({std::move(arguments)});
+  return process && process->wait() == 0 ? process->output() : "";
+}
+
+// Python is asked, so that PYTHONPATH and the user's site count, but the package is not imported.
+Path python_package(const Path& python, const Runtime& runtime) {
+  constexpr const char* script =
+      "import sys; sys.path = [p for p in sys.path if p]; import importlib.util as u;"
+      "print('\\n' + u.find_spec(sys.argv[1]).submodule_search_locations[0], end='')";
+  const std::string output = output_of({python, "-c", script, std::string(runtime.python_package)});
+  return output.empty() ? Path() : Path(split(output, '\n').back()) / runtime.package_folder;
+}
+
+// The plain name where there is one, since it is the link that the linker would follow.
+std::string library_in(const Path& folder, const Runtime& runtime) {
+  std::vector<std::string> found;
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator(folder, ignored)) {
+    if (entry.path().filename().native().starts_with(runtime.library) && entry.is_regular_file(ignored))
+      found.push_back(entry.path());
+  }
+  return found.empty() ? "" : fs::absolute(std::ranges::min(found)).native();
+}
+
+std::string in_environment(const Runtime& runtime) {
+  for (const char* name : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
+    const Path prefix = variable(name);
+    if (prefix.empty()) continue;
+    for (const Path& folder : {python_package(prefix / "bin/python", runtime), prefix / "lib"}) {
+      if (std::string library = library_in(folder, runtime); !library.empty()) return library;
+    }
+  }
+  return library_in(python_package("python3", runtime), runtime);
+}
+
+std::string on_loader_path(const Runtime& runtime) {
+  const std::string folders = variable("LD_LIBRARY_PATH");
+  for (const std::string_view folder : split(folders, ':')) {
+    if (std::string library = library_in(folder, runtime); !library.empty()) return library;
+  }
+  // "\tlibonnxruntime.so.1 (libc6,x86-64) => /usr/lib/libonnxruntime.so.1"
+  const std::string cache = output_of({"/sbin/ldconfig", "-p"});
+  for (const std::string_view line : split(cache, '\n')) {
+    if (line.starts_with(fmt::format("\t{}", runtime.library)) && contains(line, "=> "))
+      return std::string(line.substr(line.find("=> ") + 3));
+  }
+  return {};
+}
+
+}  // namespace
+
+std::span<const Runtime> known_runtimes() { return runtimes; }
+
+const Runtime* find_runtime(std::string_view name) {
+  const auto* found = std::ranges::find(runtimes, name, &Runtime::name);
+  return found == runtimes.end() ? nullptr : found;
+}
+
+Result<Path> worker_program(const Runtime& runtime) {
+  std::error_code ignored;
+  const Path prefix = fs::read_symlink("/proc/self/exe", ignored).parent_path().parent_path();
+  Path program = prefix / "lib/opscope" / fmt::format("worker-{}", runtime.name);
+  if (fs::exists(program, ignored)) return program;
+  return fail(fmt::format("{} is missing", program.native()),
+              "keep bin/ and lib/ together, or link to opscope instead of copying it");
+}
+
+Result<std::string> find_library(const Runtime& runtime, const std::string& given) {
+  if (runtime.library.empty()) {
+    if (given.empty()) return "";
+    return fail(fmt::format("{} is embedded in opscope, so --runtime-lib does not apply", runtime.name),
+                "to embed another, build with: make build XNNPACK_SOURCE=FOLDER");
+  }
+  std::error_code ignored;
+  if (!given.empty()) {
+    if (fs::is_regular_file(given, ignored)) return fs::absolute(given).native();
+    if (std::string library = library_in(given, runtime); !library.empty()) return library;
+    return fail(fmt::format("--runtime-lib {}: there is no such library", given),
+                fmt::format("give the path of {}, or of its folder", runtime.library));
+  }
+  for (const auto search : {in_environment, on_loader_path}) {
+    if (std::string library = search(runtime); !library.empty()) return library;
+  }
+  return fail(
+      fmt::format("{} was not found in the active Python or conda environment, or on the loader's path", runtime.name),
+      fmt::format("install it ({}), activate the environment that has it, or give --runtime-lib PATH",
+                  runtime.install));
+}
+
+}  // namespace opscope

@@ -1,0 +1,30 @@
+// The runtimes that opscope can run a model on, and where their libraries are.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "common/base/files.h"
+
+namespace opscope {
+
+struct Runtime {
+  std::string_view name;
+  std::string_view runs;            // what models, for people
+  std::string_view library;         // its file name without a version; empty for an embedded runtime
+  std::string_view python_package;  // that ships the library
+  std::string_view package_folder;  // where in the package
+  std::string_view install;         // the command
+};
+
+std::span<const Runtime> known_runtimes();
+const Runtime* find_runtime(std::string_view name);
+
+Result<Path> worker_program(const Runtime& runtime);
+
+// Looks in the active Python or conda environment, and then on the loader's path. `given` is
+// --runtime-lib: a file, or a folder that holds it. The result is empty for an embedded runtime.
+Result<std::string> find_library(const Runtime& runtime, const std::string& given);
+
+}  // namespace opscope

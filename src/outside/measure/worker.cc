@@ -1,0 +1,86 @@
+#include "outside/measure/worker.h"
+
+#include <poll.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <csignal>
+#include <cstring>
+
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "common/tracefile/recorder.h"
+#include "outside/measure/interrupt.h"
+
+namespace opscope {
+
+Result<Worker> Worker::start(const WorkerSpec& spec) {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return fail_errno("cannot start a worker");
+  Descriptor ours(ends[0]);
+  Descriptor theirs(ends[1]);
+  Process process =
+      TRY(Process::start({{spec.program}, {{recorder::trace_variable, spec.trace}}, theirs.get(), spec.cores}));
+  theirs = Descriptor();  // so that the worker's death closes the channel
+
+  Worker worker(std::move(process), std::move(ours));
+  worker.loaded_ = TRY(worker.ask({.load = spec.load}, "loading " + spec.load.model)).loaded;
+  return worker;
+}
+
+Result<std::vector<RunSample>> Worker::run(std::vector<Slice> slices) {
+  return TRY(ask({.slices = std::move(slices)}, "running")).runs;
+}
+
+Result<Finished> Worker::finish() {
+  Finished finished = TRY(ask({}, "finishing")).finished;
+  process_.kill();  // some runtimes take long to exit, or crash as they do
+  return finished;
+}
+
+Result<Reply> Worker::ask(const Request& request, std::string_view doing) {
+  if (process_.id() == 0) return fail("the worker has ended");
+  if (send_message(channel_.get(), wire::encode(request))) TRY(await_reply());
+  const auto message = receive_message(channel_.get());
+  if (!message) return tl::unexpected(explain_death(doing));
+  Reply reply = TRY(wire::decode<Reply>(*message));
+  if (reply.error) return tl::unexpected(*reply.error);
+  return reply;
+}
+
+// An interrupt leaves the worker a second to answer, and then ends it.
+Result<> Worker::await_reply() {
+  const int interrupts = interrupt_count();
+  pollfd channel{.fd = channel_.get(), .events = POLLIN};
+  for (int64_t deadline_ns = INT64_MAX; poll(&channel, 1, 200) <= 0;) {
+    if (interrupt_count() > interrupts) deadline_ns = std::min(deadline_ns, now_ns() + second_ns);
+    if (now_ns() > deadline_ns || interrupt_count() > interrupts + 1) {
+      process_.kill();
+      return fail("interrupted");
+    }
+  }
+  return {};
+}
+
+Error Worker::explain_death(std::string_view doing) {
+  const int status = process_.wait();
+  const std::string output = process_.output();
+  auto lines = split(output, '\n');
+  std::erase(lines, "");
+  const std::string last_words = lines.empty() ? "" : fmt::format("; its last words: {}", lines.back().substr(0, 400));
+
+  if (!WIFSIGNALED(status)) {
+    return {fmt::format("the runtime exited with status {} while {}{}", WEXITSTATUS(status), doing, last_words),
+            "opscope doctor checks the installation"};
+  }
+  const int signal = WTERMSIG(status);
+  if (signal == SIGKILL) {
+    return {fmt::format("the runtime was killed (SIGKILL) while {}", doing),
+            "if the system ran out of memory, try a smaller shape or model"};
+  }
+  return {fmt::format("the runtime crashed (signal {}, {}) while {}{}", signal, strsignal(signal), doing, last_words),
+          "try real inputs (--input), other settings (--set) or another build of the runtime (--runtime-lib)"};
+}
+
+}  // namespace opscope

@@ -1,0 +1,127 @@
+#include "outside/report/heading.h"
+
+#include <map>
+
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "outside/report/table.h"
+#include "outside/report/terminal.h"
+
+namespace opscope {
+namespace {
+
+using Parts = std::vector<std::string>;
+
+struct Line {
+  std::string label;
+  Parts parts;
+};
+
+std::string duration(std::optional<int64_t> ns) { return ns ? format_duration(static_cast<double>(*ns)) : "?"; }
+
+// The types that do at least a twentieth of the multiplications, such as "int8+fp32".
+std::string precision(const Breakdown& breakdown) {
+  std::map<ElementType, double> macs;
+  double total = 0;
+  for (const Row& row : breakdown.rows) {
+    macs[row.precision] += static_cast<double>(row.macs.value_or(0));
+    total += static_cast<double>(row.macs.value_or(0));
+  }
+  std::multimap<double, std::string_view, std::greater<>> ranked;
+  for (const auto& [type, count] : macs) {
+    if (count > total / 20) ranked.emplace(count, name_of(type));
+  }
+  std::string text;
+  for (const auto& [count, name] : ranked) text.append(text.empty() ? "" : "+").append(name);
+  return text;
+}
+
+std::string input_shapes(const std::vector<NamedTensor>& inputs) {
+  Parts shapes;
+  for (const NamedTensor& input : inputs) {
+    const std::string shape = format_dims(input.tensor.dims);
+    if (!input.tensor.dims.empty() && std::ranges::count(shapes, shape) == 0 && shapes.size() < 4)
+      shapes.push_back(shape);
+  }
+  if (shapes.size() == 4) shapes.back() = "…";
+  return fmt::format("{}", fmt::join(shapes, ", "));
+}
+
+Parts title(const Profile& profile) {
+  Parts parts = {profile.source.format + " profile"};
+  if (const auto& measured = profile.measurement) {
+    parts = {measured->model, measured->runtime + " " + measured->runtime_version, precision(profile.breakdown),
+             input_shapes(measured->inputs), plural(measured->threads, "thread")};
+  }
+  if (const auto& macs = profile.breakdown.macs_per_run)
+    parts.push_back(format_count(static_cast<double>(*macs)) + " MACs");
+  std::erase(parts, "");
+  return parts;
+}
+
+std::string overhead(const Ratio& ratio) {
+  const std::string adds = "adds " + format_share(ratio.estimate - 1);
+  if (!ratio.low || !ratio.high) return adds + " (too few runs for an interval)";
+  return fmt::format("{} ({} to {})", adds, format_share(*ratio.low - 1), format_share(*ratio.high - 1));
+}
+
+Line profiler_line(const Profile& profile) {
+  Line line{"Profiler"};
+  const auto& measured = profile.measurement;
+  if (measured) line.parts.emplace_back(measured->profiler == "probe" ? "opscope's probe" : "the runtime's own");
+  if (measured && measured->overhead) {
+    line.parts[0] += " " + overhead(*measured->overhead);
+  } else {
+    line.parts.emplace_back("profiled runs only, so its overhead is unknown and is in the latency");
+  }
+  if (measured) line.parts.push_back(plural(profile.breakdown.runs, "profiled run"));
+  if (measured && !measured->profiler_reason.empty())
+    line.parts.push_back("not the probe: " + measured->profiler_reason);
+  return line;
+}
+
+std::vector<Line> lines(const Profile& profile) {
+  if (!profile.latency) return {{"Latency", {"unknown: the file marks no whole run"}}};
+  const Latency& latency = *profile.latency;
+  Line times{"Latency", {"median " + duration(latency.median_ns)}};
+  if (latency.p90_ns) times.parts.push_back("p90 " + duration(latency.p90_ns));
+  times.parts.push_back(latency.p99_ns ? "p99 " + duration(latency.p99_ns) : "max " + duration(latency.max_ns));
+  times.parts.push_back("mean " + duration(latency.mean_ns));
+  times.parts.push_back(plural(latency.runs, "run"));
+
+  Line start{"Start-up", {"load " + duration(latency.load_ns), "first run " + duration(latency.first_ns)}};
+  if (profile.measurement)
+    start.parts.push_back(
+        fmt::format("memory +{} at peak", format_bytes(static_cast<double>(profile.measurement->memory.peak_bytes))));
+  return {times, start, profiler_line(profile)};
+}
+
+Parts each(Parts parts, std::string (*convert)(std::string_view)) {
+  for (std::string& part : parts) part = convert(part);
+  return parts;
+}
+
+}  // namespace
+
+std::string heading(const Profile& profile, const Output& output) {
+  if (output.format == Format::md) {
+    std::string text = fmt::format("### {}\n\n", fmt::join(each(title(profile), markdown_text), " · "));
+    for (const Line& line : lines(profile))
+      text += fmt::format("- **{}:** {}\n", line.label, fmt::join(each(line.parts, markdown_text), "; "));
+    for (const std::string& warning : profile.warnings)
+      text += fmt::format("- **Warning:** {}\n", markdown_text(warning));
+    return text;
+  }
+
+  const std::string indent(10, ' ');
+  std::string text =
+      styled(flow(each(title(profile), printable), " · ", output.width), Style::bold, output.colour) + '\n';
+  for (Line& line : lines(profile)) {
+    line.parts[0].insert(0, fmt::format("{:{}}", line.label, indent.size()));
+    const std::string flowed = flow(each(line.parts, printable), "   ", output.width, indent);
+    text += styled(line.label, Style::bold, output.colour) + flowed.substr(line.label.size());
+  }
+  return text;
+}
+
+}  // namespace opscope

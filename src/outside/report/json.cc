@@ -1,0 +1,160 @@
+#include "outside/report/json.h"
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+namespace opscope {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int schema = 1;
+
+// Bytes that are not UTF-8 become U+FFFD.
+std::string dump(const Json& json) { return json.dump(1, ' ', false, Json::error_handler_t::replace) + '\n'; }
+
+template <class T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+template <class T>
+Json or_null(const std::optional<T>& value, auto convert) {
+  return value ? convert(*value) : Json();
+}
+
+Json list(const auto& values, auto convert) {
+  Json array = Json::array();
+  for (const auto& value : values) array.push_back(convert(value));
+  return array;
+}
+
+Json tensor_json(const NamedTensor& named) {
+  const Tensor& tensor = named.tensor;
+  return {{"name", or_null(named.name)},
+          {"type", tensor.type == ElementType::unknown ? Json() : Json(name_of(tensor.type))},
+          {"shape", tensor.known() ? Json(tensor.dims) : Json()}};
+}
+
+Json latency_json(const Latency& latency) {
+  return {{"median_ns", latency.median_ns},
+          {"p90_ns", or_null(latency.p90_ns)},
+          {"p99_ns", or_null(latency.p99_ns)},
+          {"first_ns", or_null(latency.first_ns)},
+          {"load_ns", or_null(latency.load_ns)},
+          {"mean_ns", latency.mean_ns},
+          {"min_ns", latency.min_ns},
+          {"max_ns", latency.max_ns},
+          {"cpu_ns", or_null(latency.cpu_ns)},
+          {"runs", latency.runs},
+          {"profiled", latency.profiled}};
+}
+
+Json model_json(const Measurement& measured) {
+  Json settings = Json::object();
+  for (const Setting& setting : measured.settings) settings[setting.key] = setting.value;
+  return {{"name", measured.model},
+          {"runtime", measured.runtime},
+          {"runtime_version", measured.runtime_version},
+          {"threads", measured.threads},
+          {"settings", settings},
+          {"inputs", list(measured.inputs, tensor_json)},
+          {"outputs", list(measured.outputs, tensor_json)}};
+}
+
+Json memory_json(const Measurement& measured) {
+  return {{"after_load_bytes", measured.memory.after_load_bytes},
+          {"after_first_run_bytes", measured.memory.after_first_run_bytes},
+          {"peak_bytes", measured.memory.peak_bytes}};
+}
+
+Json machine_json(const Machine& machine) {
+  return {{"processor", machine.processor},
+          {"architecture", machine.architecture},
+          {"kernel", machine.kernel},
+          {"cores", machine.cores},
+          {"memory_bytes", machine.memory_bytes}};
+}
+
+Json interval_json(const Ratio& ratio) {
+  return ratio.low && ratio.high ? Json{*ratio.low - 1, *ratio.high - 1} : Json();
+}
+
+Json row_json(const Row& row) {
+  return {{"name", row.name},
+          {"type", or_null(row.type)},
+          {"kind", name_of(row.kind)},
+          {"level", name_of(row.level)},
+          {"layers", or_null(row.layers)},
+          {"calls", row.calls},
+          {"self_ns", row.self_ns},
+          {"total_ns", row.total_ns},
+          {"device_ns", nullptr},
+          {"macs", or_null(row.macs)},
+          {"bytes", or_null(row.bytes)},
+          {"of_peak", nullptr},
+          {"mean_ns", std::llround(row.mean_ns())},
+          {"min_ns", row.times.min_ns},
+          {"max_ns", row.times.max_ns},
+          {"stddev_ns", std::llround(row.stddev_ns())},
+          {"runtime_name", or_null(row.runtime_name)},
+          {"inputs", list(row.inputs, tensor_json)},
+          {"outputs", list(row.outputs, tensor_json)}};
+}
+
+Json runtime_json(const RuntimeHealth& runtime) {
+  return {{"name", runtime.name},
+          {"available", !runtime.version.empty()},
+          {"version", or_null(runtime.version)},
+          {"library", or_null(runtime.library)},
+          {"profiler", or_null(runtime.profiler)},
+          {"problem", or_null(runtime.problem)},
+          {"fix", or_null(runtime.fix)}};
+}
+
+}  // namespace
+
+std::string to_json(const Profile& profile, std::span<const Row> rows) {
+  const Source& source = profile.source;
+  const Breakdown& breakdown = profile.breakdown;
+  const auto& measured = profile.measurement;
+
+  return dump({
+      {"schema", schema},
+      {"source",
+       {{"format", source.format},
+        {"complete", source.complete},
+        {"dropped", source.dropped},
+        {"invalid", source.invalid},
+        {"open", source.open}}},
+      {"model", or_null(measured, model_json)},
+      {"machine", or_null(profile.machine, machine_json)},
+      {"runs", breakdown.runs},
+      {"latency", or_null(profile.latency, latency_json)},
+      {"memory", or_null(measured, memory_json)},
+      {"profiler", measured ? Json(measured->profiler) : Json()},
+      {"profiler_reason", measured ? or_null(measured->profiler_reason) : Json()},
+      {"overhead",
+       measured ? or_null(measured->overhead, [](const Ratio& ratio) { return Json(ratio.estimate - 1); }) : Json()},
+      {"overhead_interval", measured ? or_null(measured->overhead, interval_json) : Json()},
+      {"macs_per_run", or_null(breakdown.macs_per_run)},
+      {"profiled_ns", breakdown.profiled_ns},
+      {"unattributed_ns", breakdown.unattributed_ns},
+      {"ops", list(rows, row_json)},
+      {"findings", Json::array()},
+      {"warnings", profile.warnings},
+  });
+}
+
+std::string to_json(const Diagnosis& diagnosis) {
+  return dump({{"schema", schema},
+               {"version", OPSCOPE_VERSION},
+               {"machine", machine_json(diagnosis.machine)},
+               {"clock", diagnosis.clock},
+               {"other_load", or_null(diagnosis.other_load)},
+               {"runtimes", list(diagnosis.runtimes, runtime_json)}});
+}
+
+}  // namespace opscope

@@ -1,0 +1,15 @@
+// Results as JSON. Its fields are a promise: add to them, and change none.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "outside/jobs/doctor.h"
+#include "outside/jobs/summarise.h"
+
+namespace opscope {
+
+std::string to_json(const Profile& profile, std::span<const Row> rows);
+std::string to_json(const Diagnosis& diagnosis);
+
+}  // namespace opscope

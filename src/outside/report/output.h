@@ -1,0 +1,19 @@
+// The forms that results are printed in.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+namespace opscope {
+
+enum class Format : uint8_t { text, json, csv, md };
+inline constexpr std::array<std::string_view, 4> format_names = {"text", "json", "csv", "md"};
+
+struct Output {
+  Format format = Format::text;
+  bool colour = false;
+  size_t width = 80;  // of text
+};
+
+}  // namespace opscope

@@ -1,0 +1,17 @@
+// A profile, in any format.
+#pragma once
+
+#include <string>
+
+#include "outside/analysis/grouping.h"
+#include "outside/jobs/summarise.h"
+#include "outside/report/output.h"
+
+namespace opscope {
+
+// In text and Markdown: `run` shows the hottest layers, and `report` each operator's statistics.
+enum class Detail : uint8_t { overview, statistics };
+
+std::string render(const Profile& profile, const View& view, Detail detail, const Output& output);
+
+}  // namespace opscope

@@ -1,0 +1,21 @@
+// The tables of a profile. Those for people give the time of one run; the one for programs gives sums.
+#pragma once
+
+#include <span>
+
+#include "outside/analysis/grouping.h"
+#include "outside/report/table.h"
+
+namespace opscope {
+
+// At most `limit` rows of kinds, and then the unattributed time.
+Table kinds_table(const Breakdown& breakdown, size_t limit);
+
+Table hottest_table(const Breakdown& breakdown, std::span<const Row> rows);
+Table statistics_table(const Breakdown& breakdown, std::span<const Row> rows);
+Table groups_table(const Breakdown& breakdown, std::span<const Row> rows, GroupBy by);
+Table data_table(const Breakdown& breakdown, std::span<const Row> rows);
+
+std::string share_of(double ns, const Breakdown& breakdown);
+
+}  // namespace opscope

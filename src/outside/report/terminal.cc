@@ -1,0 +1,119 @@
+#include "outside/report/terminal.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <map>
+
+#include "common/base/text.h"
+
+namespace opscope {
+namespace {
+
+bool continues_character(char byte) { return (byte & 0xc0) == 0x80; }
+
+// The longest start, or end, of `text` that fits.
+std::string_view head(std::string_view text, size_t width) {
+  size_t size = std::min(text.size(), 4 * width);
+  while (size > 0 &&
+         ((size < text.size() && continues_character(text[size])) || display_width(text.substr(0, size)) > width))
+    --size;
+  return text.substr(0, size);
+}
+
+std::string_view tail(std::string_view text, size_t width) {
+  text.remove_prefix(text.size() - std::min(text.size(), 4 * width));
+  while (!text.empty() && (continues_character(text[0]) || display_width(text) > width)) text.remove_prefix(1);
+  return text;
+}
+
+// The end of a layer's path says more than its start.
+std::string elide(std::string_view text, size_t width) {
+  if (display_width(text) <= width) return std::string(text);
+  return fmt::format("{}…{}", head(text, width / 3), tail(text, width - 1 - width / 3));
+}
+
+std::string elide_around(std::string_view text, size_t place, size_t width) {
+  while (place > 0 && place < text.size() && continues_character(text[place])) --place;
+  const std::string_view rest = text.substr(place);
+  const size_t before_width = width / 3;
+  const std::string_view before = tail(text.substr(0, place), before_width);
+  return fmt::format("{}{}{}", before.size() < place ? "…" : "", before, elide(rest, width - before_width - 1));
+}
+
+}  // namespace
+
+size_t display_width(std::string_view text) {
+  // fmt pads by columns, so the padding that it adds tells the width.
+  const size_t more_than_any = 2 * text.size();
+  return more_than_any - (fmt::formatted_size("{:<{}}", text, more_than_any) - text.size());
+}
+
+std::vector<std::string> shorten(const std::vector<std::string>& names, size_t width) {
+  std::vector<std::string> shortened;
+  std::map<std::string, std::vector<size_t>> alike;
+  for (size_t i = 0; i < names.size(); ++i) alike[shortened.emplace_back(elide(names[i], width))].push_back(i);
+  for (const auto& [text, members] : alike) {
+    const std::string& first = names[members[0]];
+    size_t difference = SIZE_MAX;
+    for (const size_t member : members) {
+      const std::string& name = names[member];
+      if (name != first)
+        difference = std::min<size_t>(difference, std::ranges::mismatch(name, first).in1 - name.begin());
+    }
+    for (const size_t member : members) {
+      if (difference != SIZE_MAX) shortened[member] = elide_around(names[member], difference, width);
+    }
+  }
+  return shortened;
+}
+
+std::string flow(const std::vector<std::string>& parts, std::string_view separator, size_t width,
+                 std::string_view indent) {
+  std::string text;
+  size_t used = 0;
+  for (const std::string& whole : parts) {
+    const std::string part = elide(whole, text.empty() ? width : width - indent.size());
+    if (!text.empty()) {
+      const bool fits = used + display_width(separator) + display_width(part) <= width;
+      text += fits ? std::string(separator) : fmt::format("\n{}", indent);
+      used = fits ? used + display_width(separator) : indent.size();
+    }
+    text += part;
+    used += display_width(part);
+  }
+  return text + '\n';
+}
+
+std::string wrap(std::string_view text, size_t width, size_t indent) {
+  std::string wrapped;
+  size_t column = indent;
+  for (const std::string_view word : split(text, ' ')) {
+    if (!wrapped.empty()) {
+      const bool fits = column + 1 + display_width(word) <= width;
+      wrapped += fits ? " " : '\n' + std::string(indent, ' ');
+      column = fits ? column + 1 : indent;
+    }
+    wrapped += word;
+    column += display_width(word);
+  }
+  return wrapped + '\n';
+}
+
+std::string bar(double share, size_t width) {
+  static constexpr std::array<std::string_view, 9> blocks = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█"};
+  std::string text;
+  for (auto eighths = std::lround(std::clamp(share, 0.0, 1.0) * 8 * static_cast<double>(width)); eighths > 0;
+       eighths -= 8) {
+    text += blocks[std::min<size_t>(eighths, 8)];
+  }
+  return text;
+}
+
+std::string styled(std::string_view text, Style style, bool colour) {
+  return colour && !text.empty() ? fmt::format("\x1b[{}m{}\x1b[0m", static_cast<int>(style), text) : std::string(text);
+}
+
+}  // namespace opscope

@@ -1,0 +1,10 @@
+"""Where the tests find the build, the cache and the files that are not committed."""
+
+import os
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("OPSCOPE_BUILD", ROOT / "build")).resolve()
+CACHE = Path(os.environ.get("OPSCOPE_CACHE") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "opscope")
+CACHE = CACHE.expanduser()
+SHARED = ROOT.parent / "shared" / "data"

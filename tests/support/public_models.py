@@ -1,0 +1,120 @@
+"""Public models, downloaded by name, checked, and exported or quantized once into the cache."""
+
+import hashlib
+import json
+import warnings
+from functools import cache
+
+from support.places import CACHE
+
+RESNET = "timm/resnet18.a1_in1k"
+MINILM = "Xenova/all-MiniLM-L6-v2"
+SHA256 = {
+    (RESNET, "model.safetensors"): "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612",
+    (MINILM, "onnx/model.onnx"): "759c3cd2b7fe7e93933ad23c4c9181b7396442a2ed746ec7c1d46192c469c46e",
+    (MINILM, "onnx/model_quantized.onnx"): "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
+    (MINILM, "config.json"): "7135149f7cffa1a573466c6e4d8423ed73b62fd2332c575bf738a0d033f70df7",
+}
+FOLDER = CACHE / "models"
+TOKENS = 32
+
+
+def download(repository, name):
+    path = FOLDER / repository / name
+    if not path.exists():
+        from huggingface_hub import hf_hub_download
+
+        hf_hub_download(repository, name, local_dir=FOLDER / repository)
+    digest = hashlib.sha256(path.read_bytes()).hexdigest()
+    assert digest == SHA256[repository, name], f"{path} is not the pinned file"
+    return path
+
+
+def made_once(name, make):
+    path = FOLDER / name
+    if not path.exists():
+        FOLDER.mkdir(parents=True, exist_ok=True)
+        partial = path.with_suffix(".partial.onnx")
+        make(partial)
+        partial.rename(path)
+    return path
+
+
+def export(module, inputs, path, **options):
+    import torch
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        torch.onnx.export(module.eval(), inputs, path, **{"external_data": False, "verbose": False, **options})
+    return path
+
+
+def torch_macs(module, *inputs):
+    import torch
+    from torch.utils.flop_counter import FlopCounterMode
+
+    with torch.no_grad(), FlopCounterMode(display=False) as counter:
+        module.eval()(*inputs)
+    return counter.get_total_flops() // 2
+
+
+def quantize(source, path, form, shape=(1, 3, 224, 224)):
+    """`form` is dynamic, qdq or operators."""
+    import numpy as np
+    import onnx
+    from onnxruntime import quantization as q
+
+    model = onnx.load(source)
+    del model.graph.value_info[:]
+    if form == "dynamic":
+        q.quantize_dynamic(model, path, weight_type=q.QuantType.QUInt8)
+        return path
+
+    class Samples(q.CalibrationDataReader):
+        left = iter([{model.graph.input[0].name: np.random.default_rng(0).random(shape, dtype=np.float32)}])
+
+        def get_next(self):
+            return next(self.left, None)
+
+    layout = q.QuantFormat.QDQ if form == "qdq" else q.QuantFormat.QOperator
+    q.quantize_static(model, path, Samples(), quant_format=layout, activation_type=q.QuantType.QUInt8)
+    return path
+
+
+def resnet_module():
+    import timm
+    from safetensors.torch import load_file
+
+    module = timm.create_model("resnet18")
+    module.load_state_dict(load_file(download(RESNET, "model.safetensors")))
+    return module
+
+
+def resnet(form="float"):
+    import torch
+
+    image = (torch.zeros(1, 3, 224, 224),)
+    exported = made_once("resnet18.onnx", lambda path: export(resnet_module(), image, path))
+    if form == "float":
+        return exported
+    return made_once(f"resnet18-{form}.onnx", lambda path: quantize(exported, path, form))
+
+
+@cache
+def resnet_macs():
+    import torch
+
+    return torch_macs(resnet_module(), torch.zeros(1, 3, 224, 224))
+
+
+def minilm(form="float"):
+    return download(MINILM, "onnx/model.onnx" if form == "float" else "onnx/model_quantized.onnx")
+
+
+@cache
+def minilm_macs():
+    import torch
+    from transformers import BertConfig, BertModel
+
+    config = BertConfig(**json.loads(download(MINILM, "config.json").read_text()), attn_implementation="eager")
+    return torch_macs(BertModel(config, add_pooling_layer=False), torch.ones(1, TOKENS, dtype=torch.int64))
