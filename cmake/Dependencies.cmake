@@ -10,3 +10,13 @@ find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 
 add_library(protozero INTERFACE)
 target_include_directories(protozero SYSTEM INTERFACE ${PROTOZERO_INCLUDE_DIR})
+
+# Sets `variable` to the prefix of a pinned conda-forge package, or to nothing where it cannot be had.
+function(opscope_conda_package name variable)
+  execute_process(COMMAND ${PROJECT_SOURCE_DIR}/scripts/conda.sh ${name}
+    OUTPUT_VARIABLE prefix OUTPUT_STRIP_TRAILING_WHITESPACE RESULT_VARIABLE failed)
+  if(failed AND DEFINED ENV{CI})
+    message(FATAL_ERROR "conda-forge's ${name} is needed in CI")
+  endif()
+  set(${variable} "${prefix}" PARENT_SCOPE)
+endfunction()

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the Debian packages that are missing. Usage: packages.sh build|test|bench
+# Installs the Debian packages that are missing. Usage: packages.sh build|test|fuzz
 set -euo pipefail
 source "$(dirname "$0")/common.sh"
 
@@ -11,7 +11,7 @@ if [ -r /etc/debian_version ] && [[ $(</etc/debian_version) =~ ^(1[3-9]|[2-9][0-
   packages+=(libxnnpack-dev libpthreadpool-dev libcpuinfo-dev)
 fi
 case "$1" in
-test | bench) packages+=(git curl zstd unzip python3-venv libgtest-dev libgmock-dev librapidcheck-dev clang-format-19 clang-tidy-19) ;;&
+test) packages+=(git python3-venv libgtest-dev libgmock-dev librapidcheck-dev clang-format-19 clang-tidy-19) ;;
 fuzz) packages+=(clang-19 libclang-rt-19-dev) ;;
 esac
 

@@ -51,6 +51,7 @@ std::string format_count(double count) {
 }
 
 std::string format_share(double share) {
+  if (std::abs(share) < 0.0005) share = 0;  // not "-0.0%"
   return fmt::format("{:.{}f}%", share * 100, std::abs(share) < 0.0995 ? 1 : 0);
 }
 

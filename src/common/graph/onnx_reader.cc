@@ -233,7 +233,8 @@ Result<Graph> parse_onnx(std::string_view bytes) {
     const Bytes main = single(bytes, model_field::graph);
     if (!main.empty()) return Parser(bytes).parse(main);
   } catch (const std::length_error& error) {
-    return fail(fmt::format("the model is past a limit: {}", error.what()));
+    return fail(fmt::format("the model is past a limit: {}", error.what()),
+                "check it with onnx.checker, or profile it in parts");
   } catch (const protozero::exception&) {  // NOLINT(bugprone-empty-catch): explained below
   }
   for (const OtherFile& other : other_files) {

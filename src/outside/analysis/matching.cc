@@ -9,11 +9,6 @@
 namespace opscope {
 namespace {
 
-// These are fused into the operator that follows them; all others into the one before.
-bool is_prologue(const Layer& layer) {
-  return one_of(layer.type, {"Pad", "Transpose", "DequantizeLinear", "DynamicQuantizeLinear"});
-}
-
 // Gives the layers that vanished in fusions to the operators beside them. An edge between two
 // layers is inside one operator exactly when its tensor no longer exists.
 class Absorber {
@@ -27,7 +22,7 @@ class Absorber {
 
   void absorb() {
     for (const int layer : source_.order) {
-      if (is_free(layer) && !is_prologue(graph_.layers[layer]) && !has_macs(source_.kinds[layer]))
+      if (is_free(layer) && !is_prologue(layer) && !has_macs(source_.kinds[layer]))
         owner_[layer] = upstream_owner(layer);
     }
     for (const int layer : std::views::reverse(source_.order)) {
@@ -42,6 +37,16 @@ class Absorber {
   bool is_free(int layer) const {
     return owner_[layer] == none && !source_.constant_layers[layer] && source_.kinds[layer] != Kind::shape &&
            source_.kinds[layer] != Kind::control;
+  }
+
+  // These are fused into the operator that follows them, as is the scaling that begins a GELU; all others into the one
+  // before.
+  bool is_prologue(int index) const {
+    const Layer& layer = graph_.layers[index];
+    if (one_of(layer.type, {"Pad", "Transpose", "DequantizeLinear", "DynamicQuantizeLinear"})) return true;
+    if (layer.outputs.size() != 1 || layer.outputs[0] == none) return false;
+    const std::vector<int>& readers = source_.consumers[layer.outputs[0]];
+    return readers.size() == 1 && graph_.layers[readers[0]].type == "Erf";
   }
 
   // The latest, since a residual addition is done by whichever convolution comes last.

@@ -25,6 +25,7 @@ std::string_view family_of(std::string_view type) {
       {"Erf", "Gelu"},
       {"QuickGelu", "Sigmoid"},
       {"Sum", "Add"},
+      {"Slice", "Split"},
       {"HardSwish", "HardSigmoid"},
       {"NhwcMaxPool", "MaxPool"},
       {"BatchNormalization", "BatchNormalization"},
@@ -167,7 +168,9 @@ class Matcher {
         if (layer == none || source_.constant_layers[layer] || !seen.insert(layer).second) continue;
         const bool free = result_.owner[layer] == none;
         if (free) found.emplace(layer, distance);
-        if ((!free && !loose) || has_macs(source_.kinds[layer]) || source_.kinds[layer] == Kind::shape) continue;
+        // Optimizers move quantization past other layers, so it is no border.
+        const bool passable = free || loose || source_.kinds[layer] == Kind::quantize;
+        if (!passable || has_macs(source_.kinds[layer]) || source_.kinds[layer] == Kind::shape) continue;
         for (const int beyond : downstream ? graph_.layers[layer].outputs : graph_.layers[layer].inputs) {
           if (beyond != none && (loose || sealed_by_[beyond] == none || sealed_by_[beyond] == op))
             queue.emplace_back(beyond, distance + 1);

@@ -45,9 +45,9 @@ Result<PairResult> sample_pair(const Contender& a, const Contender& b, size_t pa
   std::vector<tracefile::TraceFile> traces;
   const auto start = [&](Contender contender) -> Result<Worker> {
     contender.spec.cores = cores;
-    if (!contender.spec.load.own_profile_folder.empty()) {
+    if (contender.watching == Watching::own_profiler) {
       contender.spec.load.own_profile_folder = scratch.path();
-    } else if (contender.profiled) {
+    } else if (contender.watching != Watching::nothing) {
       contender.spec.trace = traces.emplace_back(TRY(tracefile::TraceFile::create(scratch.path(), "pair"))).path();
     }
     return Worker::start(contender.spec);
@@ -59,7 +59,8 @@ Result<PairResult> sample_pair(const Contender& a, const Contender& b, size_t pa
   const Contender& second = swapped ? a : b;
   Worker first_worker = TRY(start(first));
   Worker second_worker = TRY(start(second));
-  PairedSampler sampler({first_worker, first.profiled}, {second_worker, second.profiled});
+  PairedSampler sampler({first_worker, first.watching >= Watching::probe},
+                        {second_worker, second.watching >= Watching::probe});
   TRY(sampler.warm_up());
   TRY(sampler.sample({.time_ns = time_ns}, [](double) { return true; }));
   const double log_ratio = median(sampler.log_ratios());

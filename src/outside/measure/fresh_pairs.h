@@ -35,9 +35,16 @@ struct ComparisonRule {
 // The verdict after these pairs, if this is a moment to give one. `last` is the deadline.
 std::optional<Comparison> judge_pairs(std::span<const double> log_ratios, const ComparisonRule& rule, bool last);
 
+enum class Watching : uint8_t {
+  nothing,
+  idle_probe,  // attached and switched off, as in the unprofiled runs of `run`
+  probe,
+  own_profiler,
+};
+
 struct Contender {
-  WorkerSpec spec;  // its trace and cores are filled in for each pair
-  bool profiled = false;
+  WorkerSpec spec;  // its trace, profile folder and cores are filled in for each pair
+  Watching watching = Watching::nothing;
 };
 
 Result<Comparison> compare_fresh_pairs(const Contender& a, const Contender& b, const ComparisonRule& rule);

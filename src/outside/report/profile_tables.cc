@@ -23,9 +23,9 @@ std::string share(int64_t ns, const Breakdown& breakdown) { return share_of(stat
 
 // A batch of one is left out of images, to save room.
 std::string shape(const std::vector<NamedTensor>& tensors) {
-  const auto first = std::ranges::find(tensors, false, &NamedTensor::constant);
-  if (first == tensors.end()) return tensors.empty() ? "?" : "weights";
-  if (!first->tensor.known()) return "?";
+  const auto first =
+      std::ranges::find_if(tensors, [](const NamedTensor& named) { return !named.constant && named.tensor.known(); });
+  if (first == tensors.end()) return "?";
   const Dims& dims = first->tensor.dims;
   return format_dims(std::span(dims).subspan(dims.size() > 3 && dims[0] == 1 ? 1 : 0));
 }

@@ -35,12 +35,22 @@ std::string elide(std::string_view text, size_t width) {
   return fmt::format("{}…{}", head(text, width / 3), tail(text, width - 1 - width / 3));
 }
 
+// The place's offset is shown too, since two windows into a long repetition can look the same.
 std::string elide_around(std::string_view text, size_t place, size_t width) {
   while (place > 0 && place < text.size() && continues_character(text[place])) --place;
-  const std::string_view rest = text.substr(place);
-  const size_t before_width = width / 3;
-  const std::string_view before = tail(text.substr(0, place), before_width);
-  return fmt::format("{}{}{}", before.size() < place ? "…" : "", before, elide(rest, width - before_width - 1));
+  const size_t start = place - tail(text.substr(0, place), width / 4).size();
+  const std::string skipped = start == 0 || width < 16 ? "" : fmt::format("…{}…", start);
+  return skipped + std::string(head(text.substr(start), width - display_width(skipped) - 1)) + "…";
+}
+
+size_t first_difference(const std::vector<std::string>& names, const std::vector<size_t>& members) {
+  const std::string& first = names[members[0]];
+  size_t place = SIZE_MAX;
+  for (const size_t member : members) {
+    const std::string& name = names[member];
+    if (name != first) place = std::min<size_t>(place, std::ranges::mismatch(name, first).in1 - name.begin());
+  }
+  return place;
 }
 
 }  // namespace
@@ -53,18 +63,17 @@ size_t display_width(std::string_view text) {
 
 std::vector<std::string> shorten(const std::vector<std::string>& names, size_t width) {
   std::vector<std::string> shortened;
-  std::map<std::string, std::vector<size_t>> alike;
-  for (size_t i = 0; i < names.size(); ++i) alike[shortened.emplace_back(elide(names[i], width))].push_back(i);
-  for (const auto& [text, members] : alike) {
-    const std::string& first = names[members[0]];
-    size_t difference = SIZE_MAX;
-    for (const size_t member : members) {
-      const std::string& name = names[member];
-      if (name != first)
-        difference = std::min<size_t>(difference, std::ranges::mismatch(name, first).in1 - name.begin());
-    }
-    for (const size_t member : members) {
-      if (difference != SIZE_MAX) shortened[member] = elide_around(names[member], difference, width);
+  shortened.reserve(names.size());
+  for (const std::string& name : names) shortened.push_back(elide(name, width));
+  // Those that came out alike show the place where they part. That may leave smaller groups alike.
+  for (int attempt = 0; attempt < 4; ++attempt) {
+    std::map<std::string, std::vector<size_t>> alike;
+    for (size_t i = 0; i < names.size(); ++i) alike[shortened[i]].push_back(i);
+    for (const auto& [text, members] : alike) {
+      const size_t place = first_difference(names, members);
+      for (const size_t member : members) {
+        if (place != SIZE_MAX) shortened[member] = elide_around(names[member], place, width);
+      }
     }
   }
   return shortened;

@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 
+#include <cstdlib>
+
 #include "common/base/files.h"
 #include "common/base/text.h"
 #include "inside/runtimes/onnxruntime/options.h"
@@ -37,6 +39,8 @@ std::string load_hint(const std::string& message) {
 class OnnxRunner : public Runner {
  public:
   Result<std::string> prepare(const LoadRequest& request) override {
+    // Recent wheels upload usage data from a thread of their own, unless they see this before they start.
+    setenv("ORT_DISABLE_TELEMETRY", "1", 0);
     const ApiBase* base = TRY(open_library(request.library));
     api_ = TRY(Api::open(base, oldest_runnable));
     TRY(api_.check(api_.CreateEnv(log_errors_only, "opscope", &environment_)));

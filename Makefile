@@ -1,0 +1,49 @@
+# The two commands, `make run` and `make test`, and their kin. Each sets up what it needs.
+# XNNPACK_SOURCE=FOLDER embeds that XNNPACK. OPSCOPE_CACHE=FOLDER moves the download cache.
+
+MODEL ?= builtin:mobilenet_v2
+CONFIGURE = cmake --log-level=WARNING -DOPSCOPE_XNNPACK_SOURCE="$(abspath $(XNNPACK_SOURCE))" --preset
+JOBS = -j $(shell nproc)
+
+.PHONY: run build build-tests test lint format test-long bench clean
+.NOTPARALLEL:
+
+run: build
+	build/bin/opscope run "$(MODEL)"
+
+build:
+	@scripts/packages.sh build
+	$(CONFIGURE) default
+	cmake --build --preset default $(JOBS) --target opscope
+
+build-tests:
+	@scripts/packages.sh test
+	@scripts/python.sh
+	$(CONFIGURE) test
+	cmake --build --preset test $(JOBS)
+
+test: build-tests lint
+	ctest --preset test
+	.venv/bin/pytest
+
+lint: build-tests
+	.venv/bin/python scripts/lint.py
+
+format:
+	.venv/bin/python scripts/lint.py --fix
+
+test-long: build-tests
+	.venv/bin/pytest -m long
+	$(CONFIGURE) tsan
+	cmake --build --preset tsan $(JOBS) --target unit-tests
+	ctest --preset tsan
+	$(CONFIGURE) asan
+	cmake --build --preset asan $(JOBS)
+	ctest --preset asan
+	scripts/fuzz.sh
+
+bench: build-tests
+	.venv/bin/python bench/run.py $(ONLY)
+
+clean:
+	rm -rf build build-*

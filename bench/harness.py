@@ -1,0 +1,48 @@
+"""What the benchmarks share: the built programs, the paired sampler, and the lines that they print."""
+
+import json
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+BUILD = Path(__file__).resolve().parents[1] / "build"
+OPSCOPE = BUILD / "bin" / "opscope"
+WORKERS = BUILD / "lib" / "opscope"
+PROGRAMS = BUILD / "bench"
+
+
+@dataclass
+class Side:
+    program: Path
+    model: str
+    mode: str = "plain"  # or "probe", "idle" for a probe that is off, or "runtime" for the runtime's own profiler
+    library: str = ""
+
+
+@dataclass
+class Ratio:
+    """B's time over A's, with its 95% interval."""
+
+    ratio: float
+    low: float
+    high: float
+    pairs: int
+    a_ns: float
+    b_ns: float
+
+    def __str__(self) -> str:
+        return f"×{self.ratio:.3f} ({self.low:.3f} to {self.high:.3f}, {self.pairs} pairs)"
+
+
+def output(*command: str | Path) -> str:
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def compare(a: Side, b: Side, seconds: float) -> Ratio:
+    words = [str(word) for side in (a, b) for word in (side.program, side.model, side.library, side.mode)]
+    return Ratio(**json.loads(output(PROGRAMS / "bench-pair", f"{seconds}s", *words)))
+
+
+def show(what: str, figure: str, target: str = "", met: bool = True) -> None:
+    verdict = f"   {'meets' if met else 'MISSES'} {target}" if target else ""
+    print(f"  {what:<38} {figure}{verdict}", flush=True)

@@ -1,0 +1,39 @@
+// Compares two workers with the paired sampler, and prints B's time over A's as JSON.
+// Usage: bench-pair SECONDS SIDE SIDE, where a SIDE is: PROGRAM MODEL LIBRARY plain|idle|probe|runtime
+
+#include <cstdio>
+#include <map>
+
+#include "outside/measure/fresh_pairs.h"
+
+namespace opscope {
+namespace {
+
+Contender contender(std::span<char*> words) {
+  static const std::map<std::string_view, Watching> modes = {{"plain", Watching::nothing},
+                                                             {"idle", Watching::idle_probe},
+                                                             {"probe", Watching::probe},
+                                                             {"runtime", Watching::own_profiler}};
+  return {{words[0], {.model = words[1], .library = words[2]}}, modes.at(words[3])};
+}
+
+Result<> compare(std::span<char*> words) {
+  const auto time_ns = words.size() == 10 ? parse_duration_ns(words[1]) : std::nullopt;
+  if (!time_ns) return fail("wrong usage");
+  const Comparison result = TRY(compare_fresh_pairs(contender(words.subspan(2)), contender(words.subspan(6)),
+                                                    {.time_ns = *time_ns, .stop_when_sure = false}));
+  std::puts(fmt::format(R"({{"ratio": {}, "low": {}, "high": {}, "pairs": {}, "a_ns": {}, "b_ns": {}}})",
+                        result.ratio.estimate, result.ratio.low.value_or(0), result.ratio.high.value_or(0),
+                        result.pairs, result.a_median_ns, result.b_median_ns)
+                .c_str());
+  return {};
+}
+
+}  // namespace
+}  // namespace opscope
+
+int main(int argc, char** argv) {
+  const auto done = opscope::compare({argv, argv + argc});
+  if (!done) std::fprintf(stderr, "error: %s\n", done.error().message.c_str());
+  return done ? 0 : 1;
+}

@@ -1,0 +1,30 @@
+"""Runs the benchmarks that are named, or all of them. docs/performance.md holds the figures."""
+
+import json
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import overhead
+import reading
+from harness import OPSCOPE, output
+
+BENCHMARKS = [overhead.span, overhead.onnx, overhead.mobilenet, reading.report]
+
+
+def main(wanted: list[str]) -> None:
+    by_name = {benchmark.__name__: benchmark for benchmark in BENCHMARKS}
+    if unknown := set(wanted) - set(by_name):
+        sys.exit(f"error: no benchmark {', '.join(unknown)}; there are: {', '.join(by_name)}")
+    os.environ["VIRTUAL_ENV"] = sys.prefix
+    machine = json.loads(output(OPSCOPE, "doctor", "--format", "json"))["machine"]
+    print(f"{machine['processor']}, {machine['cores']} cores, {machine['kernel']}. Intervals are 95%.")
+    for name in wanted or by_name:
+        print(f"\n{name}: {by_name[name].__doc__}", flush=True)
+        with tempfile.TemporaryDirectory() as scratch:
+            by_name[name](Path(scratch))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

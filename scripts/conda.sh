@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# Installs a pinned conda-forge package into the cache and prints its prefix. It needs micromamba.
+# Usage: conda.sh onnxruntime|tracy
+set -euo pipefail
+source "$(dirname "$0")/common.sh"
+
+case "$1" in
+onnxruntime) package=onnxruntime-cpp=1.24.2=hc421db2_0_cpu sha256=b7bfb985994f2fd5efec3e513e07f4ee54b5b452db93f9e3c377fbffc4a1561c ;;
+tracy) package=tracy-profiler-client=0.13.1=hb700be7_0 sha256=161f777dcf60dc29e9aa63ab40eab488e3c49dca61413878e3c84214a6de6995 ;;
+*) die "no pin for $1" ;;
+esac
+
+prefix=$cache/conda-${package//=/-}
+lock conda
+if [ ! -f "$prefix/done" ]; then
+  command -v micromamba >/dev/null || { say "$package is left out: it needs micromamba"; exit 1; }
+  say "installing $package from conda-forge into $cache"
+  rm -rf "$prefix"
+  micromamba create -q -y -r "$cache/conda" -p "$prefix" --override-channels -c conda-forge "$package" >&2
+  grep -qs "$sha256" "$prefix/conda-meta/${package//=/-}.json" || die "$package is not the pinned file"
+  touch "$prefix/done"
+fi
+echo "$prefix"

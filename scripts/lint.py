@@ -1,0 +1,86 @@
+"""Runs clang-format, clang-tidy, ruff and mypy. A file that clang-tidy passed is not checked again until it changes."""
+
+import hashlib
+import json
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+BUILD = ROOT / "build"
+TOOLS = Path(sys.executable).parent
+CACHE = Path(os.environ.get("OPSCOPE_CACHE") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "opscope")
+PASSED = CACHE.expanduser() / "clang-tidy"
+
+
+def output(*command: str | Path) -> str:
+    return subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def succeeds(*command: str | Path) -> bool:
+    return subprocess.run(command, cwd=ROOT).returncode == 0
+
+
+def cpp_files() -> list[Path]:
+    folders = [ROOT / name for name in ("src", "tests", "bench")]
+    return sorted(path for folder in folders for path in folder.rglob("*") if path.suffix in (".cc", ".h"))
+
+
+@cache
+def digest(path: Path) -> bytes:
+    return hashlib.sha256(path.read_bytes()).digest()
+
+
+def includes_by_source() -> dict[Path, list[Path]]:
+    """From the build's own record: for each object, its source and then every header."""
+    resolve = cache(lambda name: (BUILD / name).resolve())
+    result = {}
+    for block in output("ninja", "-C", BUILD, "-t", "deps").split("\n\n"):
+        if files := [resolve(line.strip()) for line in block.splitlines() if line.startswith("    ")]:
+            result[files[0]] = files
+    return result
+
+
+def tidy(source: Path, command: str, files: list[Path]) -> bool:
+    key = hashlib.sha256(command.replace(str(ROOT), "").encode())
+    for path in [*files, *(folder / ".clang-tidy" for folder in source.parents if folder.is_relative_to(ROOT))]:
+        key.update(digest(path) if path.exists() else b"")
+    mark = PASSED / key.hexdigest()
+    if mark.exists():
+        return True
+    done = subprocess.run(["clang-tidy-19", "--quiet", "-p", BUILD, source], capture_output=True, text=True)
+    print(f"clang-tidy {source.relative_to(ROOT)}\n{done.stdout}", end="", flush=True)
+    if done.returncode == 0:
+        mark.touch()
+    return done.returncode == 0
+
+
+def tidy_all() -> bool:
+    PASSED.mkdir(parents=True, exist_ok=True)
+    version = output("clang-tidy-19", "--version").splitlines()[0]
+    includes = includes_by_source()
+    commands = {Path(e["file"]): e["command"] for e in json.loads((BUILD / "compile_commands.json").read_text())}
+    sources = [path for path in cpp_files() if path in commands]
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        return all(list(pool.map(lambda path: tidy(path, version + commands[path], includes[path]), sources)))
+
+
+def main() -> bool:
+    if sys.argv[1:] == ["--fix"]:
+        fixes = [succeeds("clang-format-19", "-i", *cpp_files()), succeeds(TOOLS / "ruff", "format")]
+        return all([*fixes, succeeds(TOOLS / "ruff", "check", "--fix")])
+    checks = [
+        succeeds("clang-format-19", "--dry-run", "--Werror", *cpp_files()),
+        succeeds(TOOLS / "ruff", "format", "--check"),
+        succeeds(TOOLS / "ruff", "check"),
+        succeeds(TOOLS / "mypy"),
+        tidy_all(),
+    ]
+    return all(checks)
+
+
+if __name__ == "__main__":
+    sys.exit(0 if main() else 1)

@@ -1,0 +1,29 @@
+# The C++ tests, which mirror src/. Those that drive the command are in command/, for pytest.
+
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+include(GoogleTest)
+
+file(GLOB sources CONFIGURE_DEPENDS common/*.cc inside/*.cc outside/*.cc fuzz/readers.cc)
+add_executable(unit-tests ${sources})
+target_include_directories(unit-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(unit-tests PRIVATE TEST_DATA="data")
+target_link_libraries(unit-tests PRIVATE
+  outside_report inside_runner inside_probe GTest::gtest_main GTest::gmock rapidcheck)
+
+opscope_conda_package(onnxruntime onnxruntime_prefix)
+if(onnxruntime_prefix)
+  target_include_directories(unit-tests SYSTEM PRIVATE ${onnxruntime_prefix}/include/onnxruntime/core/session)
+endif()
+
+# RC_PARAMS seeds the property tests.
+gtest_discover_tests(unit-tests WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} DISCOVERY_MODE PRE_TEST
+  PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=200" TIMEOUT 120)
+
+# Clang only; scripts/fuzz.sh builds it.
+if(OPSCOPE_SANITIZE MATCHES "fuzzer")
+  add_executable(fuzz-readers fuzz/readers.cc)
+  target_include_directories(fuzz-readers PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(fuzz-readers PRIVATE outside_report inside_runner)
+  target_link_options(fuzz-readers PRIVATE -fsanitize=fuzzer)
+endif()

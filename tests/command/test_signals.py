@@ -1,0 +1,123 @@
+"""Interrupts, deaths, terminals and a busy machine."""
+
+import contextlib
+import json
+import os
+import pty
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from support import graphs
+from support.command import OPSCOPE, assert_adds_up, environment, result
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not (value := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return value
+
+
+def is_running(pid):
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    return False
+
+
+def busy_workers(command):
+    """Its children, once they have had half a second of processor time."""
+    children = Path(f"/proc/{command.pid}/task/{command.pid}/children").read_text().split()
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        ticks = [
+            sum(map(int, Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].split()[11:13])) for pid in children
+        ]
+        return list(map(int, children)) if ticks and min(ticks) > 50 else None
+
+
+@pytest.fixture
+def start():
+    started = []
+
+    def start(*options):
+        Path("scratch").mkdir()
+        arguments = [OPSCOPE, "run", graphs.cnn(), "--time", "100s", "--format", "json", "-o", "out.trace", *options]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        started.append(subprocess.Popen(arguments, env=environment(TMPDIR="scratch"), process_group=0, **pipes))
+        return started[0], wait_until(lambda: busy_workers(started[0]))
+
+    yield start
+    started[0].kill()
+
+
+@pytest.mark.parametrize("profiler", ["probe", "runtime"])
+def test_ctrl_c_reports_what_was_measured_and_leaves_nothing_behind(start, profiler):
+    Path("out.trace").write_text("precious")
+    command, workers = start("--set", f"profiler={profiler}")
+    os.killpg(command.pid, signal.SIGINT)
+    output, warnings = command.communicate(timeout=60)
+    profile = json.loads(output)
+    assert (command.returncode, profile["macs_per_run"]) == (130, graphs.CNN_MACS)
+    assert_adds_up(profile)
+    assert "interrupted" in warnings
+    assert not any(map(is_running, workers))
+    assert os.listdir("scratch") == []
+    assert Path("out.trace").read_text() == "precious"
+    assert result("report", "out.trace.interrupted") == profile
+
+
+def test_sigkill_takes_the_worker_along_and_leaves_a_readable_trace(start):
+    command, workers = start()
+    command.kill()
+    wait_until(lambda: not any(map(is_running, workers)))
+    (partial,) = Path().glob("out.trace.*.partial")
+    profile = result("report", partial)
+    assert (profile["source"]["complete"], profile["source"]["invalid"]) == (False, 0)
+    assert profile["latency"]["profiled"]
+    assert {row["calls"] for row in profile["ops"]} == {profile["runs"]}
+
+
+def test_a_worker_that_dies_while_measuring(start):
+    command, (worker,) = start()
+    os.kill(worker, signal.SIGSEGV)
+    output, message = command.communicate(timeout=60)
+    assert (command.returncode, output) == (1, "")
+    assert "the runtime crashed (signal 11" in message
+    assert sorted(os.listdir()) == ["model.onnx", "scratch"]
+
+
+def on_a_terminal(**variables):
+    ours, theirs = pty.openpty()
+    arguments = [OPSCOPE, "run", graphs.cnn(), "--time", "300ms"]
+    command = subprocess.Popen(arguments, env=environment(TERM="xterm", **variables), stdout=theirs, stderr=theirs)
+    os.close(theirs)
+    shown = b""
+    with contextlib.suppress(OSError):
+        while chunk := os.read(ours, 4096):
+            shown += chunk
+    assert command.wait() == 0
+    os.close(ours)
+    return shown.decode()
+
+
+def test_a_terminal_gets_colour_and_a_progress_bar():
+    shown = on_a_terminal(NO_COLOR="")
+    assert "measuring ▕" in shown
+    assert "\x1b[1m" in shown
+    assert "\x1b[1m" not in on_a_terminal(NO_COLOR="1")
+
+
+def test_a_busy_machine_is_warned_of():
+    hogs = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in os.sched_getaffinity(0)]
+    try:
+        profile = result("run", graphs.cnn(), "--time", "600ms")
+    finally:
+        for hog in hogs:
+            hog.kill()
+            hog.wait()
+    assert any("busy" in warning for warning in profile["warnings"])

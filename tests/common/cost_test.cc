@@ -1,0 +1,71 @@
+#include "common/graph/cost.h"
+
+#include "support/testing.h"
+
+namespace opscope {
+namespace {
+
+std::vector<Tensor> floats(const std::vector<Dims>& shapes) {
+  std::vector<Tensor> tensors;
+  tensors.reserve(shapes.size());
+  for (const Dims& dims : shapes) tensors.push_back({ElementType::fp32, dims});
+  return tensors;
+}
+
+std::optional<int64_t> macs(const char* type, const std::vector<Dims>& shapes,
+                            decltype(Layer::attributes) attributes = {}) {
+  return count_macs({.type = type, .attributes = std::move(attributes)}, floats(shapes));
+}
+
+TEST(Cost, ATransposedConvolutionCountsFromItsInput) {
+  EXPECT_EQ(macs("ConvTranspose", {{1, 3, 2, 2}, {3, 1, 2, 2}}, {{"strides", {{2, 2}}}}), 48);
+  EXPECT_EQ(macs("ConvTranspose", {{2, 4, 8, 8}, {4, 1, 3, 3}}, {{"group", {{4}}}}), 4608);
+}
+
+TEST(Cost, AConvolutionFollowsItsPadding) {
+  EXPECT_EQ(macs("Conv", {{1, 2, 7, 7}, {4, 2, 3, 3}}, {{"auto_pad", {.text = "SAME_UPPER"}}, {"strides", {{2, 2}}}}),
+            4 * 4 * 72);
+  EXPECT_EQ(macs("Conv", {{1, 2, 7, 7}, {4, 2, 3, 3}}, {{"pads", {{0, 0, 1, 2}}}, {"dilations", {{2, 1}}}}),
+            4 * 7 * 72);
+}
+
+TEST(Cost, FusedAttentionIsItsTwoProducts) {
+  const Dims heads = {1, 12, 64, 64};
+  const Dims flat = {1, 64, 768};
+  EXPECT_EQ(macs("Attention", {heads, heads, heads}), 6'291'456);
+  EXPECT_EQ(macs("MultiHeadAttention", {flat, flat, flat}), 6'291'456);
+  EXPECT_EQ(macs("MultiHeadAttention", {{1, 64, 12, 3, 64}}), 6'291'456);
+  EXPECT_EQ(
+      macs("GroupQueryAttention", {flat, {1, 64, 128}, {1, 64, 128}}, {{"num_heads", {{12}}}, {"kv_num_heads", {{2}}}}),
+      6'291'456);
+  EXPECT_EQ(macs("Attention", {flat, {768, 2304}}), 6'291'456 + 64 * 768 * 2304);
+}
+
+TEST(Cost, MatrixProductsBroadcastAndTranspose) {
+  EXPECT_EQ(macs("MatMul", {{5, 1, 2, 3}, {7, 3, 4}}), 5 * 7 * 2 * 3 * 4);
+  EXPECT_EQ(macs("MatMul", {{3}, {3}}), 3);
+  EXPECT_EQ(macs("Gemm", {{3, 2}, {4, 3}}, {{"transA", {{1}}}, {"transB", {{1}}}}), 24);
+  EXPECT_EQ(macs("MatMulNBits", {{1, 5, 64}, {8, 2, 16}}, {{"N", {{8}}}}), 5 * 64 * 8);
+}
+
+TEST(Cost, EinsumCountsOnlyContractions) {
+  EXPECT_EQ(macs("Einsum", {{2, 3, 4}, {2, 4, 5}}, {{"equation", {.text = "...ij, ...jk -> ...ik"}}}), 120);
+  EXPECT_EQ(macs("Einsum", {{3}, {4}}, {{"equation", {.text = "i,j->ij"}}}), 0);
+  EXPECT_EQ(macs("Einsum", {{2, 3}, {3, 4}, {4, 5}}, {{"equation", {.text = "ij,jk,kl"}}}), 24 + 40);
+}
+
+TEST(Cost, ShapesThatDoNotFitAreUnknownNotZero) {
+  EXPECT_FALSE(macs("Conv", {{1}, {4, 2, 3, 3}}));
+  EXPECT_FALSE(macs("Conv", {{1, 2, 7, 7}, {4, 2, 3, 3}}, {{"strides", {{0, 0}}}}));
+  EXPECT_FALSE(macs("MatMul", {{-1, 3}, {3, 4}}));
+  EXPECT_EQ(macs("Relu", {{-1}}), 0);
+}
+
+TEST(Cost, ALookUpReadsOnlyTheRowsThatItPicks) {
+  EXPECT_EQ(count_bytes("Add", floats({{10}, {10}}), floats({{10}})), 120);
+  EXPECT_EQ(count_bytes("Gather", floats({{30'000, 64}, {2}}), floats({{2, 64}})), 2 * 2 * 64 * 4);
+  EXPECT_FALSE(count_bytes("Reshape", floats({{10}}), floats({{10}})));
+}
+
+}  // namespace
+}  // namespace opscope

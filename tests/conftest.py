@@ -1,0 +1,39 @@
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from support.places import ROOT, SHARED
+
+pytest.register_assert_rewrite("support.command")
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+
+def script_output(*command):
+    return subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
+
+
+@pytest.fixture(scope="session")
+def older_onnxruntime():
+    """The options that select a release from PyPI."""
+    return lambda version: ["--runtime-lib", script_output("scripts/python.sh", "--onnxruntime", version)]
+
+
+@pytest.fixture(scope="session")
+def conda_onnxruntime():
+    if not shutil.which("micromamba") and not os.environ.get("CI"):
+        pytest.skip("conda-forge's build needs micromamba")
+    return script_output("scripts/conda.sh", "onnxruntime")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("other tools' real files are in ../shared/data, which is absent")
+    return SHARED
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)

@@ -1,0 +1,58 @@
+#include "fuzz/readers.h"
+
+#include <cstring>
+
+#include "common/graph/cost.h"
+#include "common/graph/onnx_reader.h"
+#include "inside/runner/npy.h"
+#include "outside/analysis/resolve.h"
+#include "outside/formats/formats.h"
+#include "outside/report/profile.h"
+
+namespace opscope {
+namespace {
+
+// As if a runtime had executed each layer once, under other names.
+void match_with_itself(const Graph& graph) {
+  Trace trace;
+  Lane& lane = trace.lanes.emplace_back();
+  for (const Layer& layer : graph.layers) {
+    const auto id = static_cast<uint32_t>(trace.sites.size());
+    Site& site = trace.sites.emplace_back(Site{.id = id, .name = layer.name, .type = layer.type});
+    site.inputs = graph.names(layer.inputs);
+    site.outputs = graph.names(layer.outputs);
+    for (std::string& name : id % 2 == 0 ? site.outputs : site.inputs) name += "'";
+    trace.shapes.push_back({id, graph.tensors(layer.inputs)});
+    lane.add(id, 1, id, id);
+  }
+  const SourceIndex source(graph);
+  resolve_by_structure(source, trace, survey_layers(source, trace));
+}
+
+void report(const Trace& trace) {
+  const Profile profile = summarise(trace, trace.sites.size() % 2 == 0);
+  for (const Format format : {Format::text, Format::json, Format::csv, Format::md}) {
+    render(profile, {}, Detail::overview, {format});
+    render(profile, {.by = GroupBy::layer}, Detail::statistics, {format});
+  }
+}
+
+}  // namespace
+
+size_t read_every_way(std::string_view bytes) {
+  const std::vector<char> aligned(bytes.begin(), bytes.end());  // as a mapping is, and no longer than the file
+  bytes = {aligned.data(), aligned.size()};
+  const auto graph = parse_onnx(bytes);
+  if (graph) match_with_itself(*graph);
+  const auto trace = parse_profile(bytes);
+  if (trace) report(*trace);
+  return (graph ? 1 : 0) + (trace ? 1 : 0) + (parse_npy(bytes) ? 1 : 0);
+}
+
+}  // namespace opscope
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
+  opscope::read_every_way({data, size});
+  return 0;
+}
