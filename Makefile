@@ -43,6 +43,7 @@ test-long: build-tests
 	scripts/fuzz.sh
 
 bench: build-tests
+	cmake --build --preset test $(JOBS) --target bench-twin
 	.venv/bin/python bench/run.py $(ONLY)
 
 clean:

@@ -18,3 +18,22 @@ add_dependencies(bench-pair worker-xnnpack worker-onnxruntime)
 
 add_executable(bench-spans spans.cc)
 target_link_libraries(bench-spans PRIVATE common_tracefile)
+
+add_executable(bench-clock clock.cc)
+
+add_library(bench-take-over MODULE take_over.cc)
+target_link_libraries(bench-take-over PRIVATE common_base ${CMAKE_DL_LIBS})
+
+# XNNPACK's own model benchmark, from the source of the embedded library and linked to that library.
+# It is slow to compile, so only `make bench` builds it.
+if(EXISTS ${OPSCOPE_XNNPACK_TREE}/bench/models/benchmark.cc)
+  enable_language(C)
+  set(tree ${OPSCOPE_XNNPACK_TREE})
+  file(GLOB models ${tree}/bench/models/*.cc)
+  add_executable(bench-twin EXCLUDE_FROM_ALL ${models} ${tree}/bench/utils.cc ${tree}/src/allocator.c twin_allocator.c)
+  target_include_directories(bench-twin SYSTEM PRIVATE ${tree}/bench ${tree}/src)
+  target_compile_options(bench-twin PRIVATE -w)
+  target_link_libraries(bench-twin PRIVATE xnnpack benchmark::benchmark)
+else()
+  add_custom_target(bench-twin)
+endif()

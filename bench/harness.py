@@ -2,8 +2,11 @@
 
 import json
 import subprocess
+import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 BUILD = Path(__file__).resolve().parents[1] / "build"
 OPSCOPE = BUILD / "bin" / "opscope"
@@ -43,6 +46,16 @@ def compare(a: Side, b: Side, seconds: float) -> Ratio:
     return Ratio(**json.loads(output(PROGRAMS / "bench-pair", f"{seconds}s", *words)))
 
 
+def opscope(*arguments: str | Path) -> Any:
+    return json.loads(output(OPSCOPE, *arguments, "--format", "json"))
+
+
+def seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
 def show(what: str, figure: str, target: str = "", met: bool = True) -> None:
     verdict = f"   {'meets' if met else 'MISSES'} {target}" if target else ""
-    print(f"  {what:<38} {figure}{verdict}", flush=True)
+    print(f"  {what:<44} {figure}{verdict}", flush=True)

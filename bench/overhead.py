@@ -1,11 +1,10 @@
 """What profiling costs."""
 
-import json
 from pathlib import Path
 
 from onnx import TensorProto, helper, save
 
-from harness import OPSCOPE, PROGRAMS, WORKERS, Side, compare, output, show
+from harness import PROGRAMS, WORKERS, Side, compare, opscope, show
 
 TINY_OPERATORS = 500
 
@@ -35,7 +34,7 @@ def tiny_model(path: Path) -> str:
 
 def onnx(scratch: Path) -> None:
     """500 tiny ONNX operators, against the same session with no profiler."""
-    runtimes = json.loads(output(OPSCOPE, "doctor", "--format", "json"))["runtimes"]
+    runtimes = opscope("doctor")["runtimes"]
     (runtime,) = (entry for entry in runtimes if entry["name"] == "onnxruntime")
     model = tiny_model(scratch / "tiny.onnx")
     plain, probe, own = (

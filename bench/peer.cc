@@ -1,11 +1,10 @@
 // A worker for the paired sampler whose "model" is a peer to compare with, timed by a plain loop.
 
-#include <chrono>
 #include <cstdlib>
-#include <functional>
 
 #include "common/tracefile/recorder.h"
 #include "inside/runtimes/xnnpack/runner.h"
+#include "plain_loop.h"
 
 #ifdef TRACY_ENABLE
 #include <tracy/Tracy.hpp>
@@ -13,8 +12,6 @@
 
 namespace opscope {
 namespace {
-
-using Work = std::function<void()>;
 
 // A run of the small peers is this many operations, so its time in microseconds is one's in nanoseconds.
 constexpr int operations = 1000;
@@ -55,40 +52,7 @@ Result<Work> make_work(const LoadRequest& request) {
   return builtin(request);
 }
 
-// One sample a slice for the small peers: their mean, so that the rare slow operation that claims
-// memory is paid for.
-std::vector<RunSample> run(const Work& work, const Slice& slice, bool as_mean) {
-  using Clock = std::chrono::steady_clock;
-  std::vector<RunSample> runs(slice.runs, {slice.mode});
-  int64_t total_ns = 0;
-  for (RunSample& sample : runs) {
-    const auto start = Clock::now();
-    work();
-    total_ns += sample.duration_ns = std::chrono::nanoseconds(Clock::now() - start).count();
-  }
-  for (RunSample& sample : runs) sample.duration_ns = as_mean ? total_ns / slice.runs : sample.duration_ns;
-  return runs;
-}
-
-Result<> serve_plainly() {
-  Work work;
-  bool as_mean = false;
-  while (true) {
-    const auto request = TRY(receive_message(worker_channel_fd).and_then(wire::decode<Request>));
-    Reply reply;
-    if (request.load) {
-      work = TRY(make_work(*request.load));
-      as_mean = !request.load->model.starts_with("builtin:");
-    }
-    if (!request.slices.empty()) reply.runs = run(work, request.slices[0], as_mean);
-    TRY(send_message(worker_channel_fd, wire::encode(reply)));
-  }
-}
-
 }  // namespace
 }  // namespace opscope
 
-int main() {
-  std::fputs(opscope::serve_plainly().error().message.c_str(), stderr);
-  std::_Exit(1);
-}
+int main() { opscope::serve_plainly(opscope::make_work); }

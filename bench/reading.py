@@ -1,18 +1,11 @@
 """How fast a trace is read."""
 
 import statistics
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from harness import OPSCOPE, PROGRAMS, output, show
-
-
-def seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
+from harness import PROGRAMS, opscope, output, seconds, show
 
 
 def read_bytes(path: Path) -> None:
@@ -28,7 +21,10 @@ def report(scratch: Path) -> None:
     for millions in (2.5, 5, 10, 20):
         trace = scratch / "spans.trace"
         output(PROGRAMS / "bench-spans", str(int(millions * 1e6)), trace)
-        works = [partial(output, OPSCOPE, "report", trace, "--format", "json"), partial(read_bytes, trace)]
+        works: list[Callable[[], object]] = [
+            partial(opscope, "report", trace),
+            partial(read_bytes, trace),
+        ]
         ours, plain = map(statistics.median, zip(*([seconds(work) for work in works] for _ in range(7)), strict=True))
         each_span[millions] = ours / millions * 1e3
         figure = f"{ours:.3f} s, {each_span[millions]:.1f} ns a span, ×{ours / plain:.1f} a plain read"

@@ -1,16 +1,25 @@
 """Runs the benchmarks that are named, or all of them. docs/performance.md holds the figures."""
 
-import json
 import os
 import sys
 import tempfile
 from pathlib import Path
 
+import limits
 import overhead
 import reading
-from harness import OPSCOPE, output
+import twins
+from harness import opscope
 
-BENCHMARKS = [overhead.span, overhead.onnx, overhead.mobilenet, reading.report]
+BENCHMARKS = [
+    overhead.span,
+    overhead.onnx,
+    overhead.mobilenet,
+    reading.report,
+    limits.peak,
+    limits.roofline,
+    twins.suite,
+]
 
 
 def main(wanted: list[str]) -> None:
@@ -18,7 +27,7 @@ def main(wanted: list[str]) -> None:
     if unknown := set(wanted) - set(by_name):
         sys.exit(f"error: no benchmark {', '.join(unknown)}; there are: {', '.join(by_name)}")
     os.environ["VIRTUAL_ENV"] = sys.prefix
-    machine = json.loads(output(OPSCOPE, "doctor", "--format", "json"))["machine"]
+    machine = opscope("doctor")["machine"]
     print(f"{machine['processor']}, {machine['cores']} cores, {machine['kernel']}. Intervals are 95%.")
     for name in wanted or by_name:
         print(f"\n{name}: {by_name[name].__doc__}", flush=True)

@@ -1,7 +1,9 @@
 # The libraries that come from the system. scripts/packages.sh installs them on Debian.
 
+find_package(benchmark REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(fmt 9 REQUIRED)
+find_package(hwy REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(Threads REQUIRED)

@@ -10,12 +10,17 @@ function(opscope_room folder)
   target_link_libraries(${target} PUBLIC ${ARG_USES} ${ARG_LIBRARIES})
 endfunction()
 
-# For what shares a process with a runtime, which may need a newer libstdc++ than the system's.
-# libgcc_s stays shared: with a static one, an exception that crosses a probe aborts the program.
-function(opscope_inside target)
+# Puts a target in lib/opscope, beside the embedded XNNPACK.
+function(opscope_private target)
   set_target_properties(${target} PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${OPSCOPE_LIB_DIR} LIBRARY_OUTPUT_DIRECTORY ${OPSCOPE_LIB_DIR}
     BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN")
+endfunction()
+
+# For what shares a process with a user's runtime, which may need a newer libstdc++ than the system's.
+# libgcc_s stays shared: with a static one, an exception that crosses a probe aborts the program.
+function(opscope_inside target)
+  opscope_private(${target})
   if(NOT OPSCOPE_SANITIZE)
     target_link_options(${target} PRIVATE -static-libstdc++ -Wl,--exclude-libs,ALL)
   endif()

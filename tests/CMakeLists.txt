@@ -20,6 +20,9 @@ endif()
 gtest_discover_tests(unit-tests WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} DISCOVERY_MODE PRE_TEST
   PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=200" TIMEOUT 120)
 
+add_executable(dump-builtin support/dump_builtin.cc)
+target_link_libraries(dump-builtin PRIVATE inside_runtimes_xnnpack xnnpack nlohmann_json::nlohmann_json)
+
 # Clang only; scripts/fuzz.sh builds it.
 if(OPSCOPE_SANITIZE MATCHES "fuzzer")
   add_executable(fuzz-readers fuzz/readers.cc)

@@ -135,3 +135,45 @@ def test_a_product_merged_with_its_twin_is_reported():
     made = run(save(graph(nodes, [tensor("x", [4, 8])], [tensor("y")], w=(8, 8))))
     assert made["macs_per_run"] == 4 * 64
     assert any("leave out 1 layer" in warning for warning in made["warnings"])
+
+
+def test_shapes_that_change_from_run_to_run_are_priced_call_by_call():
+    nodes = [
+        node("RandomUniform", "", "draw", shape=[1], low=3.0, high=60.0),
+        node("Cast", "draw", "end", to=graphs.INT64),
+        node("Slice", "x zero end last", "part"),
+        node("Conv", "part w", "y"),
+    ]
+    del nodes[0].input[:]
+    weights = {"w": (4, 2, 1), "zero": np.array([0]), "last": np.array([2])}
+    made = run(save(graph(nodes, [tensor("x", [1, 2, 64])], [tensor("y")], **weights)), runs=20)
+    # A slice reads and writes 2 channels of 4 bytes for each position, and the convolution does 8 MACs there.
+    conv = row_of(made, "y_node")
+    assert 20 * 3 * 8 < conv["macs"] == row_of(made, "part_node")["bytes"] // 2
+
+
+def test_an_operator_that_cannot_be_counted_makes_the_total_unknown():
+    layer = node("LinearRegressor", "x", "y", domain="ai.onnx.ml", coefficients=[1.0, 2.0])
+    main = graph([layer], [tensor("x", [3, 2])], [tensor("y")])
+    onnx.save(helper.make_model(main, opset_imports=[helper.make_opsetid("ai.onnx.ml", 1)], ir_version=9), "model.onnx")
+    made = run("model.onnx")
+    assert made["macs_per_run"] is None
+    assert any("cannot count this operator" in warning for warning in made["warnings"])
+
+
+def test_a_norm_fused_between_casts_gets_its_small_steps(profile):
+    steps = [
+        node("Pow", "h two", "square"),
+        node("ReduceMean", "square", "mean", axes=[-1]),
+        node("Add", "mean epsilon", "padded"),
+        node("Sqrt", "padded", "root"),
+        node("Div", "h root", "unit"),
+        node("Mul", "unit gain", "normed"),
+    ]
+    nodes = [node("MatMul", "x w", "h"), *steps, node("MatMul", "normed w", "y")]
+    weights = {"w": np.eye(8), "two": np.array(2), "epsilon": np.array(1e-3), "gain": np.ones(8)}
+    half = onnx.TensorProto.FLOAT16
+    weights = {name: array.astype(np.float16) for name, array in weights.items()}
+    made = profile(save(graph(nodes, [tensor("x", [1, 4, 8], half)], [tensor("y", None, half)], **weights)))
+    norm = row_of(made, "normed_node")
+    assert (norm["kind"], sorted(norm["layers"])) == ("norm", sorted(step.name for step in steps))

@@ -130,3 +130,11 @@ def test_the_build_works_when_moved_to_a_path_with_a_space(monkeypatch):
         shutil.copytree(BUILD / folder, Path("my tools") / folder, symlinks=True)
     monkeypatch.setattr("support.command.OPSCOPE", Path("my tools/bin/opscope").resolve())
     assert run(graphs.cnn())["profiler"] == run("builtin:mobilenet_v2")["profiler"] == "probe"
+
+
+def test_a_short_input_takes_a_list_and_is_warned_of_when_made_up():
+    counting_model(shape=[3])
+    assert counted("--input", "n=1,2,30") == [33]
+    assert "2 numbers were given for 3 elements" in failure("run", "model.onnx", "--input", "n=1,2")
+    assert any("made-up values for n" in warning for warning in run("model.onnx")["warnings"])
+    assert not any("made-up" in warning for warning in run("model.onnx", "--input", "n=2")["warnings"])

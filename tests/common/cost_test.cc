@@ -62,8 +62,8 @@ TEST(Cost, ShapesThatDoNotFitAreUnknownNotZero) {
 }
 
 TEST(Cost, ALookUpReadsOnlyTheRowsThatItPicks) {
-  EXPECT_EQ(count_bytes("Add", floats({{10}, {10}}), floats({{10}})), 120);
-  EXPECT_EQ(count_bytes("Gather", floats({{30'000, 64}, {2}}), floats({{2, 64}})), 2 * 2 * 64 * 4);
+  EXPECT_EQ(count_bytes("Add", floats({{10}, {10}}), floats({{10}}))->bytes, 120);
+  EXPECT_EQ(count_bytes("Gather", floats({{30'000, 64}, {2}}), floats({{2, 64}}))->bytes, 2 * 2 * 64 * 4);
   EXPECT_FALSE(count_bytes("Reshape", floats({{10}}), floats({{10}})));
 }
 

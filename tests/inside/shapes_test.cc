@@ -24,6 +24,11 @@ TEST(Shapes, ABatchIsOneUnlessGiven) {
               ElementsAre(Dims{1, 7}, Dims{1, 7}, Dims{2, 1, 3}));
 }
 
+TEST(Shapes, ALeadingLengthIsNoBatch) {
+  const std::vector<InputSpec> specs = {{"x", {ElementType::fp32, {-1, 8}}, {"sequence_length", ""}}};
+  EXPECT_THAT(error_of(settle_shapes(specs, {std::nullopt}, {})), HasSubstr("--shape x=128x8"));
+}
+
 TEST(Shapes, OneWithoutANameIsForTheRemainingInputsThatTakeIt) {
   EXPECT_THAT(must(settle({{"", "1X8"}, {"mask", "1x11"}, {"", "2x1x3"}})),
               ElementsAre(Dims{1, 8}, Dims{1, 11}, Dims{2, 1, 3}));

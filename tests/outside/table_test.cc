@@ -29,6 +29,12 @@ TEST(Table, LongNamesThatDifferInTheMiddleCanBeToldApart) {
   for (const std::string_view line : lines) EXPECT_LE(display_width(line), 80);
 }
 
+TEST(Table, ALongPathKeepsItsNumbersAndABitOfEachPart) {
+  EXPECT_THAT(
+      shorten({"/encoder/layer.4/attention/self/query/MatMul", "/encoder/layer.5/attention/self/key/MatMul"}, 30),
+      ElementsAre("…enc/lay.4/att/sel/que/MatMul", "…enc/lay.5/att/sel/key/MatMul"));
+}
+
 TEST(Table, WideCharactersTakeTwoColumns) {
   EXPECT_EQ(render(table_of({"畳み込み", "conv"}), {}), "NAME      TIME\n畳み込み  1 µs\nconv      1 µs\n");
 }

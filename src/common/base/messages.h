@@ -87,8 +87,11 @@ struct Loaded {
   std::vector<NamedTensor> inputs;
   int64_t load_ns = 0;
   int64_t resident_before_bytes = 0;
+  std::vector<std::string> guessed_inputs;  // those of so few elements that they are likely settings, and not given
 
-  void fields(auto& field) { field(1, version), field(2, inputs), field(3, load_ns), field(4, resident_before_bytes); }
+  void fields(auto& field) {
+    field(1, version), field(2, inputs), field(3, load_ns), field(4, resident_before_bytes), field(5, guessed_inputs);
+  }
 };
 
 struct Finished {

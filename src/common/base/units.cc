@@ -50,6 +50,10 @@ std::string format_count(double count) {
   return scaled(count, 1000, units);
 }
 
+std::string format_rate(double per_second, std::string_view unit) {
+  return fmt::format("{}{}{}/s", format_count(per_second), per_second < 999.5 ? " " : "", unit);
+}
+
 std::string format_share(double share) {
   if (std::abs(share) < 0.0005) share = 0;  // not "-0.0%"
   return fmt::format("{:.{}f}%", share * 100, std::abs(share) < 0.0995 ? 1 : 0);

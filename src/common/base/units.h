@@ -24,11 +24,12 @@ std::optional<T> parse_number(std::string_view text) {
 
 std::optional<int64_t> parse_duration_ns(std::string_view text);  // "2s", "500ms", "1.5m", "3"
 
-std::string format_duration(double ns);                    // "2.41 ms"
-std::string format_bytes(double bytes);                    // "33.0 MiB"
-std::string format_count(double count);                    // "56.5 M"
-std::string format_share(double share);                    // "45%", "0.4%"
-std::string plural(int64_t count, std::string_view noun);  // "1 run", "1,200 runs"
+std::string format_duration(double ns);                             // "2.41 ms"
+std::string format_bytes(double bytes);                             // "33.0 MiB"
+std::string format_count(double count);                             // "56.5 M"
+std::string format_rate(double per_second, std::string_view unit);  // "48.2 GB/s"
+std::string format_share(double share);                             // "45%", "0.4%"
+std::string plural(int64_t count, std::string_view noun);           // "1 run", "1,200 runs"
 std::string with_commas(int64_t count);
 
 }  // namespace opscope

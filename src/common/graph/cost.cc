@@ -166,6 +166,15 @@ double group_query_attention(const Call& call) {
   return count(query) * heads / packed_heads * 2 * (query.at(1) + past_length(call, 3));
 }
 
+// Each token meets the weights of k experts.
+double mixture_of_experts(const Call& call) {
+  const Sizes input = call.sizes(0);
+  const double weights = count(call.sizes(2)) + count(call.sizes(4)) + (call.has(6) ? count(call.sizes(6)) : 0);
+  return count(input) / from_end(input, 1) * call.attribute("k", 1) * weights / call.sizes(2).at(0);
+}
+
+double uncounted(const Call& /*call*/) { return -1; }
+
 using Counter = double (*)(const Call&);
 
 Counter counter_for(std::string_view type) {
@@ -173,13 +182,18 @@ Counter counter_for(std::string_view type) {
       {"Einsum", einsum},
       {"MatMulBnb4", packed_matrix_product},
       {"MatMulNBits", packed_matrix_product},
+      {"MoE", mixture_of_experts},
+      {"QMoE", uncounted},
+      {"LinearClassifier", uncounted},
+      {"LinearRegressor", uncounted},
+      {"Attention", attention},
       {"QAttention", projecting_attention},
       {"MultiHeadAttention", multi_head_attention},
       {"GroupQueryAttention", group_query_attention},
   };
   static const std::map<Kind, Counter> by_kind = {
       {Kind::conv, convolution},    {Kind::depthwise_conv, convolution}, {Kind::matmul, matrix_product},
-      {Kind::attention, attention}, {Kind::recurrent, recurrent},
+      {Kind::attention, uncounted}, {Kind::recurrent, recurrent},
   };
   if (const auto found = by_type.find(type); found != by_type.end()) return found->second;
   const auto found = by_kind.find(kind_of_type(type));
@@ -209,19 +223,21 @@ std::optional<int64_t> count_macs(const Layer& layer, std::span<const Tensor> in
   }
 }
 
-std::optional<int64_t> count_bytes(std::string_view type, std::span<const Tensor> inputs,
+std::optional<Traffic> count_bytes(std::string_view type, std::span<const Tensor> inputs,
                                    std::span<const Tensor> outputs) {
   const Kind kind = kind_of_type(type);
-  if (kind == Kind::control || one_of(type, {"Reshape", "Flatten", "Squeeze", "Unsqueeze", "Identity", "Dropout"}))
+  if (kind == Kind::control || type.ends_with("MoE") ||
+      one_of(type, {"Reshape", "Flatten", "Squeeze", "Unsqueeze", "Identity", "Dropout"}))
     return std::nullopt;
   const auto written = total_bytes(outputs);
-  if (!written || kind == Kind::shape) return written;
+  if (!written) return std::nullopt;
+  if (kind == Kind::shape) return Traffic{*written, *written};
   // These read only what they pick, not the whole table.
   const bool picks = type.starts_with("Gather") || type.ends_with("EmbedLayerNormalization") || type == "Slice";
   const auto read = picks ? written : total_bytes(inputs);
   int64_t total = 0;
   if (!read || __builtin_add_overflow(*read, *written, &total)) return std::nullopt;
-  return total;
+  return Traffic{total, *written};
 }
 
 }  // namespace opscope

@@ -12,9 +12,14 @@ namespace opscope {
 // other layers, and empty when the shapes are unknown or do not fit the layer.
 std::optional<int64_t> count_macs(const Layer& layer, std::span<const Tensor> inputs);
 
+struct Traffic {
+  int64_t bytes = 0;
+  int64_t written_bytes = 0;  // of those
+};
+
 // Each input read once and each output written once. Empty when a size is unknown, or for a type
 // such as Reshape that may or may not copy. Tensors that the node leaves out must not be passed.
-std::optional<int64_t> count_bytes(std::string_view type, std::span<const Tensor> inputs,
+std::optional<Traffic> count_bytes(std::string_view type, std::span<const Tensor> inputs,
                                    std::span<const Tensor> outputs);
 
 }  // namespace opscope

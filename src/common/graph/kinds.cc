@@ -17,8 +17,11 @@ constexpr auto types_by_kind = std::to_array<std::pair<Kind, std::string_view>>(
     {Kind::matmul,
      "DynamicQuantizeMatMul Einsum FusedGemm FusedMatMul FusedMatMulActivation Gemm GemmFastGelu MatMul MatMulBnb4 "
      "MatMulInteger MatMulInteger16 MatMulIntegerToFloat MatMulNBits QGemm QLinearMatMul TransposeMatMul "
-     "FullyConnected"},
-    {Kind::attention, "Attention GroupQueryAttention MultiHeadAttention QAttention"},
+     "FullyConnected LinearClassifier LinearRegressor MoE QMoE"},
+    {Kind::attention,
+     "Attention GroupQueryAttention MultiHeadAttention QAttention DecoderAttention DecoderMaskedMultiHeadAttention "
+     "DecoderMaskedSelfAttention LongformerAttention PackedAttention PackedMultiHeadAttention PagedAttention "
+     "SparseAttention"},
     {Kind::recurrent, "DynamicQuantizeLSTM GRU LSTM RNN"},
     {Kind::norm,
      "BatchNormalization EmbedLayerNormalization GroupNorm GroupNormalization InstanceNormalization LRN "

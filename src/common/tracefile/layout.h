@@ -15,7 +15,7 @@ inline constexpr uint32_t format_version = 1;
 inline constexpr uint64_t header_bytes = 4096;
 inline constexpr uint64_t chunk_unit = 512;
 
-enum class Clock : uint32_t { nanoseconds, counter };
+enum class Clock : uint32_t { nanoseconds, counter };  // NOLINT(performance-enum-size): the file has four bytes
 
 // The processor's counter and CLOCK_MONOTONIC_RAW, read together.
 struct Calibration {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "common/base/messages.h"
+#include "common/base/peaks.h"
 #include "common/base/tensor.h"
 #include "common/base/vocabulary.h"
 
@@ -98,11 +99,14 @@ struct Measurement {
   std::optional<double> other_load;  // the share of our cores that other programs used meanwhile
   bool interrupted = false;
   std::vector<std::string> warnings;
+  bool accelerated = false;           // it ran on something else than the processor, whose peaks do not apply
+  std::vector<std::string> counters;  // those that were asked for
 
   void fields(auto& field) {
     field(1, model), field(2, runtime), field(3, runtime_version), field(4, threads), field(5, settings);
     field(6, inputs), field(7, outputs), field(8, profiler), field(9, profiler_reason), field(10, load_ns);
     field(11, memory), field(12, overhead), field(13, other_load), field(14, interrupted), field(15, warnings);
+    field(16, accelerated), field(17, counters);
   }
 };
 
@@ -113,9 +117,11 @@ struct Machine {
   std::string kernel;
   int cores = 0;
   int64_t memory_bytes = 0;
+  std::optional<Peaks> peaks;
 
   void fields(auto& field) {
     field(1, processor), field(2, architecture), field(3, kernel), field(4, cores), field(5, memory_bytes);
+    field(6, peaks);
   }
 };
 
@@ -135,8 +141,9 @@ struct CallCost {
   uint32_t shapes = 0;
   std::optional<int64_t> macs;
   std::optional<int64_t> bytes;
+  int64_t written_bytes = 0;  // the part of `bytes` that is not read
 
-  void fields(auto& field) { field(1, shapes), field(2, macs), field(3, bytes); }
+  void fields(auto& field) { field(1, shapes), field(2, macs), field(3, bytes), field(4, written_bytes); }
 };
 
 // What a site turned out to compute.
@@ -148,10 +155,11 @@ struct ResolvedOperator {
   std::vector<NamedTensor> outputs;
   std::vector<CallCost> costs;
   ElementType precision = ElementType::unknown;  // of its multiplications
+  ElementType stored_as = ElementType::unknown;  // the type of its weights in the source model
 
   void fields(auto& field) {
     field(1, site), field(2, kind), field(3, layers), field(4, inputs), field(5, outputs), field(6, costs);
-    field(7, precision);
+    field(7, precision), field(8, stored_as);
   }
 };
 
@@ -162,6 +170,25 @@ struct ResolvedModel {
   std::vector<ResolvedOperator> operators;
 
   void fields(auto& field) { field(1, layers), field(2, operators); }
+};
+
+// The processor's counters that a process could open, and why not the others.
+struct CounterSet {
+  static constexpr uint32_t record_type = 8;
+  std::vector<std::string> names;
+  std::vector<Setting> refusals;  // a name and the reason
+
+  void fields(auto& field) { field(1, names), field(2, refusals); }
+};
+
+// What they counted during one call, less the calls nested in it.
+struct CallCounts {
+  static constexpr uint32_t record_type = 9;
+  uint32_t site = 0;
+  uint64_t time = 0;            // during the call, on the clock of spans
+  std::vector<int64_t> counts;  // in the order of CounterSet::names
+
+  void fields(auto& field) { field(1, site), field(2, time), field(3, counts); }
 };
 
 }  // namespace opscope

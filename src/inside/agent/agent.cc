@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "common/tracefile/recorder.h"
+#include "inside/probe/counters.h"
 #include "inside/runtimes/onnxruntime/probe.h"
 #include "inside/runtimes/xnnpack/probe.h"
 
@@ -18,7 +19,9 @@ constinit std::array<bool, probes.size()> tried{};
 bool has_trace() {
   static const bool attached = [] {
     const char* path = std::getenv(recorder::trace_variable);
-    return path != nullptr && recorder::attach(path).has_value();
+    if (path == nullptr || !recorder::attach(path)) return false;
+    if (const char* names = std::getenv(counters_variable)) counters::open(names);
+    return true;
   }();
   return attached;
 }

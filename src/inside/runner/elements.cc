@@ -35,7 +35,9 @@ Result<> with_elements(const Tensor& tensor, void* data, auto fill) {
     case ElementType::uint16: return as(static_cast<uint16_t*>(data));
     case ElementType::uint32: return as(static_cast<uint32_t*>(data));
     case ElementType::uint64: return as(static_cast<uint64_t*>(data));
-    default: return fail(fmt::format("opscope cannot make values of type {}", name_of(tensor.type)));
+    default:
+      return fail(fmt::format("opscope cannot make values of type {}", name_of(tensor.type)),
+                  "profile a copy of the model that takes another type");
   }
 }
 
@@ -49,16 +51,24 @@ Result<> fill_default(const Tensor& tensor, Random& random, void* data) {
 }
 
 Result<> fill_with(const Tensor& tensor, const std::string& text, void* data) {
-  std::string number = lowercase(text);
-  if (tensor.type == ElementType::boolean) {
-    if (!one_of(number, {"true", "false", "1", "0"}))
-      return fail(fmt::format("\"{}\" is neither true nor false", text));
-    number = one_of(number, {"true", "1"}) ? "1" : "0";
-  }
+  const std::string lower = lowercase(text);
+  const auto numbers = split(lower, ',');
   return with_elements(tensor, data, [&]<class T>(std::span<T> elements) -> Result<> {
-    const auto value = parse_number<std::conditional_t<std::is_integral_v<T>, T, double>>(number);
-    if (!value) return fail(fmt::format("\"{}\" is not a value of type {}", text, name_of(tensor.type)));
-    std::ranges::fill(elements, static_cast<T>(*value));
+    if (numbers.size() != 1 && numbers.size() != elements.size()) {
+      return fail(fmt::format("{} numbers were given for {}", numbers.size(), plural(std::ssize(elements), "element")),
+                  "give one for each, or one for all");
+    }
+    for (size_t i = 0; i < numbers.size(); ++i) {
+      const bool is_boolean = tensor.type == ElementType::boolean;
+      const std::string_view number =
+          is_boolean && numbers[i] == "true" ? "1" : (is_boolean && numbers[i] == "false" ? "0" : numbers[i]);
+      const auto value = parse_number<std::conditional_t<std::is_integral_v<T>, T, double>>(number);
+      if (!value || (is_boolean && *value > 1)) {
+        return fail(fmt::format("\"{}\" is not a value of type {}", numbers[i], name_of(tensor.type)),
+                    "give a value of that type");
+      }
+      std::ranges::fill(numbers.size() == 1 ? elements : elements.subspan(i, 1), static_cast<T>(*value));
+    }
     return {};
   });
 }

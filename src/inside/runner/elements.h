@@ -28,7 +28,7 @@ class Random {
 // Floats are drawn from -1 to 1. Integers and booleans are 1: a valid index, and a mask that is on.
 Result<> fill_default(const Tensor& tensor, Random& random, void* data);
 
-// Every element is the number in `text`.
+// `text` is one number for all the elements, or one for each, joined by commas.
 Result<> fill_with(const Tensor& tensor, const std::string& text, void* data);
 
 }  // namespace opscope

@@ -21,9 +21,12 @@ struct Source {
 };
 
 Result<Source> open_source(const InputSpec& spec, const std::string& value) {
-  if (parse_number<double>(value) || one_of(lowercase(value), {"true", "false"})) return Source{.number = value};
+  const auto is_number = [](std::string_view text) {
+    return parse_number<double>(text) || one_of(lowercase(text), {"true", "false"});
+  };
+  if (std::ranges::all_of(split(value, ','), is_number)) return Source{.number = value};
   auto file = MappedFile::open(value);
-  if (!file) return fail(file.error().message, "--input takes a .npy file or a number");
+  if (!file) return fail(file.error().message, "--input takes a .npy file, a number, or numbers joined by commas");
   const NpyArray array = TRY(about(value, parse_npy(file->bytes())));
   if (array.tensor.type != spec.tensor.type) {
     return fail(fmt::format("{} holds {}, and the input takes {}", value, name_of(array.tensor.type),
@@ -83,7 +86,7 @@ Result<std::vector<Input>> make_inputs(std::span<const InputSpec> specs, std::sp
   for (size_t i = 0; i < specs.size(); ++i) {
     const Tensor tensor{specs[i].tensor.type, dims[i]};
     Buffer buffer = TRY(about(subject(specs[i]), make_buffer(tensor, sources[i], random)));
-    inputs.push_back({{specs[i].name, tensor}, std::move(buffer)});
+    inputs.push_back({{specs[i].name, tensor}, std::move(buffer), sources[i].file || sources[i].number});
   }
   return inputs;
 }

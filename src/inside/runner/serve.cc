@@ -54,6 +54,11 @@ class Server {
     inputs_ = TRY(about(request.model, make_inputs(specs, request.shapes, request.inputs)));
     TRY(runner_.bind(inputs_));
     loaded.inputs.assign(inputs_.begin(), inputs_.end());
+    for (const Input& input : inputs_) {
+      const int64_t elements = product(input.tensor.dims).value_or(0);
+      if (!input.given && input.tensor.dims.size() <= 1 && elements >= 1 && elements <= 4)
+        loaded.guessed_inputs.push_back(input.name);
+    }
     return loaded;
   }
 

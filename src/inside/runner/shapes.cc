@@ -34,9 +34,17 @@ std::string list_inputs(std::span<const InputSpec> specs) {
   return specs.empty() ? "it has no inputs" : fmt::format("its inputs are: {}", fmt::join(list, "; "));
 }
 
+bool is_batch(const InputSpec& spec, size_t axis) {
+  const auto says_batch = [](std::string_view name) { return contains(lowercase(name), "batch"); };
+  if (std::ranges::any_of(spec.symbols, says_batch)) return says_batch(symbol(spec, axis));
+  const std::string name = lowercase(symbol(spec, axis));
+  const bool is_length = contains(name, "seq") || contains(name, "len") || contains(name, "time");
+  return axis == 0 && spec.tensor.dims.size() > 1 && !is_length;
+}
+
 std::string example(const InputSpec& spec, Dims dims) {
   for (size_t axis = 0; axis < dims.size(); ++axis) {
-    if (dims[axis] < 0) dims[axis] = axis == 0 && dims.size() > 1 ? 1 : (dims.size() == 4 ? 224 : 128);
+    if (dims[axis] < 0) dims[axis] = is_batch(spec, axis) ? 1 : (dims.size() == 4 ? 224 : 128);
   }
   return fmt::format("for example: --shape {}={}", spec.name, format_dims(dims));
 }
@@ -95,12 +103,6 @@ Result<> apply_shape(std::span<const InputSpec> specs, const Setting& shape, std
     }
   }
   return {};
-}
-
-bool is_batch(const InputSpec& spec, size_t axis) {
-  const auto says_batch = [](std::string_view name) { return contains(lowercase(name), "batch"); };
-  if (std::ranges::any_of(spec.symbols, says_batch)) return says_batch(symbol(spec, axis));
-  return axis == 0 && spec.tensor.dims.size() > 1;
 }
 
 Result<Dims> complete(const InputSpec& spec, const Sizes& sizes) {

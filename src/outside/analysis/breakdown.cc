@@ -5,126 +5,12 @@
 #include <cmath>
 #include <map>
 
+#include "common/base/units.h"
 #include "common/graph/kinds.h"
+#include "outside/analysis/tally.h"
 
 namespace opscope {
 namespace {
-
-struct Interval {
-  int64_t start;
-  int64_t end;
-};
-
-// Joins intervals that overlap. They must come in the order of their starts.
-void extend(std::vector<Interval>& joined, Interval next) {
-  if (!joined.empty() && next.start < joined.back().end) {
-    joined.back().end = std::max(joined.back().end, next.end);
-  } else {
-    joined.push_back(next);
-  }
-}
-
-int64_t length(const std::vector<Interval>& intervals) {
-  int64_t total = 0;
-  for (const Interval& interval : intervals) total += interval.end - interval.start;
-  return total;
-}
-
-// Kept small, since every span touches one.
-struct Totals {
-  int64_t calls = 0;
-  int64_t self_ns = 0;
-  int64_t total_ns = 0;
-  CallTimes times;
-  int64_t calls_counted = 0;  // those already in Tally::calls_by_shapes
-  uint32_t shapes = 0;        // of the calls since
-  uint32_t first_shapes = 0;
-  Level level = Level::op;
-};
-
-class Tally {
- public:
-  Tally(const Trace& trace, const std::vector<Interval>& runs, bool every_span)
-      : runs_(runs), every_span_(every_span), keep_busy_(trace.lanes.size() > 1), totals_(trace.sites.size()) {
-    for (size_t site = 0; site < totals_.size(); ++site) totals_[site].level = trace.sites[site].level;
-    for (const Lane& lane : trace.lanes) add_lane(lane);
-    for (uint32_t site = 0; site < totals_.size(); ++site) count_shapes(site);
-  }
-
-  const Totals& of(uint32_t site) const { return totals_[site]; }
-  const std::map<std::pair<uint32_t, uint32_t>, int64_t>& calls_by_shapes() const { return calls_by_shapes_; }
-
-  // The time inside the runs when at least one thread was in an operator.
-  int64_t busy_ns() {
-    if (!keep_busy_) return busy_ns_;
-    std::ranges::sort(busy_, {}, &Interval::start);
-    std::vector<Interval> joined;
-    for (const Interval& interval : busy_) extend(joined, interval);
-    return length(joined);
-  }
-
- private:
-  struct Enclosing {
-    int64_t end;
-    uint32_t site;
-  };
-
-  void count_shapes(uint32_t site) {
-    Totals& totals = totals_[site];
-    if (totals.calls > totals.calls_counted)
-      calls_by_shapes_[{site, totals.shapes}] += totals.calls - totals.calls_counted;
-    totals.calls_counted = totals.calls;
-  }
-
-  void add_call(uint32_t site, uint32_t shapes, int64_t duration) {
-    Totals& totals = totals_[site];
-    if (shapes != totals.shapes) [[unlikely]] {
-      count_shapes(site);
-      totals.shapes = shapes;
-      if (totals.calls == 0) totals.first_shapes = shapes;
-    }
-    ++totals.calls;
-    totals.self_ns = add(totals.self_ns, duration);
-    totals.total_ns = add(totals.total_ns, duration);
-    totals.times.min_ns = std::min(totals.times.min_ns, duration);
-    totals.times.max_ns = std::max(totals.times.max_ns, duration);
-    totals.times.sum_of_squares += static_cast<double>(duration) * static_cast<double>(duration);
-  }
-
-  void add_lane(const Lane& lane) {
-    std::array<std::vector<Enclosing>, level_names.size()> stacks;
-    auto run = runs_.begin();
-    for (size_t i = 0; i < lane.size(); ++i) {
-      const int64_t start = lane.start_ns[i];
-      const int64_t duration = lane.duration_ns[i];
-      // A span of no length at the very end of a run is still in it.
-      while (run != runs_.end() && (run->end < start || (run->end == start && duration > 0))) ++run;
-      const bool in_run = run != runs_.end() && run->start <= start;
-      if (!in_run && !every_span_) continue;
-
-      const uint32_t site = lane.site[i];
-      add_call(site, lane.shapes[i], duration);
-      const Level level = totals_[site].level;
-      auto& stack = stacks[static_cast<size_t>(level)];
-      while (!stack.empty() && stack.back().end <= start) stack.pop_back();
-      if (!stack.empty()) {
-        totals_[stack.back().site].self_ns = add(totals_[stack.back().site].self_ns, -duration);
-      } else if (in_run && level == Level::op) {
-        busy_ns_ += duration;
-        if (keep_busy_) busy_.push_back({start, start + duration});
-      }
-      stack.push_back({start + duration, site});
-    }
-  }
-
-  const std::vector<Interval>& runs_;
-  bool every_span_;
-  bool keep_busy_;  // one thread's operators never overlap, so their sum will do
-  std::vector<Totals> totals_;
-  std::map<std::pair<uint32_t, uint32_t>, int64_t> calls_by_shapes_;
-  std::vector<Interval> busy_;
-  int64_t busy_ns_ = 0;
-};
 
 std::vector<Interval> extent(const Trace& trace) {
   Interval all{INT64_MAX, 0};
@@ -139,7 +25,14 @@ std::optional<int64_t> times(std::optional<int64_t> each, int64_t calls) {
   return each ? product(std::array{*each, calls}) : std::nullopt;
 }
 
-void add_model(Row& row, const ResolvedModel& model, const ResolvedOperator& op, const Tally& tally) {
+std::optional<Bound> bound_in(const Trace& trace, const CallCost& cost, ElementType precision) {
+  if (!trace.machine || !trace.machine->peaks || !trace.measurement || trace.measurement->accelerated)
+    return std::nullopt;
+  return bound_of(cost, precision, *trace.machine->peaks, trace.measurement->threads);
+}
+
+void add_model(Row& row, const Trace& trace, const ResolvedOperator& op, const Tally& tally) {
+  const ResolvedModel& model = *trace.model;
   row.layers.emplace();
   for (const uint32_t layer : op.layers) row.layers->push_back(model.layers[layer].name);
   if (!op.layers.empty()) row.name = row.layers->front();
@@ -148,15 +41,29 @@ void add_model(Row& row, const ResolvedModel& model, const ResolvedOperator& op,
   row.inputs = op.inputs;
   row.outputs = op.outputs;
   row.precision = op.precision;
+  row.stored_as = op.stored_as;
 
   row.macs = row.bytes = 0;
   int64_t priced = 0;
+  int64_t bounded = 0;
   for (const CallCost& cost : op.costs) {
     const auto found = tally.calls_by_shapes().find({op.site, cost.shapes});
     if (found == tally.calls_by_shapes().end()) continue;
     priced += found->second;
     row.macs = add(row.macs, times(cost.macs, found->second));
     row.bytes = add(row.bytes, times(cost.bytes, found->second));
+    if (const auto bound = bound_in(trace, cost, op.precision)) {
+      const auto calls = static_cast<double>(found->second);
+      row.bound = {row.bound.compute_ns + calls * bound->compute_ns, row.bound.memory_ns + calls * bound->memory_ns};
+      row.bound_ns += calls * bound->ns();
+      bounded += found->second;
+    }
+  }
+  if (bounded == row.calls) {
+    row.bounded_self_ns = row.self_ns;
+  } else {
+    row.bound_ns = 0;
+    row.bound = {};
   }
   if (priced != row.calls) row.macs = row.bytes = std::nullopt;
 }
@@ -176,7 +83,63 @@ Row plain_row(const Site& site, const Totals& totals, const Shapes& shapes) {
   return row;
 }
 
+// One site's counters.
+struct Counted {
+  int64_t calls = 0;
+  std::array<int64_t, 16> sums{};
+
+  // Unknown unless every call was counted.
+  std::optional<int64_t> of(const std::string& name, const CounterSet& set, int64_t all_calls) const {
+    const auto index = static_cast<size_t>(std::ranges::find(set.names, name) - set.names.begin());
+    return calls == all_calls && index < std::min(set.names.size(), sums.size()) ? std::optional(sums[index])
+                                                                                 : std::nullopt;
+  }
+};
+
+std::vector<Counted> sum_counts(const Trace& trace, const std::vector<Interval>& runs, bool every_span) {
+  std::vector<Counted> by_site(trace.sites.size());
+  for (const CallCounts& call : trace.counts) {
+    const auto time = static_cast<int64_t>(call.time);
+    const auto run = std::ranges::lower_bound(runs, time, {}, &Interval::end);
+    if (!every_span && (run == runs.end() || run->start > time)) continue;
+    Counted& counted = by_site[call.site];
+    ++counted.calls;
+    for (size_t i = 0; i < std::min(call.counts.size(), counted.sums.size()); ++i)
+      counted.sums[i] = add(counted.sums[i], call.counts[i]);
+  }
+  return by_site;
+}
+
+// Bodies may repeat a node's name.
+void tell_namesakes_apart(std::vector<Row>& rows, const std::vector<const Site*>& sites) {
+  std::map<std::string_view, int> uses;
+  std::map<uint32_t, std::string_view> names;
+  for (size_t i = 0; i < rows.size(); ++i) ++uses[names[sites[i]->id] = rows[i].name];
+  for (size_t i = 0; i < rows.size(); ++i) {
+    if (uses[rows[i].name] > 1) rows[i].inside = names[sites[i]->parent];
+  }
+}
+
 }  // namespace
+
+std::optional<double> Row::of_peak() const {
+  return bound_ns > 0 && bounded_self_ns > 0 ? std::optional(bound_ns / static_cast<double>(bounded_self_ns))
+                                             : std::nullopt;
+}
+
+std::optional<double> Row::per_second(std::optional<int64_t> amount) const {
+  return amount && self_ns > 0 ? std::optional(static_cast<double>(*amount) * second_ns / static_cast<double>(self_ns))
+                               : std::nullopt;
+}
+
+std::optional<double> Row::intensity() const {
+  return macs && bytes > 0 ? std::optional(static_cast<double>(*macs) / static_cast<double>(*bytes)) : std::nullopt;
+}
+
+std::string_view Row::bound_by() const {
+  if (bound_ns <= 0) return {};
+  return bound.compute_ns >= bound.memory_ns ? "compute" : "memory";
+}
 
 double Row::stddev_ns() const {
   if (calls < 2) return 0;
@@ -192,7 +155,8 @@ Breakdown break_down(const Trace& trace, bool all_runs) {
     ++breakdown.runs;
     extend(runs, {run.start_ns, run.end_ns});
   }
-  Tally tally(trace, runs, all_runs || trace.runs.empty());
+  const bool every_span = all_runs || trace.runs.empty();
+  Tally tally(trace, runs, every_span);
   breakdown.profiled_ns = length(runs);
   breakdown.unattributed_ns = std::max<int64_t>(breakdown.profiled_ns - tally.busy_ns(), 0);
 
@@ -200,15 +164,24 @@ Breakdown break_down(const Trace& trace, bool all_runs) {
   if (trace.model) {
     for (const ResolvedOperator& op : trace.model->operators) resolved[op.site] = &op;
   }
+  breakdown.counters = trace.measurement ? trace.measurement->counters : trace.counters.names;
+  const std::vector<Counted> counts = sum_counts(trace, runs, every_span);
+  std::vector<const Site*> row_sites;
   std::optional<int64_t> macs = 0;
   for (const Site& site : trace.sites) {
     const Totals& totals = tally.of(site.id);
     if (totals.calls == 0) continue;
     Row& row = breakdown.rows.emplace_back(plain_row(site, totals, trace.shapes[totals.first_shapes]));
-    if (trace.model && resolved[site.id] != nullptr) add_model(row, *trace.model, *resolved[site.id], tally);
+    if (trace.model && resolved[site.id] != nullptr) add_model(row, trace, *resolved[site.id], tally);
+    for (size_t i = 0; i < breakdown.counters.size(); ++i)
+      row.counts.push_back(counts[site.id].of(breakdown.counters[i], trace.counters, row.calls));
+    if (row.bound_ns > 0 && breakdown.runs > 0)
+      breakdown.bound_ns = breakdown.bound_ns.value_or(0) + row.bound_ns / static_cast<double>(breakdown.runs);
+    row_sites.push_back(&site);
     if (row.level == Level::op) macs = add(macs, row.macs);
   }
   if (macs && breakdown.runs > 0 && !breakdown.rows.empty()) breakdown.macs_per_run = *macs / breakdown.runs;
+  tell_namesakes_apart(breakdown.rows, row_sites);
   std::ranges::stable_sort(breakdown.rows, std::greater(), &Row::self_ns);
   return breakdown;
 }

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "outside/analysis/roofline.h"
 #include "outside/trace/trace.h"
 
 namespace opscope {
@@ -21,12 +22,14 @@ struct Row {
   std::string name;
   std::string type;
   std::string runtime_name;
+  std::string inside;  // the If or Loop that runs it, when another row has its name
   Kind kind = Kind::other;
   Level level = Level::op;
   std::optional<std::vector<std::string>> layers;  // absent without a source model
   std::vector<NamedTensor> inputs;
   std::vector<NamedTensor> outputs;
   ElementType precision = ElementType::unknown;
+  ElementType stored_as = ElementType::unknown;
   int64_t operators = 1;  // more in a row that groups several
   int64_t inserted = 0;   // of those, how many the runtime added
 
@@ -36,7 +39,17 @@ struct Row {
   CallTimes times;
   std::optional<int64_t> macs;
   std::optional<int64_t> bytes;
+  std::vector<std::optional<int64_t>> counts;  // as Breakdown::counters
 
+  // Over the operators whose bound is known.
+  Bound bound;
+  double bound_ns = 0;
+  int64_t bounded_self_ns = 0;
+
+  std::optional<double> of_peak() const;
+  std::optional<double> per_second(std::optional<int64_t> amount) const;
+  std::optional<double> intensity() const;  // MACs a byte
+  std::string_view bound_by() const;        // "compute", "memory", or empty
   double mean_ns() const { return static_cast<double>(total_ns) / static_cast<double>(calls); }
   double stddev_ns() const;
 };
@@ -46,6 +59,8 @@ struct Breakdown {
   int64_t profiled_ns = 0;
   int64_t unattributed_ns = 0;
   std::optional<int64_t> macs_per_run;
+  std::optional<double> bound_ns;  // of a run, with every operator at its bound and nothing between them
+  std::vector<std::string> counters;
   std::vector<Row> rows;  // the most self time first
 };
 

@@ -10,7 +10,8 @@ namespace {
 std::string key_of(const Row& row, GroupBy by) {
   if (by == GroupBy::type) return row.type;
   if (by == GroupBy::kind) return std::string(name_of(row.kind));
-  return row.inserted > 0 ? "(inserted by the runtime)" : row.name;
+  if (row.inserted > 0) return "(inserted by the runtime)";
+  return row.inside.empty() ? row.name : row.inside + "/" + row.name;
 }
 
 std::vector<Row> group(std::span<const Row> rows, GroupBy by) {
@@ -52,6 +53,10 @@ void merge(Row& group, const Row& row) {
                  group.times.sum_of_squares + row.times.sum_of_squares};
   group.macs = add(group.macs, row.macs);
   group.bytes = add(group.bytes, row.bytes);
+  for (size_t i = 0; i < group.counts.size(); ++i) group.counts[i] = add(group.counts[i], row.counts[i]);
+  group.bound = {group.bound.compute_ns + row.bound.compute_ns, group.bound.memory_ns + row.bound.memory_ns};
+  group.bound_ns += row.bound_ns;
+  group.bounded_self_ns = add(group.bounded_self_ns, row.bounded_self_ns);
 }
 
 std::vector<Row> rows_in_view(std::span<const Row> rows, const View& view) {

@@ -39,14 +39,9 @@ class Absorber {
            source_.kinds[layer] != Kind::control;
   }
 
-  // These are fused into the operator that follows them, as is the scaling that begins a GELU; all others into the one
-  // before.
-  bool is_prologue(int index) const {
-    const Layer& layer = graph_.layers[index];
-    if (one_of(layer.type, {"Pad", "Transpose", "DequantizeLinear", "DynamicQuantizeLinear"})) return true;
-    if (layer.outputs.size() != 1 || layer.outputs[0] == none) return false;
-    const std::vector<int>& readers = source_.consumers[layer.outputs[0]];
-    return readers.size() == 1 && graph_.layers[readers[0]].type == "Erf";
+  // These are fused into the operator that follows them; all others into the one before.
+  bool is_prologue(int layer) const {
+    return one_of(graph_.layers[layer].type, {"Pad", "Transpose", "DequantizeLinear", "DynamicQuantizeLinear"});
   }
 
   // The latest, since a residual addition is done by whichever convolution comes last.
@@ -80,10 +75,14 @@ class Absorber {
 };
 
 // XNNPACK does not say which elementwise operation it ran, nor always that a convolution is depthwise.
-bool may_be(Kind executed, Kind layer) {
-  return executed == layer || (is_conv(executed) && is_conv(layer)) ||
-         (executed == Kind::elementwise && layer == Kind::quantize) ||
-         (executed == Kind::matmul && layer == Kind::conv) || (executed == Kind::reduce && layer == Kind::pool);
+bool may_be(std::string_view type, Kind kind, const Layer& layer) {
+  const Kind executed = kind_of_type(type);
+  if (executed == Kind::elementwise) {
+    return (kind == Kind::elementwise || kind == Kind::quantize) &&
+           type.starts_with("Binary") == (layer.inputs.size() == 2);
+  }
+  return executed == kind || (is_conv(executed) && is_conv(kind)) || (executed == Kind::matmul && kind == Kind::conv) ||
+         (executed == Kind::reduce && kind == Kind::pool);
 }
 
 }  // namespace
@@ -108,11 +107,8 @@ Matching match_by_order(const SourceIndex& source, std::span<const ExecutedOpera
   Matching matching(operators.size());
   int next = 0;
   for (size_t op = 0; op < operators.size(); ++op) {
-    if (next < layers && may_be(kind_of_type(operators[op].site->type), source.kinds[next]))
-      matching[op].push_back(next++);
-    // A copy is fused into the layer before it.
-    if (!matching[op].empty() && next < layers && source.graph.layers[next].type == "Identity")
-      matching[op].push_back(next++);
+    if (next < layers && may_be(operators[op].site->type, source.kinds[next], source.graph.layers[next]))
+      matching[op] = {next++};
   }
   return next == layers ? matching : Matching();
 }

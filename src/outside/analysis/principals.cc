@@ -220,6 +220,36 @@ class Matcher {
     return score;
   }
 
+  // A norm that was written out in small steps ends in its scaling.
+  bool may_stand_for(int op, int index) const {
+    const Layer& layer = graph_.layers[index];
+    if (family_of(layer.type) == family_of(site(op))) return true;
+    return family_of(site(op)) == name_of(Kind::norm) && layer.type == "Mul" &&
+           std::ranges::any_of(layer.inputs,
+                               [&](int input) { return input != none && source_.constant_values[input]; });
+  }
+
+  // An operator fused from small steps also computes those between its input and its principal.
+  void claim_steps(int op, int principal, const Distances& after) {
+    const Layer& layer = graph_.layers[principal];
+    if (has_macs(source_.kinds[principal]) || contains(site(op).type, layer.type) || site(op).type == "Conv") return;
+    Distances steps;
+    for (const int input : layer.inputs) {
+      if (input != none) steps.merge(walk(input, false, op));
+    }
+    for (const auto& [step, distance] : steps) {
+      if (after.contains(step) && source_.kinds[step] != Kind::quantize && !has_macs(source_.kinds[step]))
+        result_.owner[step] = op;
+    }
+  }
+
+  int namesake(int op) const {
+    const auto found = layer_by_name_.find(site(op).name);
+    const bool usable = found != layer_by_name_.end() && result_.owner[found->second] == none &&
+                        graph_.layers[found->second].type == site(op).type;
+    return usable ? found->second : none;
+  }
+
   void search(int op) {
     const std::vector<int> inputs = input_positions(op);
     const int named = named_output(op);
@@ -232,7 +262,7 @@ class Matcher {
     std::optional<std::pair<int, int>> best;  // score and layer
     for (const Distances* side : {&before, &after}) {
       for (const auto& [layer, distance] : *side) {
-        if (family_of(graph_.layers[layer].type) != family_of(site(op))) continue;
+        if (!may_stand_for(op, layer)) continue;
         if (named != none && !before.contains(layer) && !has_macs(source_.kinds[layer])) continue;
         const int place = (after.contains(layer) ? 8 : 0) + (before.contains(layer) ? 8 : 0);
         const int score = (place + likeness(op, layer)) * 2 - distance;
@@ -241,6 +271,9 @@ class Matcher {
     }
     if (best) {
       assign(op, best->second);
+      claim_steps(op, best->second, after);
+    } else if (const int layer = namesake(op); layer != none) {
+      assign(op, layer);
     } else if (!is_conversion(site(op).type)) {
       settle_without_family(op, end != none && !loose ? end : none, inputs);
     }

@@ -1,11 +1,13 @@
 #include "outside/analysis/resolve.h"
 
 #include <algorithm>
+#include <iterator>
 #include <unordered_set>
 
 #include "common/base/text.h"
 #include "common/graph/cost.h"
 #include "common/graph/kinds.h"
+#include "outside/analysis/breakdown.h"
 
 namespace opscope {
 namespace {
@@ -31,8 +33,8 @@ std::vector<NamedTensor> named(const std::vector<std::string>& names, const std:
   return result;
 }
 
-std::optional<int64_t> bytes_moved(std::string_view type, const std::vector<NamedTensor>& inputs,
-                                   const std::vector<NamedTensor>& outputs) {
+CallCost cost_of(uint32_t shapes, std::optional<int64_t> macs, std::string_view type,
+                 const std::vector<NamedTensor>& inputs, const std::vector<NamedTensor>& outputs) {
   std::vector<Tensor> read;
   std::vector<Tensor> written;
   std::unordered_set<std::string_view> seen;  // x * x reads x once
@@ -43,21 +45,49 @@ std::optional<int64_t> bytes_moved(std::string_view type, const std::vector<Name
   for (const NamedTensor& output : outputs) {
     if (written.empty() || output.tensor.known()) written.push_back(output.tensor);
   }
-  return count_bytes(type, read, written);
+  const auto traffic = count_bytes(type, read, written);
+  return traffic ? CallCost{shapes, macs, traffic->bytes, traffic->written_bytes} : CallCost{shapes, macs};
 }
 
-// Call k of an operator does the work of call k of each of its layers.
-std::optional<int64_t> macs_of_call(const SourceIndex& source, const std::vector<int>& layers, const LayerCalls& calls,
-                                    size_t call) {
-  int64_t total = 0;
+// The inputs of `layer` in this call, where the operator takes them just as the layer does. Unlike
+// the unoptimized run's, they are right when shapes change from run to run.
+std::optional<std::vector<Tensor>> inputs_as_executed(const Graph& graph, const std::vector<int>& layers,
+                                                      const ExecutedOperator& op, const LayerCalls& calls,
+                                                      size_t call) {
+  const Layer& layer = graph.layers[layers[0]];
+  const bool reshaped =
+      std::ranges::any_of(layers, [&](int other) { return kind_of_type(graph.layers[other].type) == Kind::layout; });
+  const bool same_type = op.site->type == layer.type || (op.site->type == "FusedConv" && layer.type == "Conv");
+  if (reshaped || !same_type || one_of(layer.type, {"QLinearConv", "FusedMatMul"}))
+    return std::nullopt;  // their layouts can change
+  std::vector<Tensor> inputs = op.shapes.at(op.calls[call]).inputs;
+  if (layer.type == "Conv" && inputs.size() > 1 && layer.inputs.size() > 1) {
+    // The executed weights may be padded.
+    inputs[1] = !calls.empty() && !calls[layers[0]].empty() && calls[layers[0]][0].size() > 1
+                    ? calls[layers[0]][0][1]
+                    : graph.tensors(layer.inputs)[1];
+  }
+  return inputs;
+}
+
+// Otherwise call k of an operator does the work of call k of each of its layers.
+std::optional<int64_t> macs_of_call(const SourceIndex& source, const std::vector<int>& layers,
+                                    const ExecutedOperator& op, const LayerCalls& calls, size_t call) {
+  std::optional<int64_t> total = 0;
   for (const int layer : layers) {
     if (!has_macs(source.kinds[layer])) continue;
-    if (calls.empty() || call >= calls[layer].size()) return std::nullopt;
-    const auto macs = count_macs(source.graph.layers[layer], calls[layer][call]);
-    if (!macs) return std::nullopt;
-    total += *macs;
+    auto inputs = layer == layers[0] && op.shapes.size() > 1 ? inputs_as_executed(source.graph, layers, op, calls, call)
+                                                             : std::nullopt;
+    if (!inputs && !calls.empty() && call < calls[layer].size()) inputs = calls[layer][call];
+    total = add(total, inputs ? count_macs(source.graph.layers[layer], *inputs) : std::nullopt);
   }
   return total;
+}
+
+ElementType stored_type(const Graph& graph, const Layer& layer) {
+  if (layer.type == "MatMulNBits") return layer.integer("bits", 4) == 8 ? ElementType::int8 : ElementType::int4;
+  const size_t position = weights_position(layer.type);
+  return position < layer.inputs.size() ? graph.tensors(layer.inputs)[position].type : ElementType::unknown;
 }
 
 ElementType onnx_precision(const Site& site, const ResolvedOperator& op, const Layer* principal) {
@@ -112,6 +142,8 @@ ResolvedModel resolve_by_structure(const SourceIndex& source, const Trace& trace
     resolved.precision =
         onnx_precision(site, resolved, matching[i].empty() ? nullptr : &source.graph.layers[matching[i][0]]);
 
+    if (!matching[i].empty()) resolved.stored_as = stored_type(source.graph, source.graph.layers[matching[i][0]]);
+
     // A layer that the runtime split in two counts once.
     std::vector<int> own = matching[i];
     std::erase_if(own, [&](int layer) { return counted[layer]; });
@@ -121,9 +153,9 @@ ResolvedModel resolve_by_structure(const SourceIndex& source, const Trace& trace
       if (!priced.insert(op.calls[call]).second) continue;
       const Shapes& shapes = op.shapes.at(op.calls[call]);
       const bool lost = matching[i].empty() && has_macs(resolved.kind);
-      resolved.costs.push_back(
-          {op.calls[call], lost ? std::nullopt : macs_of_call(source, own, calls, call),
-           bytes_moved(site.type, named(site.inputs, shapes.inputs), named(site.outputs, shapes.outputs))});
+      resolved.costs.push_back(cost_of(op.calls[call], lost ? std::nullopt : macs_of_call(source, own, op, calls, call),
+                                       site.type, named(site.inputs, shapes.inputs),
+                                       named(site.outputs, shapes.outputs)));
     }
     model.operators.push_back(std::move(resolved));
   }
@@ -136,29 +168,44 @@ std::optional<ResolvedModel> resolve_by_order(const SourceIndex& source, const T
   const Matching matching = match_by_order(source, operators);
   if (matching.empty()) return std::nullopt;
 
-  ResolvedModel model{describe_layers(graph, {})};
-  const auto values = [&](const std::vector<int>& ids) {
-    std::vector<NamedTensor> tensors;
-    tensors.reserve(ids.size());
-    for (const int id : ids) tensors.push_back(graph.values[id]);
-    return tensors;
+  // Forced to FP16, XNNPACK converts each input just before its first use, and each output at the end.
+  const bool fp16 =
+      std::ranges::any_of(operators, [](const ExecutedOperator& op) { return contains(op.site->type, "F16"); });
+  std::vector<int> external;
+  for (const Layer& layer : graph.layers) {
+    std::ranges::copy_if(layer.inputs, std::back_inserter(external),
+                         [&](int id) { return std::ranges::count(graph.inputs, id) > 0; });
+  }
+  external.insert(external.end(), graph.outputs.begin(), graph.outputs.end());
+  const auto as_run = [&](int id) {
+    NamedTensor value = graph.values[id];
+    if (fp16) value.tensor.type = ElementType::fp16;
+    if (fp16 && std::ranges::count(external, id) > 0) value.name += ".fp16";
+    return value;
   };
+
+  ResolvedModel model{describe_layers(graph, {})};
+  size_t converted = 0;
   for (size_t i = 0; i < operators.size(); ++i) {
-    const Site& site = *operators[i].site;
-    ResolvedOperator resolved{site.id, kind_of_type(site.type), {matching[i].begin(), matching[i].end()}};
-    CallCost cost{.macs = 0};
+    ResolvedOperator op{operators[i].site->id, Kind::quantize, {matching[i].begin(), matching[i].end()}};
     if (!matching[i].empty()) {
       const Layer& layer = graph.layers[matching[i][0]];
-      resolved.kind = model.layers[matching[i][0]].kind;
-      resolved.inputs = values(layer.inputs);
-      resolved.outputs = values(graph.layers[matching[i].back()].outputs);
-      resolved.precision = resolved.inputs[0].tensor.type;
-      // XNNPACK's Reshape is a copy.
-      cost = {0, count_macs(layer, graph.tensors(layer.inputs)),
-              bytes_moved(site.type, resolved.inputs, resolved.outputs)};
+      op.kind = model.layers[matching[i][0]].kind;
+      std::ranges::transform(layer.inputs, std::back_inserter(op.inputs), as_run);
+      std::ranges::transform(layer.outputs, std::back_inserter(op.outputs), as_run);
+      op.costs = {cost_of(0, count_macs(layer, graph.tensors(layer.inputs)), layer.type, op.inputs, op.outputs)};
+    } else if (fp16 && converted < external.size()) {
+      const int id = external[converted++];
+      op.inputs = {graph.values[id]};
+      op.outputs = {as_run(id)};
+      if (graph.values[id].producer != none) std::swap(op.inputs, op.outputs);
+      op.costs = {cost_of(0, 0, "Cast", op.inputs, op.outputs)};
+    } else {
+      op.kind = kind_of_type(operators[i].site->type);
+      op.costs = {{.macs = 0}};
     }
-    resolved.costs = {cost};
-    model.operators.push_back(std::move(resolved));
+    if (!op.inputs.empty()) op.precision = op.inputs[0].tensor.type;
+    model.operators.push_back(std::move(op));
   }
   return model;
 }

@@ -33,10 +33,11 @@ int dispatch(std::span<const CommandEntry> commands, int argc, char** argv) {
   app.footer("Start with: opscope run builtin:mobilenet_v2");
   std::vector<std::pair<CLI::App*, std::unique_ptr<Command>>> declared;
   for (const CommandEntry& entry : commands) {
-    const auto& [parser, command] =
-        declared.emplace_back(app.add_subcommand(std::string(entry.name), std::string(entry.help)), entry.make());
-    parser->footer("");
-    for (const Option& option : command->options()) declare(*parser, option);
+    if (entry.pass_on != nullptr && argc > 1 && entry.name == argv[1])
+      return entry.pass_on(std::span(argv, argc).subspan(2));
+    CLI::App* parser = app.add_subcommand(std::string(entry.name), std::string(entry.help))->footer("");
+    if (entry.make == nullptr) continue;
+    for (const Option& option : declared.emplace_back(parser, entry.make()).second->options()) declare(*parser, option);
   }
 
   try {

@@ -30,12 +30,15 @@ struct CommandEntry {
   std::string_view name;
   std::string_view help;
   std::unique_ptr<Command> (*make)();
+  int (*pass_on)(std::span<char*> arguments) = nullptr;  // instead, for a command that parses its own
 };
 
 int dispatch(std::span<const CommandEntry> commands, int argc, char** argv);
 
 std::unique_ptr<Command> make_run_command();
 std::unique_ptr<Command> make_report_command();
+std::unique_ptr<Command> make_machine_command();
 std::unique_ptr<Command> make_doctor_command();
+int run_bench_command(std::span<char*> arguments);
 
 }  // namespace opscope

@@ -11,6 +11,8 @@ int main(int argc, char** argv) {
   static constexpr auto commands = std::to_array<CommandEntry>({
       {"run", "Profile a model", make_run_command},
       {"report", "Show a saved trace or another tool's profile", make_report_command},
+      {"bench", "Run the model benchmark suite", nullptr, run_bench_command},
+      {"machine", "Measure this machine's peaks", make_machine_command},
       {"doctor", "Say which runtimes can be used here", make_doctor_command},
   });
   // Catching unwinds the stack, which ends the workers and removes the scratch files.

@@ -33,14 +33,14 @@ Option runtime_library_option(std::string& library) {
 
 std::vector<Option> model_options(ModelOptions& model) {
   return {
-      {"MODEL", "", "An ONNX file, or builtin:mobilenet_v2", into_text(model.model)},
+      {"MODEL", "", "An ONNX file, or a built-in such as builtin:mobilenet_v2", into_text(model.model)},
       {"--runtime", "R", "xnnpack or onnxruntime (by default, the model's)",
        [&model](const std::string& value) { return take_runtime(value, model.runtime); }},
       runtime_library_option(model.runtime_library),
       {"--threads", "N", "Threads for the runtime (default 1)", into_count(model.threads, most_threads)},
       {"--set", "KEY=VALUE", "A setting of the runtime or of a built-in model", into_settings(model.settings)},
       {"--shape", "[NAME=]SHAPE", "An input's shape, such as 1x3x224x224", into_settings(model.shapes)},
-      {"--input", "NAME=VALUE", "An input's data: a .npy file or a number", into_settings(model.inputs)},
+      {"--input", "NAME=VALUE", "An input's data: a .npy file, or numbers", into_settings(model.inputs)},
   };
 }
 

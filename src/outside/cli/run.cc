@@ -2,6 +2,7 @@
 
 #include "outside/jobs/run.h"
 
+#include "common/base/counter_names.h"
 #include "outside/cli/console.h"
 #include "outside/cli/options.h"
 #include "outside/measure/interrupt.h"
@@ -18,6 +19,8 @@ class RunCommand : public Command {
                    {"--time", "DURATION", "How long to measure, such as 500ms (default 2s)",
                     [this](const std::string& value) { return take_time(value); }},
                    {"--runs", "N", "Instead, N profiled and N unprofiled runs", into_count(run_.budget.runs)},
+                   {"--counters", "NAME,…", "Count cycles, instructions, cache-misses, page-faults…",
+                    [this](const std::string& value) { return take_counters(value); }},
                    {"-o,--output", "TRACE", "Keep the trace in this file", into_text(run_.output)},
                });
     presentation_.add_options(all);
@@ -40,6 +43,17 @@ class RunCommand : public Command {
     if (!time_ns) return fail(fmt::format("\"{}\" is not a duration, such as 2s or 500ms", value));
     run_.budget.time_ns = *time_ns;
     timed_ = true;
+    return {};
+  }
+
+  Result<> take_counters(const std::string& value) {
+    std::vector<std::string_view> names;
+    for (const CounterName& counter : counter_names) names.push_back(counter.name);
+    for (const std::string_view wanted : split(value, ',')) {
+      size_t index = 0;
+      TRY(into_choice<size_t>(index, names)(std::string(wanted)));
+      if (std::ranges::count(run_.counters, names[index]) == 0) run_.counters.emplace_back(names[index]);
+    }
     return {};
   }
 

@@ -23,6 +23,10 @@ class Importer {
       ++trace_.source.invalid;
     }
 
+    trace_.source.invalid += static_cast<int64_t>(std::erase_if(trace_.counts, [&](const CallCounts& call) {
+      return call.site >= trace_.sites.size() || call.counts.size() != trace_.counters.names.size();
+    }));
+
     for (const Site& site : trace_.sites) is_work_.push_back(site.id != 0 && site.role == Role::work ? 1 : 0);
     std::map<uint32_t, std::vector<const tracefile::SpanChunk*>> lanes;
     for (const auto& chunk : contents_.span_chunks) lanes[chunk.lane].push_back(&chunk);
@@ -71,6 +75,11 @@ class Importer {
       trace_.samples.insert(trace_.samples.end(), samples.runs.begin(), samples.runs.end());
     });
     take<Measurement>(record, [&](Measurement measurement) { trace_.measurement = std::move(measurement); });
+    take<CounterSet>(record, [&](CounterSet counters) { trace_.counters = std::move(counters); });
+    take<CallCounts>(record, [&](CallCounts call) {
+      call.time = static_cast<uint64_t>(contents_.to_ns(call.time));
+      trace_.counts.push_back(std::move(call));
+    });
     take<Machine>(record, [&](Machine machine) { trace_.machine = std::move(machine); });
     take<ResolvedModel>(record, [&](ResolvedModel model) { trace_.model = std::move(model); });
   }

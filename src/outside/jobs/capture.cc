@@ -1,10 +1,8 @@
 #include "outside/jobs/capture.h"
 
-#include <ctime>
 #include <memory>
 
 #include "common/base/resident.h"
-#include "common/base/units.h"
 #include "outside/formats/formats.h"
 #include "outside/formats/opscope_trace.h"
 #include "outside/jobs/own_profile.h"
@@ -103,7 +101,7 @@ class Capturer {
 
   Result<> sample(const Budget& budget) {
     const LoadMeter meter;
-    const std::clock_t our_start = std::clock();
+
     const auto sampled = sampler_->sample(budget, [&](double done) {
       progress_("measuring", done);
       return interrupt_count() == 0 && file_->share_used() < fullest_trace;
@@ -118,7 +116,7 @@ class Capturer {
     if (file_->share_used() >= fullest_trace)
       measurement_.warnings.emplace_back("measuring stopped early, because the trace was full");
 
-    int64_t cpu_ns = (std::clock() - our_start) * (second_ns / CLOCKS_PER_SEC);
+    int64_t cpu_ns = 0;
     for (const Side* side : {&sampler_->a(), &sampler_->b()}) {
       for (const RunSample& run : side->runs) cpu_ns += is_warm_up(run.mode) ? 0 : run.cpu_ns;
     }
@@ -148,8 +146,15 @@ class Capturer {
     measurement_.runtime_version = main_->loaded().version;
     measurement_.threads = request.threads;
     measurement_.settings = request.settings;
+    measurement_.accelerated = plan_.accelerated;
+    measurement_.counters = plan_.worker.counters;
     measurement_.inputs = main_->loaded().inputs;
     measurement_.load_ns = main_->loaded().load_ns;
+    if (const auto& guessed = main_->loaded().guessed_inputs; !guessed.empty()) {
+      measurement_.warnings.push_back(
+          fmt::format("made-up values for {} may change what the model does; give real ones with --input",
+                      fmt::join(guessed, ", ")));
+    }
     if (auto finished = main_->finish()) measurement_.outputs = std::move(finished->outputs);
     main_->process().kill();
     if (own_) TRY(add_own_profile());

@@ -17,7 +17,7 @@ namespace {
 Result<> examine(const Runtime& runtime, const std::string& given, const Path& scratch, RuntimeHealth& health) {
   health.library = TRY(find_library(runtime, runtime.library.empty() ? "" : given));
   const auto file = TRY(tracefile::TraceFile::create(scratch, runtime.name));
-  const Path program = TRY(worker_program(runtime));
+  const Path program = TRY(worker_program(runtime.name));
   const Worker worker = TRY(Worker::start({program, {.library = health.library}, file.path()}));
   health.version = worker.loaded().version;
   const Trace trace = TRY(read_profile(file.path()));

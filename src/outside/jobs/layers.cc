@@ -12,6 +12,7 @@ namespace {
 
 Result<Trace> run_unoptimized(WorkerSpec spec, bool with_probe, const Path& scratch) {
   std::erase_if(spec.load.settings, [](const Setting& setting) { return setting.key.starts_with("provider"); });
+  spec.counters.clear();
   spec.load.settings.push_back({"graph_optimization_level", "disable"});
   spec.load.settings.push_back({"execution_mode", "sequential"});
   const std::vector<Slice> once = {{RunMode::profiled, 1}};
@@ -54,6 +55,15 @@ FoundLayers find_layers(const Plan& plan, const Trace& trace, const Path& scratc
         fmt::format("the MACs leave out {} that no operator was found to compute, such as \"{}\"; the runtime may have "
                     "merged or folded them",
                     plural(std::ssize(left_out), "layer"), plan.graph.display_name(left_out[0])));
+  }
+  const auto unpriced = std::ranges::find_if(found.model->operators, [](const ResolvedOperator& op) {
+    return std::ranges::any_of(op.costs, [](const CallCost& cost) { return !cost.macs; });
+  });
+  if (unpriced != found.model->operators.end() && found.warnings.empty()) {
+    found.warnings.push_back(fmt::format(
+        "the MACs of \"{}\" ({}) are unknown, so the total is too: {}", trace.sites[unpriced->site].name,
+        trace.sites[unpriced->site].type,
+        unpriced->costs.size() > 1 ? "its shapes change from run to run" : "opscope cannot count this operator"));
   }
   return found;
 }

@@ -17,6 +17,7 @@ Result<> choose_profiler(Plan& plan) {
   }
   std::erase_if(plan.worker.load.settings, [](const Setting& setting) { return setting.key == "profiler"; });
 
+  plan.accelerated = !provider.starts_with("cpu") && !provider.starts_with("xnnpack");
   if (choice == "runtime") {
     plan.profiler_reason = "--set profiler=runtime";
   } else if (!one_of(choice, {"auto", "probe"})) {
@@ -54,7 +55,7 @@ Result<Plan> make_plan(const ModelOptions& options) {
     return fail(fmt::format("{}: opscope cannot run it on {}", options.model, options.runtime),
                 fmt::format("{} run on {}; leave --runtime out", plan.runtime->runs, plan.runtime->name));
   }
-  plan.worker.program = TRY(worker_program(*plan.runtime));
+  plan.worker.program = TRY(worker_program(plan.runtime->name));
   plan.worker.load.library = TRY(find_library(*plan.runtime, options.runtime_library));
   return plan;
 }

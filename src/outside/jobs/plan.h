@@ -26,6 +26,7 @@ struct Plan {
   const Runtime* runtime = nullptr;
   Graph graph;
   WorkerSpec worker;
+  bool accelerated = false;
   ProfilerChoice profiler = ProfilerChoice::probe;
   std::string profiler_reason;  // when it is the runtime's own
 };

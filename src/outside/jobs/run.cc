@@ -3,6 +3,7 @@
 #include "outside/formats/formats.h"
 #include "outside/jobs/capture.h"
 #include "outside/jobs/layers.h"
+#include "outside/jobs/peaks.h"
 #include "outside/machine/machine.h"
 
 namespace opscope {
@@ -34,7 +35,8 @@ Result<Path> destination_of(const RunOptions& options) {
 }  // namespace
 
 Result<Trace> run_model(const RunOptions& options, const Progress& progress) {
-  const Plan plan = TRY(make_plan(options.model));
+  Plan plan = TRY(make_plan(options.model));
+  plan.worker.counters = options.counters;
   const ScratchFolder scratch = TRY(ScratchFolder::create());
   const bool keep = !options.output.empty();
   Path destination = keep ? TRY(destination_of(options)) : scratch.path() / "run";
@@ -43,8 +45,12 @@ Result<Trace> run_model(const RunOptions& options, const Progress& progress) {
   };
 
   auto [file, measurement] = TRY(capture(plan, options.budget, make_trace, scratch.path(), progress));
+  // Afterwards, so that the model does not run on a processor that the peaks have heated.
+  auto machine = machine_with_peaks(PeakSource::cache_if_any, progress);
+  if (!machine) machine = MeasuredMachine{describe_machine(), {machine.error().message}};
+  file.append(machine->machine);
+  measurement.warnings.insert(measurement.warnings.end(), machine->warnings.begin(), machine->warnings.end());
   progress("finding layers", std::nullopt);
-  file.append(describe_machine());
   TRY(file.finish());
   Trace trace = TRY(read_profile(file.path()));
   trace.load_ns = measurement.load_ns;
@@ -52,7 +58,7 @@ Result<Trace> run_model(const RunOptions& options, const Progress& progress) {
 
   auto [model, warnings] = find_layers(plan, trace, scratch.path());
   if (keep && measurement.interrupted && fs::exists(destination)) {
-    destination += ".interrupted";
+    while (fs::exists(destination)) destination += ".interrupted";
     warnings.push_back(
         fmt::format("the existing file was kept, and this trace is {}", destination.filename().native()));
   }

@@ -12,6 +12,7 @@ namespace opscope {
 struct RunOptions {
   ModelOptions model;
   Budget budget{.time_ns = 2 * second_ns};
+  std::vector<std::string> counters;
   Path output;  // where to keep the trace, if anywhere
 };
 

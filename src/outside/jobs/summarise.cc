@@ -1,11 +1,12 @@
 #include "outside/jobs/summarise.h"
 
+#include <map>
+
 #include "common/base/units.h"
+#include "outside/machine/machine.h"
 
 namespace opscope {
 namespace {
-
-constexpr double busy_load = 0.2;
 
 std::vector<std::string> warnings_of(const Trace& trace) {
   std::vector<std::string> warnings;
@@ -17,10 +18,16 @@ std::vector<std::string> warnings_of(const Trace& trace) {
           fmt::format("the machine was busy: other programs used {} of its cores, so times may be high and uneven",
                       format_share(measured->other_load.value_or(0))));
     }
+    if (!measured->counters.empty() && measured->profiler != "probe")
+      warnings.emplace_back("counters need opscope's probe, so there are none");
     if (trace.machine && measured->threads > trace.machine->cores) {
       warnings.push_back(fmt::format("{} threads shared {}", measured->threads, plural(trace.machine->cores, "core")));
     }
   }
+  std::map<std::string, std::vector<std::string>> refused;
+  for (const Setting& refusal : trace.counters.refusals) refused[refusal.value].push_back(refusal.key);
+  for (const auto& [reason, names] : refused)
+    warnings.push_back(fmt::format("cannot count {}: {}", fmt::join(names, ", "), reason));
   const Source& source = trace.source;
   if (!source.complete)
     warnings.emplace_back("the file is incomplete: it was cut, or its program was killed or is still running");
@@ -36,8 +43,9 @@ std::vector<std::string> warnings_of(const Trace& trace) {
 }  // namespace
 
 Profile summarise(const Trace& trace, bool all_runs) {
-  return {trace.source,      trace.measurement, trace.machine, latency_of(trace, all_runs), break_down(trace, all_runs),
-          warnings_of(trace)};
+  return {
+      trace.source,         trace.measurement, trace.machine, latency_of(trace, all_runs), break_down(trace, all_runs),
+      tensor_memory(trace), warnings_of(trace)};
 }
 
 }  // namespace opscope

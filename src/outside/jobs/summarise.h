@@ -7,6 +7,7 @@
 
 #include "outside/analysis/breakdown.h"
 #include "outside/analysis/latency.h"
+#include "outside/analysis/liveness.h"
 
 namespace opscope {
 
@@ -16,6 +17,7 @@ struct Profile {
   std::optional<Machine> machine;
   std::optional<Latency> latency;
   Breakdown breakdown;
+  std::optional<TensorMemory> tensors;
   std::vector<std::string> warnings;
 };
 

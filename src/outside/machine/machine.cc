@@ -57,11 +57,13 @@ LoadMeter::Ticks LoadMeter::read() {
   return ticks;
 }
 
-std::optional<double> LoadMeter::other_load(int64_t our_cpu_ns) const {
+std::optional<double> LoadMeter::other_load(int64_t workers_cpu_ns) const {
   const Ticks now = read();
   const int64_t total = now.total - start_.total;
   if (total < 20 * std::ssize(allowed_cores())) return std::nullopt;
-  const double ours = static_cast<double>(our_cpu_ns) / second_ns * static_cast<double>(sysconf(_SC_CLK_TCK));
+  const double our_seconds =
+      static_cast<double>(workers_cpu_ns) / second_ns + static_cast<double>(std::clock() - our_start_) / CLOCKS_PER_SEC;
+  const double ours = our_seconds * static_cast<double>(sysconf(_SC_CLK_TCK));
   return std::clamp((static_cast<double>(now.busy - start_.busy) - ours) / static_cast<double>(total), 0.0, 1.0);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <ctime>
 #include <optional>
 #include <vector>
 
@@ -14,14 +15,17 @@ Machine describe_machine();
 // The processors that this process may run on.
 std::vector<int> allowed_cores();
 
+// From this share of other load on, times are not to be trusted.
+inline constexpr double busy_load = 0.2;
+
 // Watches those processors from its construction on.
 class LoadMeter {
  public:
   LoadMeter();
 
-  // The share of their time that went to anything but `our_cpu_ns`, the hypervisor included. Empty
+  // The share of their time that went to anything but this process and `workers_cpu_ns`, the hypervisor included. Empty
   // when too little time has passed for the kernel's hundredths of a second to tell.
-  std::optional<double> other_load(int64_t our_cpu_ns) const;
+  std::optional<double> other_load(int64_t workers_cpu_ns) const;
 
  private:
   struct Ticks {
@@ -31,6 +35,7 @@ class LoadMeter {
   static Ticks read();
 
   Ticks start_;
+  std::clock_t our_start_ = std::clock();
 };
 
 }  // namespace opscope

@@ -81,10 +81,10 @@ const Runtime* find_runtime(std::string_view name) {
   return found == runtimes.end() ? nullptr : found;
 }
 
-Result<Path> worker_program(const Runtime& runtime) {
+Result<Path> worker_program(std::string_view name) {
   std::error_code ignored;
   const Path prefix = fs::read_symlink("/proc/self/exe", ignored).parent_path().parent_path();
-  Path program = prefix / "lib/opscope" / fmt::format("worker-{}", runtime.name);
+  Path program = prefix / "lib/opscope" / fmt::format("worker-{}", name);
   if (fs::exists(program, ignored)) return program;
   return fail(fmt::format("{} is missing", program.native()),
               "keep bin/ and lib/ together, or link to opscope instead of copying it");

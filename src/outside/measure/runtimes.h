@@ -21,7 +21,8 @@ struct Runtime {
 std::span<const Runtime> known_runtimes();
 const Runtime* find_runtime(std::string_view name);
 
-Result<Path> worker_program(const Runtime& runtime);
+// `name` is a runtime's, or "bench".
+Result<Path> worker_program(std::string_view name);
 
 // Looks in the active Python or conda environment, and then on the loader's path. `given` is
 // --runtime-lib: a file, or a folder that holds it. The result is empty for an embedded runtime.

@@ -8,6 +8,7 @@
 #include <csignal>
 #include <cstring>
 
+#include "common/base/counter_names.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/tracefile/recorder.h"
@@ -20,8 +21,9 @@ Result<Worker> Worker::start(const WorkerSpec& spec) {
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return fail_errno("cannot start a worker");
   Descriptor ours(ends[0]);
   Descriptor theirs(ends[1]);
-  Process process =
-      TRY(Process::start({{spec.program}, {{recorder::trace_variable, spec.trace}}, theirs.get(), spec.cores}));
+  const std::vector<Setting> environment = {{recorder::trace_variable, spec.trace},
+                                            {counters_variable, fmt::format("{}", fmt::join(spec.counters, ","))}};
+  Process process = TRY(Process::start({{spec.program}, environment, theirs.get(), spec.cores}));
   theirs = Descriptor();  // so that the worker's death closes the channel
 
   Worker worker(std::move(process), std::move(ours));

@@ -11,8 +11,9 @@ namespace opscope {
 struct WorkerSpec {
   Path program;
   LoadRequest load;
-  Path trace;              // empty for a worker whose probes stay out
-  std::vector<int> cores;  // empty to leave it unpinned
+  Path trace;                         // empty for a worker whose probes stay out
+  std::vector<int> cores;             // empty to leave it unpinned
+  std::vector<std::string> counters;  // for its probes to read
 };
 
 class Worker {

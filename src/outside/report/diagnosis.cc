@@ -3,6 +3,7 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "outside/report/json.h"
+#include "outside/report/peaks.h"
 #include "outside/report/table.h"
 #include "outside/report/terminal.h"
 
@@ -21,8 +22,7 @@ std::vector<std::pair<std::string, std::string>> facts(const Diagnosis& diagnosi
   const Machine& machine = diagnosis.machine;
   std::vector<std::pair<std::string, std::string>> lines = {
       {"opscope", OPSCOPE_VERSION},
-      {"machine", fmt::format("{}, {}, {}", machine.processor, plural(machine.cores, "core"),
-                              format_bytes(static_cast<double>(machine.memory_bytes)))},
+      {"machine", one_line(machine)},
       {"system", fmt::format("{} on {}", machine.kernel, machine.architecture)},
       {"load", diagnosis.other_load ? format_share(*diagnosis.other_load) + " of the cores in use" : "?"},
       {"clock", diagnosis.clock},

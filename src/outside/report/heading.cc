@@ -19,17 +19,20 @@ struct Line {
 
 std::string duration(std::optional<int64_t> ns) { return ns ? format_duration(static_cast<double>(*ns)) : "?"; }
 
-// The types that do at least a twentieth of the multiplications, such as "int8+fp32".
+// The types that do at least a twentieth of the multiplications, such as "int8+fp32" or "int4 as fp32".
 std::string precision(const Breakdown& breakdown) {
-  std::map<ElementType, double> macs;
+  std::map<std::string, double> macs;
   double total = 0;
   for (const Row& row : breakdown.rows) {
-    macs[row.precision] += static_cast<double>(row.macs.value_or(0));
+    const bool widened = bits_of(row.stored_as) != 0 && bits_of(row.stored_as) < bits_of(row.precision);
+    const std::string name = widened ? fmt::format("{} as {}", name_of(row.stored_as), name_of(row.precision))
+                                     : std::string(name_of(row.precision));
+    macs[name] += static_cast<double>(row.macs.value_or(0));
     total += static_cast<double>(row.macs.value_or(0));
   }
   std::multimap<double, std::string_view, std::greater<>> ranked;
-  for (const auto& [type, count] : macs) {
-    if (count > total / 20) ranked.emplace(count, name_of(type));
+  for (const auto& [name, count] : macs) {
+    if (count > total / 20) ranked.emplace(count, name);
   }
   std::string text;
   for (const auto& [count, name] : ranked) text.append(text.empty() ? "" : "+").append(name);
@@ -80,7 +83,22 @@ Line profiler_line(const Profile& profile) {
   return line;
 }
 
-std::vector<Line> lines(const Profile& profile) {
+Line memory_line(const Profile& profile, Detail detail) {
+  const auto bytes = [](int64_t count) { return format_bytes(static_cast<double>(count)); };
+  const MemoryGrowth& growth = profile.measurement->memory;
+  Line line{"Memory", {fmt::format("+{} at peak", bytes(growth.peak_bytes))}};
+  if (detail == Detail::statistics) {
+    line.parts.push_back(fmt::format("+{} after load", bytes(growth.after_load_bytes)));
+    line.parts.push_back(fmt::format("+{} after one run", bytes(growth.after_first_run_bytes)));
+  }
+  if (profile.tensors) {
+    line.parts.push_back("weights " + bytes(profile.tensors->weights_bytes));
+    line.parts.push_back("activations " + bytes(profile.tensors->activations_bytes));
+  }
+  return line;
+}
+
+std::vector<Line> lines(const Profile& profile, Detail detail) {
   if (!profile.latency) return {{"Latency", {"unknown: the file marks no whole run"}}};
   const Latency& latency = *profile.latency;
   Line times{"Latency", {"median " + duration(latency.median_ns)}};
@@ -89,11 +107,17 @@ std::vector<Line> lines(const Profile& profile) {
   times.parts.push_back("mean " + duration(latency.mean_ns));
   times.parts.push_back(plural(latency.runs, "run"));
 
-  Line start{"Start-up", {"load " + duration(latency.load_ns), "first run " + duration(latency.first_ns)}};
-  if (profile.measurement)
-    start.parts.push_back(
-        fmt::format("memory +{} at peak", format_bytes(static_cast<double>(profile.measurement->memory.peak_bytes))));
-  return {times, start, profiler_line(profile)};
+  std::vector<Line> all = {
+      times, {"Start-up", {"load " + duration(latency.load_ns), "first run " + duration(latency.first_ns)}}};
+  if (profile.measurement) all.push_back(memory_line(profile, detail));
+  if (const auto& bound_ns = profile.breakdown.bound_ns) {
+    const double share = *bound_ns / static_cast<double>(std::max<int64_t>(latency.median_ns, 1));
+    all.push_back({"Limit",
+                   {fmt::format("{} at this machine's peaks; the model runs at {} of that speed",
+                                format_duration(*bound_ns), format_share(share))}});
+  }
+  all.push_back(profiler_line(profile));
+  return all;
 }
 
 Parts each(Parts parts, std::string (*convert)(std::string_view)) {
@@ -103,10 +127,10 @@ Parts each(Parts parts, std::string (*convert)(std::string_view)) {
 
 }  // namespace
 
-std::string heading(const Profile& profile, const Output& output) {
+std::string heading(const Profile& profile, Detail detail, const Output& output) {
   if (output.format == Format::md) {
     std::string text = fmt::format("### {}\n\n", fmt::join(each(title(profile), markdown_text), " · "));
-    for (const Line& line : lines(profile))
+    for (const Line& line : lines(profile, detail))
       text += fmt::format("- **{}:** {}\n", line.label, fmt::join(each(line.parts, markdown_text), "; "));
     for (const std::string& warning : profile.warnings)
       text += fmt::format("- **Warning:** {}\n", markdown_text(warning));
@@ -116,7 +140,7 @@ std::string heading(const Profile& profile, const Output& output) {
   const std::string indent(10, ' ');
   std::string text =
       styled(flow(each(title(profile), printable), " · ", output.width), Style::bold, output.colour) + '\n';
-  for (Line& line : lines(profile)) {
+  for (Line& line : lines(profile, detail)) {
     line.parts[0].insert(0, fmt::format("{:{}}", line.label, indent.size()));
     const std::string flowed = flow(each(line.parts, printable), "   ", output.width, indent);
     text += styled(line.label, Style::bold, output.colour) + flowed.substr(line.label.size());

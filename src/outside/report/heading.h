@@ -8,6 +8,6 @@
 
 namespace opscope {
 
-std::string heading(const Profile& profile, const Output& output);
+std::string heading(const Profile& profile, Detail detail, const Output& output);
 
 }  // namespace opscope

@@ -64,10 +64,38 @@ Json model_json(const Measurement& measured) {
           {"outputs", list(measured.outputs, tensor_json)}};
 }
 
-Json memory_json(const Measurement& measured) {
+Json alive_json(const AliveTensor& alive) {
+  Json json = tensor_json(alive);
+  json.update({{"bytes", or_null(alive.tensor.bytes())}, {"layer", or_null(alive.layer)}});
+  return json;
+}
+
+Json memory_json(const Measurement& measured, const std::optional<TensorMemory>& tensors) {
   return {{"after_load_bytes", measured.memory.after_load_bytes},
           {"after_first_run_bytes", measured.memory.after_first_run_bytes},
-          {"peak_bytes", measured.memory.peak_bytes}};
+          {"peak_bytes", measured.memory.peak_bytes},
+          {"weights_bytes", tensors ? Json(tensors->weights_bytes) : Json()},
+          {"activations_bytes", tensors ? Json(tensors->activations_bytes) : Json()},
+          {"peak_operator", tensors ? Json(tensors->peak_operator) : Json()},
+          {"alive_at_peak", tensors ? list(tensors->alive, alive_json) : Json()}};
+}
+
+Json rate_json(const Rate& rate) { return {{"one_thread", rate.one_thread}, {"all_threads", rate.all_threads}}; }
+
+Json peaks_json(const Peaks& peaks) {
+  const auto compute = [](const ComputePeak& peak) -> Json {
+    return {
+        {"type", name_of(peak.type)}, {"instructions", peak.instructions}, {"macs_per_second", rate_json(peak.macs)}};
+  };
+  const auto memory = [](const MemoryPeak& level) -> Json {
+    return {{"level", level.name},
+            {"size_bytes", level.size_bytes != 0 ? Json(level.size_bytes) : Json()},
+            {"copies", level.copies},
+            {"read_bytes_per_second", rate_json(level.read_bytes)},
+            {"mixed_bytes_per_second", rate_json(level.mixed_bytes)}};
+  };
+  return {
+      {"threads", peaks.threads}, {"compute", list(peaks.compute, compute)}, {"memory", list(peaks.memory, memory)}};
 }
 
 Json machine_json(const Machine& machine) {
@@ -75,14 +103,17 @@ Json machine_json(const Machine& machine) {
           {"architecture", machine.architecture},
           {"kernel", machine.kernel},
           {"cores", machine.cores},
-          {"memory_bytes", machine.memory_bytes}};
+          {"memory_bytes", machine.memory_bytes},
+          {"peaks", or_null(machine.peaks, peaks_json)}};
 }
 
 Json interval_json(const Ratio& ratio) {
   return ratio.low && ratio.high ? Json{*ratio.low - 1, *ratio.high - 1} : Json();
 }
 
-Json row_json(const Row& row) {
+Json row_json(const Row& row, const std::vector<std::string>& counters) {
+  Json counts = Json::object();
+  for (size_t i = 0; i < counters.size(); ++i) counts[counters[i]] = or_null(row.counts[i]);
   return {{"name", row.name},
           {"type", or_null(row.type)},
           {"kind", name_of(row.kind)},
@@ -94,7 +125,12 @@ Json row_json(const Row& row) {
           {"device_ns", nullptr},
           {"macs", or_null(row.macs)},
           {"bytes", or_null(row.bytes)},
-          {"of_peak", nullptr},
+          {"of_peak", or_null(row.of_peak())},
+          {"bound", or_null(std::string(row.bound_by()))},
+          {"intensity", or_null(row.intensity())},
+          {"macs_per_second", or_null(row.per_second(row.macs))},
+          {"bytes_per_second", or_null(row.per_second(row.bytes))},
+          {"counters", counts},
           {"mean_ns", std::llround(row.mean_ns())},
           {"min_ns", row.times.min_ns},
           {"max_ns", row.times.max_ns},
@@ -133,20 +169,23 @@ std::string to_json(const Profile& profile, std::span<const Row> rows) {
       {"machine", or_null(profile.machine, machine_json)},
       {"runs", breakdown.runs},
       {"latency", or_null(profile.latency, latency_json)},
-      {"memory", or_null(measured, memory_json)},
+      {"memory", measured ? memory_json(*measured, profile.tensors) : Json()},
       {"profiler", measured ? Json(measured->profiler) : Json()},
       {"profiler_reason", measured ? or_null(measured->profiler_reason) : Json()},
       {"overhead",
        measured ? or_null(measured->overhead, [](const Ratio& ratio) { return Json(ratio.estimate - 1); }) : Json()},
       {"overhead_interval", measured ? or_null(measured->overhead, interval_json) : Json()},
       {"macs_per_run", or_null(breakdown.macs_per_run)},
+      {"bound_ns", or_null(breakdown.bound_ns, [](double ns) { return Json(std::llround(ns)); })},
       {"profiled_ns", breakdown.profiled_ns},
       {"unattributed_ns", breakdown.unattributed_ns},
-      {"ops", list(rows, row_json)},
+      {"ops", list(rows, [&](const Row& row) { return row_json(row, breakdown.counters); })},
       {"findings", Json::array()},
       {"warnings", profile.warnings},
   });
 }
+
+std::string to_json(const Machine& machine) { return dump({{"schema", schema}, {"machine", machine_json(machine)}}); }
 
 std::string to_json(const Diagnosis& diagnosis) {
   return dump({{"schema", schema},

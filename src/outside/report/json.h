@@ -11,5 +11,6 @@ namespace opscope {
 
 std::string to_json(const Profile& profile, std::span<const Row> rows);
 std::string to_json(const Diagnosis& diagnosis);
+std::string to_json(const Machine& machine);
 
 }  // namespace opscope

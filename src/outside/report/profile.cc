@@ -10,10 +10,14 @@ namespace opscope {
 namespace {
 
 constexpr size_t screen_lines = 24;
-constexpr size_t kinds_on_a_screen = 7;
-constexpr size_t rows_in_a_report = 25;
+constexpr size_t kinds_on_a_screen = 6;
+constexpr size_t rows_in_a_report = 20;
 
 size_t count_lines(const std::string& text) { return std::ranges::count(text, '\n'); }
+
+bool has_counts(const Breakdown& breakdown) {
+  return std::ranges::any_of(breakdown.rows[0].counts, [](const auto& count) { return count.has_value(); });
+}
 
 std::string more_rows(const Breakdown& breakdown, std::span<const Row> rest, size_t total) {
   double self_ns = 0;
@@ -25,7 +29,7 @@ std::string more_rows(const Breakdown& breakdown, std::span<const Row> rest, siz
 std::string for_people(const Profile& profile, View view, Detail detail, const Output& output) {
   const Breakdown& breakdown = profile.breakdown;
   const bool is_text = output.format == Format::text;
-  std::string text = heading(profile, output);
+  std::string text = heading(profile, detail, output);
   if (breakdown.rows.empty()) return text + "\nNo operators were recorded.\n";
 
   const bool grouped = view.by.value_or(GroupBy::op) != GroupBy::op;
@@ -42,18 +46,23 @@ std::string for_people(const Profile& profile, View view, Detail detail, const O
   const std::vector<Row> rows = rows_in_view(breakdown.rows, view);
   const auto first = std::span(rows).first(std::min(shown, rows.size()));
 
+  if (rows.empty()) return text + "\nNo spans have that level.\n";
+  const auto add = [&](const Table& table) { text += table.rows.empty() ? "" : '\n' + render(table, output); };
   if (grouped) {
-    text += '\n' + render(groups_table(breakdown, first, view.by.value_or(GroupBy::op)), output);
-  } else {
-    text +=
-        '\n' + render(detail == Detail::overview ? hottest_table(breakdown, first) : statistics_table(breakdown, first),
-                      output);
+    add(groups_table(breakdown, first, view.by.value_or(GroupBy::op)));
+  } else if (detail == Detail::statistics) {
+    add(statistics_table(breakdown, first));
+  } else if (!has_counts(breakdown)) {
+    add(hottest_table(breakdown, first));
   }
   if (first.size() < rows.size() && (detail == Detail::statistics || grouped)) {
-    text +=
-        (is_text ? "" : "\n") +
-        styled(more_rows(breakdown, std::span(rows).subspan(first.size()), rows.size()), Style::dim, output.colour) +
-        '\n';
+    const std::string more = more_rows(breakdown, std::span(rows).subspan(first.size()), rows.size());
+    text += (is_text ? "" : "\n") + styled(more, Style::dim, output.colour) + '\n';
+  }
+  if (has_counts(breakdown)) add(counters_table(breakdown, first));
+  if (detail == Detail::statistics && !grouped) {
+    add(roofline_table(first));
+    if (profile.tensors) add(alive_table(*profile.tensors));
   }
   return text;
 }

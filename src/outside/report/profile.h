@@ -9,9 +9,6 @@
 
 namespace opscope {
 
-// In text and Markdown: `run` shows the hottest layers, and `report` each operator's statistics.
-enum class Detail : uint8_t { overview, statistics };
-
 std::string render(const Profile& profile, const View& view, Detail detail, const Output& output);
 
 }  // namespace opscope

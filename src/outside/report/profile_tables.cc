@@ -2,13 +2,14 @@
 
 #include <cmath>
 
+#include "common/base/text.h"
 #include "common/base/units.h"
 #include "outside/report/terminal.h"
 
 namespace opscope {
 namespace {
 
-constexpr size_t bar_width = 16;
+constexpr size_t bar_width = 14;
 
 double fraction(double ns, const Breakdown& breakdown) {
   return breakdown.profiled_ns > 0 ? ns / static_cast<double>(breakdown.profiled_ns) : 0;
@@ -31,12 +32,17 @@ std::string shape(const std::vector<NamedTensor>& tensors) {
 }
 
 std::string label(const Row& row) {
-  return row.inserted > 0 && row.operators == 1 ? fmt::format("({})", row.name) : row.name;
+  if (row.inserted > 0 && row.operators == 1) return fmt::format("({})", row.name);
+  return row.inside.empty() || row.name.starts_with(row.inside) ? row.name
+                                                                : fmt::format("{} in {}", row.name, row.inside);
 }
+
+std::string of_peak(const Row& row) { return row.of_peak() ? format_share(*row.of_peak()) : "?"; }
 
 // XNNPACK's types go on with details in brackets.
 std::string short_type(const Row& row) { return row.type.substr(0, row.type.find(" (")); }
 
+std::string optional_number(std::optional<double> value) { return value ? fmt::format("{:.6g}", *value) : ""; }
 std::string optional_number(std::optional<int64_t> value) { return value ? std::to_string(*value) : ""; }
 
 }  // namespace
@@ -62,12 +68,13 @@ Table groups_table(const Breakdown& breakdown, std::span<const Row> rows, GroupB
                {"SHARE"},
                {"", Cells::bars},
                {"MACS"},
+               {"OF PEAK"},
                {"", Cells::words}}};
   for (const Row& row : rows) {
     const std::string macs = !row.macs ? "?" : (*row.macs == 0 ? "-" : format_count(per_run(*row.macs, breakdown)));
     table.rows.push_back({row.name, std::to_string(row.operators), time(row.self_ns, breakdown),
                           share(row.self_ns, breakdown),
-                          bar(fraction(static_cast<double>(row.self_ns), breakdown), bar_width), macs,
+                          bar(fraction(static_cast<double>(row.self_ns), breakdown), bar_width), macs, of_peak(row),
                           row.inserted > 0 ? fmt::format("{} inserted", row.inserted) : ""});
   }
   table.rows.push_back(
@@ -76,10 +83,10 @@ Table groups_table(const Breakdown& breakdown, std::span<const Row> rows, GroupB
 }
 
 Table hottest_table(const Breakdown& breakdown, std::span<const Row> rows) {
-  Table table{{{"HOTTEST LAYERS", Cells::names}, {"INPUT → OUTPUT", Cells::names}, {"TIME"}, {"SHARE"}}};
+  Table table{{{"HOTTEST LAYERS", Cells::names}, {"INPUT → OUTPUT", Cells::names}, {"TIME"}, {"SHARE"}, {"OF PEAK"}}};
   for (const Row& row : rows) {
     table.rows.push_back({label(row), fmt::format("{} → {}", shape(row.inputs), shape(row.outputs)),
-                          time(row.self_ns, breakdown), share(row.self_ns, breakdown)});
+                          time(row.self_ns, breakdown), share(row.self_ns, breakdown), of_peak(row)});
   }
   return table;
 }
@@ -97,6 +104,45 @@ Table statistics_table(const Breakdown& breakdown, std::span<const Row> rows) {
   return table;
 }
 
+Table roofline_table(std::span<const Row> rows) {
+  Table table{{{"ROOFLINE", Cells::names}, {"RATE"}, {"MACS A BYTE"}, {"BOUND BY", Cells::words}, {"OF PEAK"}}};
+  for (const Row& row : rows) {
+    if (!row.of_peak()) continue;
+    const bool computes = row.bound_by() == "compute";
+    table.rows.push_back(
+        {label(row), format_rate(row.per_second(computes ? row.macs : row.bytes).value_or(0), computes ? "MAC" : "B"),
+         row.intensity() ? fmt::format("{:.1f}", *row.intensity()) : "?", std::string(row.bound_by()), of_peak(row)});
+  }
+  return table;
+}
+
+Table counters_table(const Breakdown& breakdown, std::span<const Row> rows) {
+  Table table{{{"IN ONE RUN", Cells::names}, {"TIME"}}};
+  for (const Row& row : rows) table.rows.push_back({label(row), time(row.self_ns, breakdown)});
+  for (size_t counter = 0; counter < breakdown.counters.size(); ++counter) {
+    if (std::ranges::none_of(rows, [&](const Row& row) { return row.counts[counter].has_value(); })) continue;
+    table.columns.push_back({printable(breakdown.counters[counter])});
+    for (size_t i = 0; i < rows.size(); ++i) {
+      table.rows[i].push_back(rows[i].counts[counter] ? format_count(per_run(*rows[i].counts[counter], breakdown))
+                                                      : "?");
+    }
+  }
+  return table;
+}
+
+Table alive_table(const TensorMemory& memory) {
+  constexpr size_t shown = 8;
+  Table table{{{"ALIVE AT THE PEAK", Cells::names}, {"MADE BY", Cells::names}, {"SHAPE", Cells::names}, {"SIZE"}}};
+  for (const AliveTensor& alive : std::span(memory.alive).first(std::min(shown, memory.alive.size()))) {
+    const auto bytes = alive.tensor.bytes();
+    table.rows.push_back({alive.name, alive.layer.value_or("(an input)"), shape({alive}),
+                          bytes ? format_bytes(static_cast<double>(*bytes)) : "?"});
+  }
+  table.rows.push_back({fmt::format("all {}, during", memory.alive.size()), memory.peak_operator, "",
+                        format_bytes(static_cast<double>(memory.activations_bytes))});
+  return table;
+}
+
 Table data_table(const Breakdown& breakdown, std::span<const Row> rows) {
   Table table{{{"name", Cells::names},
                {"type", Cells::names},
@@ -111,7 +157,13 @@ Table data_table(const Breakdown& breakdown, std::span<const Row> rows) {
                {"max_ns"},
                {"stddev_ns"},
                {"macs"},
-               {"bytes"}}};
+               {"bytes"},
+               {"macs_per_second"},
+               {"bytes_per_second"},
+               {"intensity"},
+               {"bound", Cells::words},
+               {"of_peak"}}};
+  for (const std::string& counter : breakdown.counters) table.columns.push_back({printable(counter)});
   using std::to_string;
   for (const Row& row : rows) {
     table.rows.push_back({row.name, row.type, std::string(name_of(row.kind)), std::string(name_of(row.level)),
@@ -119,7 +171,10 @@ Table data_table(const Breakdown& breakdown, std::span<const Row> rows) {
                           to_string(row.self_ns), to_string(row.total_ns), to_string(std::llround(row.mean_ns())),
                           to_string(row.times.min_ns), to_string(row.times.max_ns),
                           to_string(std::llround(row.stddev_ns())), optional_number(row.macs),
-                          optional_number(row.bytes)});
+                          optional_number(row.bytes), optional_number(row.per_second(row.macs)),
+                          optional_number(row.per_second(row.bytes)), optional_number(row.intensity()),
+                          std::string(row.bound_by()), optional_number(row.of_peak())});
+    for (const auto& count : row.counts) table.rows.back().push_back(optional_number(count));
   }
   table.rows.push_back(
       {"unattributed", "", "", "", "", "", to_string(breakdown.unattributed_ns), to_string(breakdown.unattributed_ns)});

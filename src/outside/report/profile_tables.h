@@ -4,6 +4,7 @@
 #include <span>
 
 #include "outside/analysis/grouping.h"
+#include "outside/analysis/liveness.h"
 #include "outside/report/table.h"
 
 namespace opscope {
@@ -13,6 +14,9 @@ Table kinds_table(const Breakdown& breakdown, size_t limit);
 
 Table hottest_table(const Breakdown& breakdown, std::span<const Row> rows);
 Table statistics_table(const Breakdown& breakdown, std::span<const Row> rows);
+Table roofline_table(std::span<const Row> rows);
+Table counters_table(const Breakdown& breakdown, std::span<const Row> rows);
+Table alive_table(const TensorMemory& memory);
 Table groups_table(const Breakdown& breakdown, std::span<const Row> rows, GroupBy by);
 Table data_table(const Breakdown& breakdown, std::span<const Row> rows);
 

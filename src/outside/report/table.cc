@@ -34,7 +34,7 @@ std::vector<size_t> fit_widths(const Table& table, const std::vector<Texts>& col
   }
   // The widest column of names gives way. The first matters most, so it counts for less.
   const auto pressure = [&](size_t i) {
-    return table.columns[i].cells != Cells::names ? 0 : widths[i] * (i == 0 ? 3 : 4);
+    return table.columns[i].cells != Cells::names ? 0 : widths[i] * (i == 0 ? 2 : 4);
   };
   for (size_t total = std::accumulate(widths.begin(), widths.end(), gap * (widths.size() - 1)); total > limit;
        --total) {

@@ -35,11 +35,34 @@ std::string elide(std::string_view text, size_t width) {
   return fmt::format("{}…{}", head(text, width / 3), tail(text, width - 1 - width / 3));
 }
 
-// The place's offset is shown too, since two windows into a long repetition can look the same.
-std::string elide_around(std::string_view text, size_t place, size_t width) {
+// Cuts each word of a path to `letters`, and the words of its last part to a few more.
+std::string abbreviate(std::string_view path, size_t letters) {
+  const size_t last_part = path.rfind('/');
+  std::string text;
+  size_t run = 0;
+  for (size_t i = 0; i < path.size(); ++i) {
+    run = std::isalpha(static_cast<unsigned char>(path[i])) != 0 ? run + 1 : 0;
+    if (run <= (i > last_part ? letters + 4 : letters)) text += path[i];
+  }
+  return text;
+}
+
+// A layer's path keeps its numbers and a bit of every part: …enc/lay.4/att/sel/que/MatMul.
+std::string fit(std::string_view text, size_t width) {
+  if (display_width(text) <= width || !contains(text, "/")) return elide(text, width);
+  std::string shorter;
+  for (size_t letters = 12; letters >= 2; --letters) {
+    shorter = abbreviate(text.substr(text.starts_with('/') ? 1 : 0), letters);
+    if (display_width(shorter) < width) break;
+  }
+  return fmt::format("…{}", tail(shorter, width - 1));
+}
+
+// Two windows into a long repetition can look the same, and then it is `numbered` with what it skips.
+std::string elide_around(std::string_view text, size_t place, size_t width, bool numbered) {
   while (place > 0 && place < text.size() && continues_character(text[place])) --place;
   const size_t start = place - tail(text.substr(0, place), width / 4).size();
-  const std::string skipped = start == 0 || width < 16 ? "" : fmt::format("…{}…", start);
+  const std::string skipped = numbered && width >= 24 ? fmt::format("({} skipped)…", start) : "…";
   return skipped + std::string(head(text.substr(start), width - display_width(skipped) - 1)) + "…";
 }
 
@@ -64,15 +87,15 @@ size_t display_width(std::string_view text) {
 std::vector<std::string> shorten(const std::vector<std::string>& names, size_t width) {
   std::vector<std::string> shortened;
   shortened.reserve(names.size());
-  for (const std::string& name : names) shortened.push_back(elide(name, width));
+  for (const std::string& name : names) shortened.push_back(fit(name, width));
   // Those that came out alike show the place where they part. That may leave smaller groups alike.
-  for (int attempt = 0; attempt < 4; ++attempt) {
+  for (int attempt = 0; attempt < 5; ++attempt) {
     std::map<std::string, std::vector<size_t>> alike;
     for (size_t i = 0; i < names.size(); ++i) alike[shortened[i]].push_back(i);
     for (const auto& [text, members] : alike) {
       const size_t place = first_difference(names, members);
       for (const size_t member : members) {
-        if (place != SIZE_MAX) shortened[member] = elide_around(names[member], place, width);
+        if (place != SIZE_MAX) shortened[member] = elide_around(names[member], place, width, attempt >= 2);
       }
     }
   }

@@ -57,6 +57,8 @@ struct Trace {
   std::vector<RunSample> samples;  // every invocation that `run` timed, profiled or not
   std::optional<int64_t> load_ns;
   std::vector<ProbeStatus> probes;
+  CounterSet counters;
+  std::vector<CallCounts> counts;  // with their times in nanoseconds
   std::optional<Measurement> measurement;
   std::optional<Machine> machine;
   std::optional<ResolvedModel> model;

@@ -108,7 +108,7 @@ class Api {
   result name(Arguments... arguments) const {                                                         \
     return reinterpret_cast<result (*)(__VA_ARGS__)>(const_cast<void*>(table_[place]))(arguments...); \
   }
-  OPSCOPE_ORT_ENTRIES(OPSCOPE_ORT_METHOD)
+  OPSCOPE_ORT_ENTRIES(OPSCOPE_ORT_METHOD)  // NOLINT(readability-identifier-naming): its names, not ours
 #undef OPSCOPE_ORT_METHOD
 
   // These two release the status.

@@ -9,6 +9,7 @@
 #include <unordered_map>
 
 #include "common/tracefile/recorder.h"
+#include "inside/probe/counters.h"
 #include "inside/probe/patch.h"
 #include "inside/runtimes/onnxruntime/kernels.h"
 #include "inside/runtimes/onnxruntime/node.h"
@@ -53,12 +54,17 @@ class Nodes {
   Node& of(const Api& api, const Kernel* kernel, uint32_t parent) {
     Mine& mine = this_threads();
     const uint64_t deletions = deletions_.load(std::memory_order_relaxed);
-    if (std::exchange(mine.deletions, deletions) != deletions) [[unlikely]]
-      mine.nodes.clear();
-    if (const auto found = mine.nodes.find(kernel); found != mine.nodes.end()) [[likely]]
-      return found->second;
-    const std::lock_guard lock(mutex_);
-    return mine.nodes.emplace(kernel, all_.try_emplace(kernel, api, kernel->info, parent).first->second).first->second;
+    if (mine.deletions != deletions) [[unlikely]]
+      mine = {deletions};
+    // Nodes run in the same order each time, which saves the look-up.
+    Entry* entry = mine.last != nullptr ? mine.last->next : nullptr;
+    if (entry == nullptr || entry->kernel != kernel) [[unlikely]] {
+      entry = &look_up(mine, api, kernel, parent);
+      if (mine.last != nullptr) mine.last->next = entry;
+    }
+    mine.last = entry;
+    __builtin_prefetch(entry->next);
+    return entry->node;
   }
 
   // The next session may put another kernel at the same address.
@@ -68,10 +74,24 @@ class Nodes {
   }
 
  private:
+  struct Entry {
+    const Kernel* kernel;
+    Entry* next;
+    Node node;
+  };
+
   struct Mine {
     uint64_t deletions = 0;
-    std::unordered_map<const Kernel*, Node> nodes;
+    Entry* last = nullptr;
+    std::unordered_map<const Kernel*, Entry> entries;
   };
+
+  Entry& look_up(Mine& mine, const Api& api, const Kernel* kernel, uint32_t parent) {
+    if (const auto found = mine.entries.find(kernel); found != mine.entries.end()) return found->second;
+    const std::lock_guard lock(mutex_);
+    const Node& node = all_.try_emplace(kernel, api, kernel->info, parent).first->second;
+    return mine.entries.emplace(kernel, Entry{kernel, nullptr, node}).first->second;
+  }
 
   static Mine& this_threads() {
     [[gnu::tls_model("initial-exec")]] static thread_local Mine mine;
@@ -107,7 +127,12 @@ class Running {
 [[gnu::noinline]] Status timed(Compute* real, const Kernel* kernel, OrtKernelContext* context) {
   Node& node = state->nodes.of(state->api, kernel, running_site);
   const Running running(node.site());
-  const recorder::Scope span(node.site(), node.shapes(state->api, context));
+  const uint32_t shapes = node.shapes(state->api, context);
+  // Outside the span, so that reading them is not the operator's time.
+  std::optional<counters::Scope> counting;
+  if (counters::active()) [[unlikely]]
+    counting.emplace(node.site());
+  const recorder::Scope span(node.site(), shapes);
   return real(kernel, context);
 }
 

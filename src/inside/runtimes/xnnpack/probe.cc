@@ -11,6 +11,7 @@
 #include <numeric>
 
 #include "common/tracefile/recorder.h"
+#include "inside/probe/counters.h"
 #include "inside/probe/patch.h"
 
 namespace opscope::xnnpack {
@@ -19,11 +20,18 @@ namespace {
 // An operator such as Concatenate has up to this many parts, and the clock is read after each.
 constexpr size_t most_readings_an_operator = 5;
 
+// Between two operators. The two times differ by the reading of the counters, if there are any.
+struct Reading {
+  uint64_t ended = 0;
+  uint64_t resumed = 0;
+  std::optional<counters::Reading> counts;
+};
+
 struct Watched {
   bool host_profiles = false;  // the program asked for the profile too, so it needs the true time
   std::vector<uint32_t> sites;
   std::vector<uint64_t> last_reading;  // of each operator
-  std::vector<uint64_t> readings;
+  std::vector<Reading> readings;
   size_t count = 0;  // of readings in this invocation
   bool recording = false;
 };
@@ -40,10 +48,17 @@ constinit decltype(&xnn_delete_runtime) real_delete = nullptr;
 constinit decltype(&xnn_get_runtime_profiling_info) profiling_info = nullptr;
 [[gnu::tls_model("initial-exec")]] constinit thread_local Watched* invoked = nullptr;
 
+void take(Reading& reading) {
+  reading.ended = reading.resumed = recorder::ticks();
+  if (!counters::active()) return;
+  reading.counts = counters::read();
+  reading.resumed = recorder::ticks();
+}
+
 int read_clock(clockid_t clock, timespec* time) {
   if (invoked == nullptr) return clock_gettime(clock, time);
   const size_t reading = invoked->count++;
-  if (invoked->recording && reading < invoked->readings.size()) invoked->readings[reading] = recorder::ticks();
+  if (invoked->recording && reading < invoked->readings.size()) take(invoked->readings[reading]);
   if (invoked->host_profiles) return clock_gettime(clock, time);
   // A microsecond a reading: the profile then tells how many readings belong to each operator.
   *time = {static_cast<time_t>(reading / 1'000'000), static_cast<long>(reading % 1'000'000 * 1000)};
@@ -84,10 +99,11 @@ void write_spans(xnn_runtime_t runtime, Watched& watched) {
       recorder::write(ProbeStatus{std::string(probe.runtime), "its clock readings do not match its operators"});
     return;
   }
-  uint64_t start = watched.readings[0];
   for (size_t i = 0; i < watched.sites.size(); ++i) {
-    const uint64_t end = watched.readings[watched.last_reading[i]];
-    recorder::add_span(watched.sites[i], std::exchange(start, end), end);
+    const Reading& before = watched.readings[i == 0 ? 0 : watched.last_reading[i - 1]];
+    const Reading& after = watched.readings[watched.last_reading[i]];
+    recorder::add_span(watched.sites[i], before.resumed, after.ended);
+    counters::record(watched.sites[i], after.ended, before.counts, after.counts);
   }
 }
 

@@ -6,6 +6,11 @@ Result<Session> Session::start(BuiltinModel model, int threads) {
   TRY(check(xnn_initialize(nullptr), "start"));
   Session session;
   session.weights_ = TRY(make_weights(model));
+  session.subgraph_ = TRY(define_subgraph(model, session.weights_));
+  for (const int id : model.graph.outputs) {
+    Buffer buffer = TRY(Buffer::allocate(model.graph.values[id].tensor));
+    session.outputs_.push_back({model.graph.values[id], std::move(buffer)});
+  }
   session.model_ = std::move(model);
   session.pool_.reset(pthreadpool_create(threads));
   if (!session.pool_) return fail(fmt::format("cannot start {} threads", threads), "ask for fewer");
@@ -13,21 +18,19 @@ Result<Session> Session::start(BuiltinModel model, int threads) {
 }
 
 Result<> Session::create() {
-  const Subgraph subgraph = TRY(define_subgraph(model_, weights_));
+  // The hint flag would stay in FP32 without a word.
+  const uint32_t flags = model_.force_fp16 ? XNN_FLAG_FORCE_FP16_INFERENCE : 0;
   xnn_runtime_t created = nullptr;
-  TRY(check(xnn_create_runtime_v4(subgraph.get(), nullptr, nullptr, pool_.get(), 0, &created), "create a runtime"));
+  const auto made =
+      check(xnn_create_runtime_v4(subgraph_.get(), nullptr, nullptr, pool_.get(), flags, &created), "create a runtime");
   runtime_.reset(created);
-  return {};
+  if (made || !model_.force_fp16) return made;
+  return fail(made.error().message, "FP16 needs AVX2 or Arm's FP16 arithmetic; leave out :fp16");
 }
 
 Result<> Session::reshape() { return check(xnn_reshape_runtime(runtime_.get()), "reshape the runtime"); }
 
 Result<> Session::set_up(const std::vector<Input>& inputs) {
-  for (const int id : model_.graph.outputs) {
-    const Value& output = model_.graph.values[id];
-    Buffer buffer = TRY(Buffer::allocate(output.tensor));
-    outputs_.push_back({output, std::move(buffer)});
-  }
   std::vector<xnn_external_value> externals;
   for (const auto* list : {&inputs, &std::as_const(outputs_)}) {
     for (const Input& tensor : *list)

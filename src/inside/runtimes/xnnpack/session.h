@@ -7,7 +7,7 @@ namespace opscope::xnnpack {
 
 class Session {
  public:
-  // Makes the weights and the thread pool.
+  // Makes the weights, the subgraph, room for the outputs and the thread pool.
   static Result<Session> start(BuiltinModel model, int threads);
 
   Result<> create();
@@ -16,14 +16,15 @@ class Session {
   Result<> invoke() { return check(xnn_invoke_runtime(runtime_.get()), "invoke the model"); }
 
   const BuiltinModel& model() const { return model_; }
-  const std::vector<Buffer>& weights() const { return weights_; }
+  const std::vector<Weights>& weights() const { return weights_; }
   const std::vector<Input>& outputs() const { return outputs_; }
   std::vector<InputSpec> input_specs() const;
 
  private:
   BuiltinModel model_;
-  std::vector<Buffer> weights_;
+  std::vector<Weights> weights_;
   std::vector<Input> outputs_;
+  Subgraph subgraph_{nullptr, xnn_delete_subgraph};
   std::unique_ptr<pthreadpool, decltype(&pthreadpool_destroy)> pool_{nullptr, pthreadpool_destroy};
   std::unique_ptr<xnn_runtime, decltype(&xnn_delete_runtime)> runtime_{nullptr, xnn_delete_runtime};
 };

@@ -5,8 +5,6 @@
 #include <cmath>
 #include <map>
 
-#include "inside/runner/elements.h"
-
 namespace opscope::xnnpack {
 namespace {
 
@@ -47,6 +45,31 @@ xnn_status global_average_pool(const Node& n) {
                                        0);
 }
 
+xnn_status spatial_mean(const Node& n) {
+  const std::array<size_t, 2> axes = {1, 2};
+  return xnn_define_static_reduce(n.subgraph, xnn_reduce_mean, axes.size(), axes.data(), n.in(0), n.out(), 0);
+}
+
+xnn_status fully_connected(const Node& n) {
+  const uint32_t bias = n.layer.inputs.size() > 2 ? n.in(2) : XNN_INVALID_VALUE_ID;
+  return xnn_define_fully_connected(n.subgraph, -INFINITY, INFINITY, n.in(0), n.in(1), bias, n.out(), 0);
+}
+
+xnn_status matmul(const Node& n) {
+  return xnn_define_batch_matrix_multiply(n.subgraph, n.in(0), n.in(1), n.out(),
+                                          n.layer.integer("transB", 0) != 0 ? XNN_FLAG_TRANSPOSE_B : 0);
+}
+
+xnn_status transpose(const Node& n) {
+  const auto order = sizes(n.layer.attribute("perm").ints);
+  return xnn_define_static_transpose(n.subgraph, order.size(), order.data(), n.in(0), n.out(), 0);
+}
+
+template <xnn_unary_operator Operator>
+xnn_status unary(const Node& n) {
+  return xnn_define_unary(n.subgraph, Operator, nullptr, n.in(0), n.out(), 0);
+}
+
 template <xnn_binary_operator Operator>
 xnn_status binary(const Node& n) {
   const xnn_binary_params unclamped{-INFINITY, INFINITY};
@@ -65,14 +88,24 @@ Result<> define_layer(const Node& node) {
       {"NhwcConv", conv},
       {"NhwcDepthwiseConv", depthwise_conv},
       {"GlobalAveragePool", global_average_pool},
+      {"ReduceMean", spatial_mean},
+      {"FullyConnected", fully_connected},
+      {"MatMul", matmul},
       {"Add", binary<xnn_binary_add>},
+      {"Mul", binary<xnn_binary_multiply>},
+      {"HardSwish", unary<xnn_unary_hardswish>},
+      {"Tanh", unary<xnn_unary_tanh>},
+      {"QuantizeLinear", unary<xnn_unary_convert>},
+      {"DynamicQuantizeLinear", unary<xnn_unary_convert>},
+      {"DequantizeLinear", unary<xnn_unary_convert>},
+      {"Transpose", transpose},
       {"Reshape", reshape},
       {"Softmax", softmax},
   };
   return check(definers.at(node.layer.type)(node), "define layer " + node.layer.name);
 }
 
-Result<uint32_t> define_value(xnn_subgraph_t subgraph, const BuiltinModel& model, int index, const Buffer& data) {
+Result<uint32_t> define_value(xnn_subgraph_t subgraph, const BuiltinModel& model, int index, const Weights& weights) {
   const Graph& graph = model.graph;
   const auto input = std::ranges::find(graph.inputs, index) - graph.inputs.begin();
   const auto output = std::ranges::find(graph.outputs, index) - graph.outputs.begin();
@@ -87,10 +120,29 @@ Result<uint32_t> define_value(xnn_subgraph_t subgraph, const BuiltinModel& model
   }
   const Value& value = graph.values[index];
   const auto dims = sizes(value.tensor.dims);
+  const Recipe& recipe = model.recipes[index];
+  const bool is_bias = value.tensor.type == ElementType::int32;
+  const void* data = weights.data.data();
   uint32_t id = XNN_INVALID_VALUE_ID;
-  TRY(check(
-      xnn_define_tensor_value(subgraph, xnn_datatype_fp32, dims.size(), dims.data(), data.data(), external, flags, &id),
-      "define tensor " + value.name));
+  const auto define = [&] {
+    switch (recipe.scaling) {
+      case Scaling::per_tensor:
+        return xnn_define_quantized_tensor_value(subgraph, is_bias ? xnn_datatype_qint32 : xnn_datatype_qint8,
+                                                 recipe.zero_point, recipe.scale, dims.size(), dims.data(), data,
+                                                 external, flags, &id);
+      case Scaling::per_channel:
+        return xnn_define_channelwise_quantized_tensor_value(
+            subgraph, is_bias ? xnn_datatype_qcint32 : xnn_datatype_qcint8, weights.scales.data(), dims.size(),
+            recipe.channel_axis, dims.data(), data, external, flags, &id);
+      case Scaling::dynamic:
+        return xnn_define_dynamically_quantized_tensor_value(subgraph, xnn_datatype_qdint8, dims.size(), 1, dims.data(),
+                                                             external, flags, &id);
+      default:
+        return xnn_define_tensor_value(subgraph, xnn_datatype_fp32, dims.size(), dims.data(), data, external, flags,
+                                       &id);
+    }
+  };
+  TRY(check(define(), "define tensor " + value.name));
   return id;
 }
 
@@ -105,20 +157,7 @@ Result<> check(xnn_status status, std::string_view action) {
   return fail(fmt::format("XNNPACK could not {}: {}", action, index < reasons.size() ? reasons[index] : "it failed"));
 }
 
-Result<std::vector<Buffer>> make_weights(const BuiltinModel& model) {
-  std::vector<Buffer> weights(model.graph.values.size());
-  Random random(1);
-  for (size_t i = 0; i < weights.size(); ++i) {
-    const Value& value = model.graph.values[i];
-    if (!value.constant) continue;
-    weights[i] = TRY(Buffer::allocate(value.tensor));
-    std::generate_n(static_cast<float*>(weights[i].data()), weights[i].size() / sizeof(float),
-                    [&] { return random.between(model.ranges[i].low, model.ranges[i].high); });
-  }
-  return weights;
-}
-
-Result<Subgraph> define_subgraph(const BuiltinModel& model, const std::vector<Buffer>& weights) {
+Result<Subgraph> define_subgraph(const BuiltinModel& model, const std::vector<Weights>& weights) {
   const Graph& graph = model.graph;
   xnn_subgraph_t created = nullptr;
   TRY(check(xnn_create_subgraph(graph.inputs.size() + graph.outputs.size(), 0, &created), "create a subgraph"));

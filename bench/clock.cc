@@ -1,0 +1,24 @@
+// Prints the core's clock in hertz, as a chain of dependent additions shows it: the best of 3,000 trials.
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+#include <cstdio>
+
+int main() {
+  using Clock = std::chrono::steady_clock;
+  constexpr int additions = 640'000;
+  double best = 0;
+  uint64_t sum = 0;
+  uint64_t step = 1;
+  for (int trial = 0; trial < 3000; ++trial) {
+    const auto start = Clock::now();
+#pragma GCC unroll 64
+    for (int i = 0; i < additions; ++i) {
+      sum += step;
+      asm volatile("" : "+r"(sum), "+r"(step));  // a register, since some cores fold constants away
+    }
+    best = std::max(best, additions / std::chrono::duration<double>(Clock::now() - start).count());
+  }
+  std::printf("%.0f\n", best);
+}

@@ -1,0 +1,85 @@
+#include "inside/probe/counters.h"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "common/base/text.h"
+#include "common/tracefile/recorder.h"
+
+namespace opscope::counters {
+namespace {
+
+using detail::opened;
+
+constinit std::array<int, counter_names.size()> descriptors{};
+[[gnu::tls_model("initial-exec")]] constinit thread_local Scope* innermost = nullptr;
+
+int open_event(const CounterName& counter) {
+  perf_event_attr event{.type = counter.type, .size = sizeof event, .config = counter.event};
+  event.inherit = 1;
+  event.pinned = 1;          // counted all the time or not at all, never sampled and scaled
+  event.exclude_kernel = 1;  // all that most systems allow
+  event.exclude_hv = 1;
+  return static_cast<int>(syscall(SYS_perf_event_open, &event, 0, -1, -1, PERF_FLAG_FD_CLOEXEC));
+}
+
+std::string refusal(int error) {
+  if (error == ENOENT || error == EOPNOTSUPP || error == ENODEV)
+    return "this processor or virtual machine has no such counter";
+  if (error == EACCES || error == EPERM) return "the system forbids it; try: sysctl kernel.perf_event_paranoid=2";
+  return std::generic_category().message(error);
+}
+
+bool read_one(int descriptor, int64_t& count) { return ::read(descriptor, &count, sizeof count) == sizeof count; }
+
+}  // namespace
+
+void open(std::string_view names) {
+  CounterSet set;
+  const auto wanted = split(names, ',');
+  for (const CounterName& counter : counter_names) {
+    if (std::ranges::count(wanted, counter.name) == 0) continue;
+    const int descriptor = open_event(counter);
+    int64_t count = 0;
+    if (descriptor >= 0 && read_one(descriptor, count)) {
+      descriptors[opened++] = descriptor;
+      set.names.emplace_back(counter.name);
+    } else {
+      set.refusals.push_back(
+          {std::string(counter.name), descriptor < 0 ? refusal(errno) : "the processor has no counter free"});
+      if (descriptor >= 0) close(descriptor);
+    }
+  }
+  recorder::write(set);
+}
+
+std::optional<Reading> read() {
+  Reading reading{};
+  for (size_t i = 0; i < opened; ++i) {
+    if (!read_one(descriptors[i], reading[i])) return std::nullopt;
+  }
+  return reading;
+}
+
+void record(uint32_t site, uint64_t time, const std::optional<Reading>& before, const std::optional<Reading>& after) {
+  if (!before || !after) return;
+  CallCounts call{site, time};
+  for (size_t i = 0; i < opened; ++i) call.counts.push_back((*after)[i] - (*before)[i]);
+  recorder::write(call);
+}
+
+Scope::Scope(uint32_t site) : site_(site), outer_(std::exchange(innermost, this)), start_(read()) {}
+
+Scope::~Scope() {
+  std::optional<Reading> end = read();
+  innermost = outer_;
+  for (size_t i = 0; i < opened && start_ && end; ++i) {
+    if (outer_ != nullptr) outer_->inner_[i] += (*end)[i] - (*start_)[i];
+    (*end)[i] -= inner_[i];
+  }
+  record(site_, recorder::ticks(), start_, end);
+}
+
+}  // namespace opscope::counters

@@ -1,0 +1,160 @@
+// The model benchmark suite, on Google Benchmark. `opscope bench` becomes this program.
+
+#include <benchmark/benchmark.h>
+#include <sched.h>
+
+#include <array>
+#include <cmath>
+#include <cstdio>
+
+#include "common/base/files.h"
+#include "common/base/peaks.h"
+#include "common/base/units.h"
+#include "common/base/wire.h"
+#include "common/graph/builtins.h"
+#include "common/graph/cost.h"
+#include "common/tracefile/clock.h"
+#include "inside/runtimes/xnnpack/session.h"
+
+namespace opscope {
+namespace {
+
+struct Suite {
+  int threads = 1;
+  Peaks peaks;
+};
+
+struct Entry {
+  const char* name;
+  const char* model;
+};
+
+// The names, order and sizes are those of XNNPACK's own model benchmark, so that results can be compared.
+constexpr auto entries = std::to_array<Entry>({
+    {"FP32Attention", "builtin:attention"},
+    {"FP16Attention", "builtin:attention:fp16"},
+    {"FP32MobileNetV1", "builtin:mobilenet_v1"},
+    {"FP32MobileNetV2", "builtin:mobilenet_v2"},
+    {"FP32MobileNetV3Large", "builtin:mobilenet_v3_large"},
+    {"FP32MobileNetV3Small", "builtin:mobilenet_v3_small"},
+    {"FP16MobileNetV1", "builtin:mobilenet_v1:fp16"},
+    {"FP16MobileNetV2", "builtin:mobilenet_v2:fp16"},
+    {"FP16MobileNetV3Large", "builtin:mobilenet_v3_large:fp16"},
+    {"FP16MobileNetV3Small", "builtin:mobilenet_v3_small:fp16"},
+    {"QD8Attention", "builtin:attention:qd8"},
+    {"QS8MobileNetV2", "builtin:mobilenet_v2:qs8"},
+});
+
+constexpr std::array<const char*, 5> size_names = {"B", "T", "H", "N", "S"};
+constexpr auto attention_sizes = std::to_array<std::array<int64_t, 5>>({
+    {1, 16, 25, 24, 4},
+    {1, 1536, 128, 12, 18},
+    {1, 1024, 256, 4, 46},
+    {1, 1792, 256, 8, 36},
+    {1, 1536, 256, 6, 22},
+    {1, 2048, 256, 8, 18},
+    {1, 3072, 256, 16, 28},
+    {1, 2304, 256, 8, 26},
+    {1, 2048, 64, 32, 24},
+});
+
+bool is_sized(const Entry& entry) { return std::string_view(entry.name).ends_with("Attention"); }
+
+Result<double> microseconds(auto stage) {
+  const int64_t start_ns = now_ns();
+  TRY(stage());
+  return static_cast<double>(now_ns() - start_ns) / 1000;
+}
+
+void add_rates(benchmark::State& state, const BuiltinModel& model, const Suite& suite, double run_seconds) {
+  double macs = 0;
+  double seconds_at_peak = 0;
+  for (const Layer& layer : model.graph.layers) {
+    const auto inputs = model.graph.tensors(layer.inputs);
+    const auto count = static_cast<double>(count_macs(layer, inputs).value_or(0));
+    macs += count;
+    if (count > 0)
+      seconds_at_peak +=
+          count / suite.peaks.macs_per_second(model.force_fp16 ? ElementType::fp16 : inputs[0].type, suite.threads);
+  }
+  state.counters["macs_per_second"] = benchmark::Counter(macs, benchmark::Counter::kIsIterationInvariantRate);
+  if (std::isfinite(seconds_at_peak)) state.counters["of_peak"] = seconds_at_peak / run_seconds;
+  const std::string kilohertz =
+      read_text(fmt::format("/sys/devices/system/cpu/cpu{}/cpufreq/scaling_cur_freq", sched_getcpu()));
+  if (const auto frequency = parse_number<double>(kilohertz.substr(0, kilohertz.find('\n'))))
+    state.counters["cpufreq"] = *frequency * 1000;
+}
+
+Result<> measure(benchmark::State& state, const Entry& entry, const Suite& suite) {
+  std::vector<Setting> sizes;
+  for (size_t i = 0; i < size_names.size() && is_sized(entry); ++i)
+    sizes.push_back({size_names[i], std::to_string(state.range(i))});
+  BuiltinModel model = TRY(build_builtin(entry.model, sizes));
+  auto session = TRY(xnnpack::Session::start(std::move(model), suite.threads));
+  const auto inputs = TRY(make_inputs(session.input_specs(), {}, {}));
+  state.counters["create_us"] = TRY(microseconds([&] { return session.create(); }));
+  state.counters["reshape_us"] = TRY(microseconds([&] { return session.reshape(); }));
+  state.counters["setup_us"] = TRY(microseconds([&] { return session.set_up(inputs); }));
+
+  const int64_t start_ns = now_ns();
+  for ([[maybe_unused]] auto iteration : state) TRY(session.invoke());
+  const double seconds = static_cast<double>(now_ns() - start_ns) / second_ns;
+  add_rates(state, session.model(), suite, seconds / static_cast<double>(state.iterations()));
+  return {};
+}
+
+void register_benchmarks(const Suite& suite) {
+  for (const Entry& entry : entries) {
+    auto* added = benchmark::RegisterBenchmark(entry.name, [&](benchmark::State& state) {
+      if (const auto measured = measure(state, entry, suite); !measured)
+        state.SkipWithError(measured.error().message.c_str());
+    });
+    added->Unit(benchmark::kMicrosecond)->UseRealTime();
+    if (!is_sized(entry)) continue;
+    added->ArgNames({size_names.begin(), size_names.end()});
+    for (const auto& sizes : attention_sizes) added->Args({sizes.begin(), sizes.end()});
+  }
+}
+
+// What Google Benchmark left of the arguments.
+Result<int> take_threads(std::span<char*> arguments) {
+  constexpr std::string_view flag = "--num_threads=";
+  int threads = 1;
+  for (const std::string_view argument : arguments) {
+    if (!argument.starts_with(flag)) return fail(fmt::format("unknown argument {:?}", argument));
+    threads = parse_number<int>(argument.substr(flag.size())).value_or(0);
+    if (threads < 1 || threads > most_threads)
+      return fail(fmt::format("{:?} is not a number of threads from 1 to {}", argument, most_threads));
+  }
+  return threads;
+}
+
+// Google Benchmark prints its help and exits 0 on a bad value too, which is wrong usage.
+bool asked_for_help = false;
+
+void print_help() {
+  benchmark::PrintDefaultHelp();
+  std::puts("          [--num_threads=<threads>]");
+  if (asked_for_help) return;
+  std::fputs("error: a --benchmark_ flag has a value that it cannot take\n", stderr);
+  std::exit(1);
+}
+
+}  // namespace
+}  // namespace opscope
+
+int main(int argc, char** argv) {
+  using namespace opscope;
+  asked_for_help = std::ranges::count(std::span(argv, argc), std::string_view("--help")) > 0;
+  benchmark::Initialize(&argc, argv, print_help);
+  const auto threads = take_threads(std::span(argv, argc).subspan(1));
+  if (!threads) {
+    std::fprintf(stderr, "error: %s\n  see: opscope bench --help\n", threads.error().message.c_str());
+    return 1;
+  }
+  const char* peaks = std::getenv(peaks_variable);
+  const Suite suite{*threads, wire::decode<Peaks>(peaks == nullptr ? "" : read_text(peaks)).value_or(Peaks{})};
+  register_benchmarks(suite);
+  benchmark::RunSpecifiedBenchmarks();
+  benchmark::Shutdown();
+}

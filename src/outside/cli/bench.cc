@@ -1,0 +1,46 @@
+// opscope bench: the command loads no runtime, so it hands its arguments and the peaks to the suite's program.
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "common/base/wire.h"
+#include "outside/cli/command.h"
+#include "outside/cli/console.h"
+#include "outside/jobs/peaks.h"
+#include "outside/measure/runtimes.h"
+
+namespace opscope {
+namespace {
+
+// The descriptor is inherited.
+Result<Descriptor> share_peaks() {
+  const MeasuredMachine measured = TRY(machine_with_peaks(PeakSource::cache_if_any, ProgressBar().callback()));
+  std::ranges::for_each(measured.warnings, print_warning);
+  Descriptor file(memfd_create("peaks", 0));
+  TRY(write_all(file.get(), wire::encode(*measured.machine.peaks)));
+  setenv(peaks_variable, fmt::format("/proc/self/fd/{}", file.get()).c_str(), 1);
+  return file;
+}
+
+Result<> become_suite(std::span<char*> arguments) {
+  const Path program = TRY(worker_program("bench"));
+  const bool only_asks = std::ranges::any_of(arguments, [](std::string_view argument) {
+    return argument == "--help" || argument == "--benchmark_list_tests" || argument == "--benchmark_list_tests=true";
+  });
+  const Descriptor peaks = only_asks ? Descriptor() : TRY(share_peaks());
+  std::string name = "opscope bench";
+  std::vector<char*> words = {name.data()};
+  words.insert(words.end(), arguments.begin(), arguments.end());
+  words.push_back(nullptr);
+  execv(program.c_str(), words.data());
+  return fail_errno(program.native());
+}
+
+}  // namespace
+
+int run_bench_command(std::span<char*> arguments) { return print_error(become_suite(arguments).error()); }
+
+}  // namespace opscope

@@ -1,0 +1,31 @@
+// opscope machine
+
+#include "outside/cli/console.h"
+#include "outside/cli/options.h"
+#include "outside/jobs/peaks.h"
+#include "outside/report/peaks.h"
+
+namespace opscope {
+namespace {
+
+class MachineCommand : public Command {
+ public:
+  std::vector<Option> options() override { return {format_option(format_)}; }
+
+  int execute() override {
+    const auto measured = machine_with_peaks(PeakSource::measure_again, ProgressBar().callback());
+    if (!measured) return print_error(measured.error());
+    const int status = print_result(render(measured->machine, output_for(format_)));
+    std::ranges::for_each(measured->warnings, print_warning);
+    return status;
+  }
+
+ private:
+  Format format_ = Format::text;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_machine_command() { return std::make_unique<MachineCommand>(); }
+
+}  // namespace opscope

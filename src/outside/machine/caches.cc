@@ -1,0 +1,38 @@
+#include "outside/machine/caches.h"
+
+#include <cstdlib>
+#include <map>
+#include <set>
+
+#include "common/base/files.h"
+#include "outside/machine/machine.h"
+
+namespace opscope {
+
+std::vector<MemoryPeak> find_caches() {
+  struct Cache {
+    int64_t size_bytes = 0;
+    std::set<std::string> sharers;
+  };
+  std::map<int64_t, Cache> levels;
+  for (const int core : allowed_cores()) {
+    for (int index = 0;; ++index) {
+      const auto fact = [&](const char* name) {
+        return read_text(fmt::format("/sys/devices/system/cpu/cpu{}/cache/index{}/{}", core, index, name));
+      };
+      const std::string type = fact("type");
+      if (type.empty()) break;
+      const int64_t size_bytes = std::strtoll(fact("size").c_str(), nullptr, 10) * 1024;  // "32K"
+      if (type.starts_with("Instruction") || size_bytes <= 0) continue;
+      Cache& level = levels[std::strtoll(fact("level").c_str(), nullptr, 10)];
+      level.size_bytes = std::max(level.size_bytes, size_bytes);
+      level.sharers.insert(fact("shared_cpu_list"));
+    }
+  }
+  std::vector<MemoryPeak> caches;
+  for (const auto& [number, level] : levels)
+    caches.push_back({fmt::format("L{}", number), level.size_bytes, static_cast<int>(level.sharers.size())});
+  return caches;
+}
+
+}  // namespace opscope

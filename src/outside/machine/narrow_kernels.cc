@@ -1,0 +1,135 @@
+// FP16 and int8 multiply-adds, in assembly so that each is exactly the instructions named and no
+// compiler flag is needed. A round does each chain once. The registers hold zeros.
+
+#include <unistd.h>
+
+#include "outside/machine/kernels.h"
+
+#if defined(__x86_64__)
+#include <cpuid.h>
+#include <sys/syscall.h>
+
+#include <array>
+#elif defined(__aarch64__)
+#include <sys/auxv.h>
+#endif
+
+namespace opscope {
+
+#if defined(__x86_64__)
+namespace {
+
+// Runs `step` for the twelve chains \c, with registers 12 and 13 as the factors and 14 as scratch.
+#define OPSCOPE_KERNEL(before, step, after, macs_a_step)                                                          \
+  [](int64_t rounds) -> int64_t {                                                                                 \
+    int64_t left = rounds;                                                                                        \
+    asm volatile(before "\n1:\n.irp c,0,1,2,3,4,5,6,7,8,9,10,11\n" step "\n.endr\ndec %0\njnz 1b\n" after         \
+                 : "+r"(left)                                                                                     \
+                 :                                                                                                \
+                 : "cc", "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8", "xmm9", "xmm10", \
+                   "xmm11", "xmm12", "xmm13", "xmm14", "xmm15");                                                  \
+    return rounds * 12 * (macs_a_step);                                                                           \
+  }
+#define OPSCOPE_AVX_KERNEL(step, macs_a_step) OPSCOPE_KERNEL("vzeroall", step, "vzeroupper", macs_a_step)
+
+// Four accumulator tiles of 16×16, each taking 64 products a cell.
+int64_t amx_int8(int64_t rounds) {
+  struct {
+    uint8_t palette = 1;
+    std::array<uint8_t, 15> reserved{};
+    std::array<uint16_t, 16> row_bytes = {64, 64, 64, 64, 64, 64, 64, 64};
+    std::array<uint8_t, 16> rows = {16, 16, 16, 16, 16, 16, 16, 16};
+  } tiles;
+  int64_t left = rounds;
+  asm volatile(
+      "ldtilecfg %1\n1:\n"
+      "tdpbssd %%tmm6, %%tmm4, %%tmm0\ntdpbssd %%tmm7, %%tmm4, %%tmm1\n"
+      "tdpbssd %%tmm6, %%tmm5, %%tmm2\ntdpbssd %%tmm7, %%tmm5, %%tmm3\n"
+      "dec %0\njnz 1b\ntilerelease"
+      : "+r"(left)
+      : "m"(tiles)
+      : "cc");
+  return rounds * 4 * 16 * 16 * 64;
+}
+
+// Not every compiler's __builtin_cpu_supports knows the newer features.
+bool has_feature(unsigned subleaf, size_t word, int bit) {
+  std::array<unsigned, 4> words{};
+  return __get_cpuid_count(7, subleaf, words.data(), &words[1], &words[2], &words[3]) != 0 &&
+         ((words[word] >> bit) & 1) != 0;
+}
+
+bool may_use_amx() {
+  constexpr int request_permission = 0x1023;  // ARCH_REQ_XCOMP_PERM
+  constexpr int tile_data = 18;
+  return has_feature(0, 3, 25) && syscall(SYS_arch_prctl, request_permission, tile_data) == 0;
+}
+
+}  // namespace
+
+std::vector<ComputeKernel> narrow_kernels() {
+  const bool avx2 = __builtin_cpu_supports("avx2");
+  const bool avx512 = __builtin_cpu_supports("avx512bw");
+  std::vector<ComputeKernel> kernels;
+  const auto offer = [&](bool supported, ElementType type, const char* instructions, int64_t (*run)(int64_t)) {
+    if (supported) kernels.push_back({type, instructions, run});
+  };
+  using enum ElementType;
+  offer(!avx2, int8, "SSE2",
+        OPSCOPE_KERNEL("", "movdqa %%xmm12, %%xmm14\npmaddwd %%xmm13, %%xmm14\npaddd %%xmm14, %%xmm\\c", "", 8));
+  // Without a dot product, bytes are multiplied in pairs and widened, or widened beforehand.
+  offer(avx2, int8, "AVX2",
+        OPSCOPE_AVX_KERNEL("vpmaddubsw %%ymm12, %%ymm13, %%ymm14\nvpmaddwd %%ymm12, %%ymm14, %%ymm14\nvpaddd %%ymm14, "
+                           "%%ymm\\c, %%ymm\\c",
+                           32));
+  offer(avx2, int8, "AVX2",
+        OPSCOPE_AVX_KERNEL("vpmaddwd %%ymm12, %%ymm13, %%ymm14\nvpaddd %%ymm14, %%ymm\\c, %%ymm\\c", 16));
+  offer(avx512, int8, "AVX-512",
+        OPSCOPE_AVX_KERNEL("vpmaddubsw %%zmm12, %%zmm13, %%zmm14\nvpmaddwd %%zmm12, %%zmm14, %%zmm14\nvpaddd %%zmm14, "
+                           "%%zmm\\c, %%zmm\\c",
+                           64));
+  offer(avx2 && has_feature(1, 0, 4), int8, "AVX-VNNI",
+        OPSCOPE_AVX_KERNEL("%{vex%} vpdpbusd %%ymm12, %%ymm13, %%ymm\\c", 32));
+  offer(avx512 && has_feature(0, 2, 11), int8, "AVX-512 VNNI",
+        OPSCOPE_AVX_KERNEL("vpdpbusd %%zmm12, %%zmm13, %%zmm\\c", 64));
+  offer(may_use_amx(), int8, "AMX", amx_int8);
+  offer(avx512 && has_feature(0, 3, 23), fp16, "AVX-512 FP16",
+        OPSCOPE_AVX_KERNEL("vfmadd231ph %%zmm12, %%zmm13, %%zmm\\c", 32));
+  return kernels;
+}
+
+#elif defined(__aarch64__)
+
+// Runs `step` for the sixteen chains \c, with registers 0 and 1 as the factors.
+#define OPSCOPE_CHAINS ".irp c,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\n"
+#define OPSCOPE_KERNEL(step, macs_a_step)                                                                        \
+  [](int64_t rounds) -> int64_t {                                                                                \
+    int64_t left = rounds;                                                                                       \
+    asm volatile(".arch armv8.2-a+fp16+dotprod+i8mm\nmovi v0.16b, 0\nmovi v1.16b, 0\n" OPSCOPE_CHAINS            \
+                 "movi v\\c\\().16b, 0\n.endr\n1:\n" OPSCOPE_CHAINS step "\n.endr\nsubs %0, %0, 1\nb.ne 1b"      \
+                 : "+r"(left)                                                                                    \
+                 :                                                                                               \
+                 : "cc", "v0", "v1", "v2", "v16", "v17", "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", \
+                   "v26", "v27", "v28", "v29", "v30", "v31");                                                    \
+    return rounds * 16 * (macs_a_step);                                                                          \
+  }
+
+std::vector<ComputeKernel> narrow_kernels() {
+  using enum ElementType;
+  std::vector<ComputeKernel> kernels = {
+      {int8, "NEON",
+       OPSCOPE_KERNEL("smull v2.8h, v0.8b, v1.8b\nsmlal2 v2.8h, v0.16b, v1.16b\nsadalp v\\c\\().4s, v2.8h", 16)}};
+  if ((getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0)
+    kernels.push_back({int8, "NEON dot product", OPSCOPE_KERNEL("sdot v\\c\\().4s, v0.16b, v1.16b", 16)});
+  if ((getauxval(AT_HWCAP2) & HWCAP2_I8MM) != 0)
+    kernels.push_back({int8, "NEON I8MM", OPSCOPE_KERNEL("smmla v\\c\\().4s, v0.16b, v1.16b", 32)});
+  if ((getauxval(AT_HWCAP) & HWCAP_ASIMDHP) != 0)
+    kernels.push_back({fp16, "NEON FP16", OPSCOPE_KERNEL("fmla v\\c\\().8h, v0.8h, v1.8h", 8)});
+  return kernels;
+}
+
+#else
+std::vector<ComputeKernel> narrow_kernels() { return {}; }
+#endif
+
+}  // namespace opscope

@@ -1,0 +1,106 @@
+// The kernels that Highway can express. It compiles this file once for each instruction set, and
+// picks one at run time.
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "outside/machine/vector_kernels.cc"
+#include <hwy/foreach_target.h>
+// After foreach_target.h.
+#include <hwy/highway.h>
+
+#include "outside/machine/kernels.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace opscope::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using Floats = hn::ScalableTag<float>;
+using Vector = hn::Vec<Floats>;
+
+// The compiler must neither know the numbers nor drop the results.
+inline volatile float unknown = 0;
+inline thread_local volatile float result = 0;
+
+// Named vectors, because those of unknown length cannot be in an array. Twelve chains fill two
+// units of latency 5 on x86, and sixteen fill four of latency 4 on Arm, which has the registers.
+template <class... Chains>
+HWY_INLINE int64_t multiply_add_chains(int64_t rounds, Chains... chains) {
+  const Vector a = hn::Set(Floats(), unknown);
+  const Vector b = hn::Set(Floats(), unknown);
+  for (int64_t i = 0; i < rounds; ++i) ((chains = hn::MulAdd(chains, a, b)), ...);
+  result = (hn::GetLane(chains) + ...);
+  return rounds * static_cast<int64_t>(sizeof...(chains) * hn::Lanes(Floats()));
+}
+
+template <size_t... Index>
+HWY_INLINE int64_t multiply_add_chains(int64_t rounds, std::index_sequence<Index...> /*chains*/) {
+  return multiply_add_chains(rounds, hn::Set(Floats(), unknown + Index)...);
+}
+
+int64_t multiply_add(int64_t rounds) {
+  return multiply_add_chains(rounds, std::make_index_sequence<HWY_ARCH_X86 ? 12 : 16>());
+}
+
+const char* target_name() { return hwy::TargetName(HWY_TARGET); }
+
+// Or takes one cycle, so four chains keep up with any core's loads.
+int64_t read(float* data, size_t floats) {
+  const Floats d;
+  const size_t lanes = hn::Lanes(d);
+  Vector a = hn::Zero(d);
+  Vector b = a;
+  Vector c = a;
+  Vector e = a;
+#pragma GCC unroll 4
+  for (const float* at = data; at < data + floats; at += 4 * lanes) {
+    a = hn::Or(a, hn::Load(d, at));
+    b = hn::Or(b, hn::Load(d, at + lanes));
+    c = hn::Or(c, hn::Load(d, at + 2 * lanes));
+    e = hn::Or(e, hn::Load(d, at + 3 * lanes));
+  }
+  result = hn::GetLane(hn::Or(hn::Or(a, b), hn::Or(c, e)));
+  return static_cast<int64_t>(floats * sizeof(float));
+}
+
+int64_t update(float* data, size_t floats) {
+  const Floats d;
+  const Vector nothing = hn::Set(d, unknown);
+#pragma GCC unroll 8
+  for (float* at = data; at < data + floats; at += hn::Lanes(d)) hn::Store(hn::Or(hn::Load(d, at), nothing), d, at);
+  return static_cast<int64_t>(2 * floats * sizeof(float));
+}
+
+int64_t add(float* data, size_t floats) {
+  const Floats d;
+  const size_t half = floats / 2;
+#pragma GCC unroll 8
+  for (float* at = data; at < data + half; at += hn::Lanes(d))
+    hn::Store(hn::Or(hn::Load(d, at), hn::Load(d, at + half)), d, at);
+  return static_cast<int64_t>(3 * half * sizeof(float));
+}
+
+}  // namespace opscope::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace opscope {
+
+// NOLINTBEGIN(readability-identifier-naming): Highway's macro names the tables
+HWY_EXPORT(multiply_add);
+HWY_EXPORT(target_name);
+HWY_EXPORT(read);
+HWY_EXPORT(update);
+HWY_EXPORT(add);
+// NOLINTEND(readability-identifier-naming)
+
+ComputeKernel fp32_kernel() {
+  const std::string target = HWY_DYNAMIC_DISPATCH(target_name)();
+  return {ElementType::fp32, target.starts_with("AVX3") ? "AVX-512" : target,
+          [](int64_t rounds) { return HWY_DYNAMIC_DISPATCH(multiply_add)(rounds); }};
+}
+
+int64_t read_memory(float* data, size_t floats) { return HWY_DYNAMIC_DISPATCH(read)(data, floats); }
+int64_t update_memory(float* data, size_t floats) { return HWY_DYNAMIC_DISPATCH(update)(data, floats); }
+int64_t add_memory(float* data, size_t floats) { return HWY_DYNAMIC_DISPATCH(add)(data, floats); }
+
+}  // namespace opscope
+#endif
