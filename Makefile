@@ -35,10 +35,10 @@ format:
 test-long: build-tests
 	.venv/bin/pytest -m long
 	$(CONFIGURE) tsan
-	cmake --build --preset tsan $(JOBS) --target unit-tests
+	cmake --build --preset tsan $(JOBS) --target recorder-tests
 	ctest --preset tsan
 	$(CONFIGURE) asan
-	cmake --build --preset asan $(JOBS)
+	cmake --build --preset asan $(JOBS) --target unit-tests recorder-tests
 	ctest --preset asan
 	scripts/fuzz.sh
 

@@ -19,7 +19,7 @@ add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 add_link_options(-Wl,--gc-sections,--as-needed)
 
 if(OPSCOPE_SANITIZE)
-  add_compile_options(-fsanitize=${OPSCOPE_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS -UNDEBUG)
+  add_compile_options(-Og -fsanitize=${OPSCOPE_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS -UNDEBUG)
   add_link_options(-fsanitize=${OPSCOPE_SANITIZE})
 endif()
 

@@ -9,6 +9,8 @@ packages=(g++ cmake ninja-build ccache python3 patch xz-utils ca-certificates de
 # From Debian 13 on, the system's XNNPACK is new enough.
 if [ -r /etc/debian_version ] && [[ $(</etc/debian_version) =~ ^(1[3-9]|[2-9][0-9])\. ]]; then
   packages+=(libxnnpack-dev libpthreadpool-dev libcpuinfo-dev)
+else
+  packages+=(clang-19) # to build it
 fi
 case "$1" in
 test) packages+=(git python3-venv libgtest-dev libgmock-dev librapidcheck-dev clang-format-19 clang-tidy-19) ;;

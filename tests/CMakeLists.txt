@@ -5,6 +5,7 @@ find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 
 file(GLOB sources CONFIGURE_DEPENDS common/*.cc inside/*.cc outside/*.cc fuzz/readers.cc)
+list(FILTER sources EXCLUDE REGEX recorder_test)
 add_executable(unit-tests ${sources})
 target_include_directories(unit-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(unit-tests PRIVATE TEST_DATA="data")
@@ -16,9 +17,16 @@ if(onnxruntime_prefix)
   target_include_directories(unit-tests SYSTEM PRIVATE ${onnxruntime_prefix}/include/onnxruntime/core/session)
 endif()
 
+# Apart, so that the ThreadSanitizer build is small.
+add_executable(recorder-tests common/recorder_test.cc)
+target_include_directories(recorder-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(recorder-tests PRIVATE outside_formats GTest::gtest_main GTest::gmock)
+
 # RC_PARAMS seeds the property tests.
-gtest_discover_tests(unit-tests WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} DISCOVERY_MODE PRE_TEST
-  PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=200" TIMEOUT 120)
+foreach(program unit-tests recorder-tests)
+  gtest_discover_tests(${program} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} DISCOVERY_MODE PRE_TEST
+    PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=200" TIMEOUT 120)
+endforeach()
 
 add_executable(dump-builtin support/dump_builtin.cc)
 target_link_libraries(dump-builtin PRIVATE inside_runtimes_xnnpack xnnpack nlohmann_json::nlohmann_json)

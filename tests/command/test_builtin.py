@@ -65,6 +65,16 @@ def test_the_text_fits_one_screen_without_colour():
     lines = text("run", MODEL, "--time", "200ms").splitlines()
     assert len(lines) <= 24
     assert max(map(len, lines)) <= 80
-    for word in ("median", "load", "first run", "memory", "probe adds", "depthwise_conv", "unattributed", "HOTTEST"):
+    for word in (
+        "median",
+        "load",
+        "first run",
+        "Memory",
+        "Limit",
+        "probe adds",
+        "depthwise_conv",
+        "unattributed",
+        "HOTTEST",
+    ):
         assert any(word in line for line in lines), word
     assert "\x1b" not in "".join(lines)

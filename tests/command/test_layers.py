@@ -142,14 +142,16 @@ def test_shapes_that_change_from_run_to_run_are_priced_call_by_call():
         node("RandomUniform", "", "draw", shape=[1], low=3.0, high=60.0),
         node("Cast", "draw", "end", to=graphs.INT64),
         node("Slice", "x zero end last", "part"),
-        node("Conv", "part w", "y"),
+        node("Abs", "part", "size"),
+        node("Conv", "size w", "y"),
     ]
     del nodes[0].input[:]
     weights = {"w": (4, 2, 1), "zero": np.array([0]), "last": np.array([2])}
     made = run(save(graph(nodes, [tensor("x", [1, 2, 64])], [tensor("y")], **weights)), runs=20)
-    # A slice reads and writes 2 channels of 4 bytes for each position, and the convolution does 8 MACs there.
+    # Abs reads and writes 2 channels of 4 bytes for each position, and the convolution does 8 MACs there.
     conv = row_of(made, "y_node")
-    assert 20 * 3 * 8 < conv["macs"] == row_of(made, "part_node")["bytes"] // 2
+    assert 20 * 3 * 8 < conv["macs"] == row_of(made, "size_node")["bytes"] // 2
+    assert row_of(made, "part_node")["bytes"] is None
 
 
 def test_an_operator_that_cannot_be_counted_makes_the_total_unknown():

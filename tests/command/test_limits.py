@@ -3,6 +3,7 @@
 import csv
 import ctypes
 import io
+import json
 import os
 import subprocess
 from pathlib import Path
@@ -11,7 +12,7 @@ import numpy as np
 import pytest
 
 from support import graphs
-from support.command import failure, result, row_of, run, text
+from support.command import failure, opscope, result, row_of, run, text
 from support.graphs import graph, node, save, tensor
 from support.places import ROOT
 
@@ -22,10 +23,8 @@ def by(key, entries):
 
 def test_machine_measures_each_type_and_level_and_traces_keep_them():
     cache = {"OPSCOPE_CACHE": str(Path("cache").resolve())}
-    for _ in range(5):  # the peaks of a busy moment are not cached
-        peaks = result("machine", env=cache)["machine"]["peaks"]
-        if Path("cache").exists():
-            break
+    measured = opscope("machine", "--format", "json", env=cache)
+    peaks = json.loads(measured.stdout)["machine"]["peaks"]
     assert list(by("type", peaks["compute"])) == ["fp32", "fp16", "int8"]
     assert peaks["threads"] == len(os.sched_getaffinity(0))
     first = subprocess.run(["getconf", "LEVEL1_DCACHE_SIZE"], capture_output=True, text=True).stdout
@@ -36,8 +35,9 @@ def test_machine_measures_each_type_and_level_and_traces_keep_them():
     if " avx2" in flags:
         assert peaks["compute"][0]["instructions"] == ("AVX-512" if " avx512vl" in flags else "AVX2")
 
-    assert run(graphs.cnn(), "-o", "t", env=cache)["machine"]["peaks"] == peaks
-    assert result("report", "t")["machine"]["peaks"] == peaks
+    kept = run(graphs.cnn(), "-o", "t", env=cache)["machine"]["peaks"]
+    assert (kept == peaks) == ("were not cached" not in measured.stderr)
+    assert result("report", "t")["machine"]["peaks"] == kept
 
 
 def test_a_cache_that_cannot_be_written_or_read_does_no_harm():

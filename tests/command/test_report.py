@@ -130,4 +130,5 @@ def test_a_hostile_name_stays_text_in_every_format():
     assert "\x1b" not in text("report", "t")
     markdown = text("report", "t", "--format", "md")
     assert "<img" not in markdown
-    assert markdown.splitlines()[-1].replace("\\|", "").count("|") == markdown.splitlines()[-2].count("|")
+    for table in markdown.split("\n\n")[2:]:
+        assert len({line.replace("\\|", "").count("|") for line in table.splitlines()}) == 1

@@ -50,7 +50,7 @@ std::vector<int> GraphBuilder::with_weights(const std::string& name, int x, Dims
   const Recipe input = model_.recipes[x];
   if (input.scaling == Scaling::plain) scaling = Scaling::plain;
 
-  const Recipe weights{{-bound, bound}, scaling, bound / 127, 0, channel_axis};
+  const Recipe weights{{-bound, bound}, scaling, scaling == Scaling::plain ? 1 : bound / 127, 0, channel_axis};
   std::vector<int> inputs = {x, add_value(name + ".weight", {type_of(x), std::move(dims)}, weights, true)};
   if (input.scaling != Scaling::dynamic) {
     const Tensor bias{scaling == Scaling::plain ? ElementType::fp32 : ElementType::int32, {channels}};

@@ -85,7 +85,10 @@ std::vector<ExecutedOperator> executed_operators(const Trace& trace, std::span<c
   std::unordered_map<std::string_view, Tensor*> written;
   const auto learn = [&](std::string_view name, const Tensor& tensor) {
     const auto output = written.find(name);
-    if (output != written.end() && tensor.known()) *output->second = tensor;
+    if (output == written.end() || !tensor.known()) return;
+    // The same inputs can give outputs of different shapes, as a Slice does. Then they stay unknown.
+    Tensor& shape = *output->second;
+    shape = shape.type == ElementType::unknown || shape == tensor ? tensor : Tensor{tensor.type, {-1}};
   };
 
   for (const Call& call : calls) {
@@ -98,6 +101,12 @@ std::vector<ExecutedOperator> executed_operators(const Trace& trace, std::span<c
     shapes.outputs.resize(std::max(shapes.outputs.size(), site.outputs.size()));
     for (size_t i = 0; i < site.outputs.size(); ++i) {
       if (!site.outputs[i].empty()) written[site.outputs[i]] = &shapes.outputs[i];
+    }
+  }
+  // The outputs are those of the last run, which tells nothing of an operator whose shapes vary.
+  for (const ExecutedOperator& op : operators) {
+    for (const std::string& name : op.site->outputs) {
+      if (op.shapes.size() > 1) written.erase(name);
     }
   }
   for (const NamedTensor& output : model_outputs) learn(output.name, output.tensor);
