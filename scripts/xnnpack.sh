@@ -17,7 +17,7 @@ if [ -n "$source_folder" ]; then
   # Keyed by the files' times, so that an edit of the folder gives a new build.
   name=xnnpack-$(find "$source_folder"/{CMakeLists.txt,include,src} -type f -printf '%p %T@\n' | sort | sha256sum | cut -c1-12)
 fi
-# GCC 12 keeps an accumulator of the main FP32 kernel in memory, which more than halves its speed.
+# GCC 12 keeps an accumulator of the main FP32 kernel in memory, which halves its speed.
 export CC=${XNNPACK_CC:-$(command -v clang-19 || command -v clang || echo cc)}
 export CXX=${XNNPACK_CXX:-$(command -v clang++-19 || command -v clang++ || echo c++)}
 name+=-$(basename "$CC")
