@@ -10,6 +10,7 @@ tracy) package=tracy-profiler-client=0.13.1=hb700be7_0 sha256=161f777dcf60dc29e9
 *) die "no pin for $1" ;;
 esac
 
+[ "$(uname -m)" = x86_64 ] || { say "$package is left out: it is pinned for x86-64 only"; exit 1; }
 prefix=$cache/conda-${package//=/-}
 lock conda
 if [ ! -f "$prefix/done" ]; then

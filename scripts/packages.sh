@@ -3,7 +3,7 @@
 set -euo pipefail
 source "$(dirname "$0")/common.sh"
 
-packages=(g++ cmake ninja-build ccache python3 patch xz-utils ca-certificates debian-archive-keyring
+packages=(g++ cmake ninja-build ccache git python3 patch xz-utils ca-certificates debian-archive-keyring
   libcli11-dev libfmt-dev libsimdjson-dev nlohmann-json3-dev libprotozero-dev libexpected-dev
   libbenchmark-dev libhwy-dev libfxdiv-dev libfp16-dev)
 # From Debian 13 on, the system's XNNPACK is new enough.
@@ -13,7 +13,7 @@ else
   packages+=(clang-19) # to build it
 fi
 case "$1" in
-test) packages+=(git python3-venv libgtest-dev libgmock-dev librapidcheck-dev clang-format-19 clang-tidy-19) ;;
+test) packages+=(python3-venv libgtest-dev libgmock-dev librapidcheck-dev clang-format-19 clang-tidy-19) ;;
 fuzz) packages+=(clang-19 libclang-rt-19-dev) ;;
 esac
 
@@ -29,7 +29,10 @@ done
 [ ${#missing[@]} -gt 0 ] || exit 0
 
 sudo=()
-[ "$(id -u)" = 0 ] || sudo=(sudo)
+if [ "$(id -u)" != 0 ]; then
+  command -v sudo >/dev/null || die "there is no sudo; as root, run: apt-get update && apt-get install ${missing[*]}"
+  sudo=(sudo)
+fi
 say "installing with ${sudo[*]:+sudo }apt-get: ${missing[*]}"
 "${sudo[@]}" apt-get update -qq || say "apt-get update had errors; trying with the lists that it has"
 "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null

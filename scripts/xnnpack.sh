@@ -29,10 +29,11 @@ rm -rf "$prefix"
 mkdir -p "$prefix"/{work,lib,include}
 cd "$prefix/work"
 
-debian_mirror() {
-  command -v apt-get >/dev/null && [ -f /usr/share/keyrings/debian-archive-keyring.gpg ] || return 0
-  apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | sed -n 1p
-}
+debian_mirror() (
+  source /etc/os-release
+  [ "$ID" = debian ] || exit 0
+  apt-get indextargets --no-release-info --format '$(REPO_URI)' "Release: ${VERSION_CODENAME:-}" 'Component: main' | sed -n 1p
+)
 
 # An apt state of our own needs no root and leaves the system's alone.
 trixie() {

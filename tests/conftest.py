@@ -1,4 +1,5 @@
 import os
+import platform
 import shutil
 import subprocess
 
@@ -22,8 +23,8 @@ def older_onnxruntime():
 
 @pytest.fixture(scope="session")
 def conda_onnxruntime():
-    if not shutil.which("micromamba") and not os.environ.get("CI"):
-        pytest.skip("conda-forge's build needs micromamba")
+    if not (shutil.which("micromamba") and platform.machine() == "x86_64") and not os.environ.get("CI"):
+        pytest.skip("conda-forge's build needs micromamba, and is pinned for x86-64")
     return script_output("scripts/conda.sh", "onnxruntime")
 
 

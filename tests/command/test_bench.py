@@ -47,6 +47,7 @@ def test_google_benchmarks_flags_work():
     assert list(saved) == ["context", "benchmarks"]
     assert [row.get("aggregate_name") for row in saved["benchmarks"]] == [None, None, "mean", "median", "stddev", "cv"]
     assert "FP32Attention/B:1/T:16/H:25/N:24/S:4/real_time_median" in shown
+    assert benchmarks("--benchmark_filter=FP32.*T:16/", "--benchmark_time_unit=ms")[0]["time_unit"] == "ms"
     assert "--num_threads" in text("bench", "--help")
 
 
@@ -60,6 +61,7 @@ def test_google_benchmarks_flags_work():
         "--fast",
         "x",
         "--benchmark_format=xml",
+        "--benchmark_repetitions=-1",
     ],
 )
 def test_wrong_usage_exits_1(flag):
@@ -69,12 +71,9 @@ def test_wrong_usage_exits_1(flag):
 
 
 def test_a_stage_that_fails_skips_its_benchmark_with_the_reason():
-    done = opscope(
-        "bench",
-        *QUICK,
-        "--benchmark_filter=FP32.*(T:3072|V3Small)",
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30)),
-    )
-    large, small = json.loads(done.stdout)["benchmarks"]
+    flags = ["--benchmark_filter=FP32.*(T:3072|V3Small)", "--benchmark_out=out.csv", "--benchmark_out_format=csv"]
+    shown = text("bench", *QUICK, *flags, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30)))
+    large, small = json.loads(shown)["benchmarks"]
     assert "memory" in large["error_message"]
     assert "error_occurred" not in small
+    assert "FP32MobileNetV3Small" in Path("out.csv").read_text().splitlines()[-1]

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import statistics
 from pathlib import Path
 
@@ -76,8 +77,10 @@ def test_shared_profiles(shared, name):
         lambda text: "\ufeff" + text,
         lambda text: json.dumps(json.loads(text), indent=4, sort_keys=True),
         lambda text: json.dumps(json.loads(text), separators=(",", ":")),
+        lambda text: f"[INFO] starting {{a}}\n{text}\nfinished\n",
+        lambda text: re.sub(r'("ts"|"dur") :(\d+)', r'\1 :"\2"', text).replace('"Node"', '"node"'),
     ],
-    ids=["crlf", "bom", "indented", "one line"],
+    ids=["crlf", "bom", "indented", "one line", "in a log", "retyped"],
 )
 def test_a_profile_saved_another_way_gives_the_same_result(rewrite):
     Path("other.json").write_bytes(rewrite(PROFILE.read_text()).encode())

@@ -113,11 +113,12 @@ def test_a_terminal_gets_colour_and_a_progress_bar():
 
 
 def test_a_busy_machine_is_warned_of():
-    hogs = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in os.sched_getaffinity(0)]
+    core = {min(os.sched_getaffinity(0))}
+    pinned = {"preexec_fn": lambda: os.sched_setaffinity(0, core)}
+    hog = subprocess.Popen([sys.executable, "-c", "while True: pass"], **pinned)
     try:
-        profile = result("run", graphs.cnn(), "--time", "600ms")
+        profile = result("run", graphs.cnn(), "--time", "600ms", **pinned)
     finally:
-        for hog in hogs:
-            hog.kill()
-            hog.wait()
-    assert any("busy" in warning for warning in profile["warnings"])
+        hog.kill()
+        hog.wait()
+    assert any("other programs used" in warning for warning in profile["warnings"])

@@ -61,10 +61,28 @@ TEST(Cost, ShapesThatDoNotFitAreUnknownNotZero) {
   EXPECT_EQ(macs("Relu", {{-1}}), 0);
 }
 
-TEST(Cost, ALookUpReadsOnlyTheRowsThatItPicks) {
-  EXPECT_EQ(count_bytes("Add", floats({{10}, {10}}), floats({{10}}))->bytes, 120);
-  EXPECT_EQ(count_bytes("Gather", floats({{30'000, 64}, {2}}), floats({{2, 64}}))->bytes, 2 * 2 * 64 * 4);
-  EXPECT_FALSE(count_bytes("Reshape", floats({{10}}), floats({{10}})));
+int64_t floats_moved(const Layer& layer, const std::vector<Dims>& inputs, const Dims& output) {
+  return count_bytes(layer.type, &layer, floats(inputs), floats({output})).value_or(Traffic{-4}).bytes / 4;
+}
+
+TEST(Cost, AnOperatorMovesOnlyWhatItNeeds) {
+  EXPECT_EQ(floats_moved({.type = "Add"}, {{10}, {10}}, {10}), 30);
+  EXPECT_EQ(floats_moved({.type = "Mul"}, {{0, 1}, {1, 999}}, {0, 999}), 0);
+  for (const char* type : {"Gather", "RotaryEmbedding", "Resize", "GridSample", "RoiAlign", "Pad", "Compress"}) {
+    EXPECT_EQ(floats_moved({.type = type}, {{30'000, 64}, {2}}, {2, 64}), 2 * 2 * 64) << type;
+  }
+  EXPECT_EQ(floats_moved({.type = "Resize"}, {{10}}, {40}), 50);
+  EXPECT_EQ(
+      floats_moved({.type = "Conv", .attributes = {{"strides", {{2, 2}}}}}, {{1, 1, 8, 8}, {1, 1, 1, 1}}, {1, 1, 4, 4}),
+      16 + 1 + 16);
+  EXPECT_EQ(floats_moved({.type = "MaxPool", .attributes = {{"strides", {{4}}}, {"kernel_shape", {{2}}}}}, {{1, 1, 8}},
+                         {1, 1, 2}),
+            4 + 2);
+}
+
+TEST(Cost, WhatMayWorkInPlaceMovesAnUnknownAmount) {
+  for (const char* type : {"Reshape", "ScatterElements", "TensorScatter", "NeverHeardOf"})
+    EXPECT_EQ(floats_moved({.type = type}, {{10}}, {10}), -1) << type;
 }
 
 }  // namespace

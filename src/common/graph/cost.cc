@@ -200,15 +200,6 @@ Counter counter_for(std::string_view type) {
   return found == by_kind.end() ? nullptr : found->second;
 }
 
-std::optional<int64_t> total_bytes(std::span<const Tensor> tensors) {
-  int64_t total = 0;
-  for (const Tensor& tensor : tensors) {
-    const auto bytes = tensor.bytes();
-    if (!bytes || __builtin_add_overflow(total, *bytes, &total)) return std::nullopt;
-  }
-  return total;
-}
-
 }  // namespace
 
 std::optional<int64_t> count_macs(const Layer& layer, std::span<const Tensor> inputs) {
@@ -221,23 +212,6 @@ std::optional<int64_t> count_macs(const Layer& layer, std::span<const Tensor> in
   } catch (const std::out_of_range&) {
     return std::nullopt;
   }
-}
-
-std::optional<Traffic> count_bytes(std::string_view type, std::span<const Tensor> inputs,
-                                   std::span<const Tensor> outputs) {
-  const Kind kind = kind_of_type(type);
-  if (kind == Kind::control || type.ends_with("MoE") ||
-      one_of(type, {"Reshape", "Flatten", "Squeeze", "Unsqueeze", "Identity", "Dropout"}))
-    return std::nullopt;
-  const auto written = total_bytes(outputs);
-  if (!written) return std::nullopt;
-  if (kind == Kind::shape) return Traffic{*written, *written};
-  // These read only what they pick, not the whole table.
-  const bool picks = type.starts_with("Gather") || type.ends_with("EmbedLayerNormalization") || type == "Slice";
-  const auto read = picks ? written : total_bytes(inputs);
-  int64_t total = 0;
-  if (!read || __builtin_add_overflow(*read, *written, &total)) return std::nullopt;
-  return Traffic{total, *written};
 }
 
 }  // namespace opscope

@@ -17,9 +17,11 @@ struct Traffic {
   int64_t written_bytes = 0;  // of those
 };
 
-// Each input read once and each output written once. Empty when a size is unknown, or for a type
-// such as Reshape that may or may not copy. Tensors that the node leaves out must not be passed.
-std::optional<Traffic> count_bytes(std::string_view type, std::span<const Tensor> inputs,
+// The least that an operator of the runtime's `type` must move: each input read once, as far as it is
+// needed, and each output written once. Empty when a size is unknown, or for a type such as Reshape
+// that may or may not copy. `layer`, which may be null, gives a convolution's or a pool's strides.
+// Tensors that the node leaves out must not be passed.
+std::optional<Traffic> count_bytes(std::string_view type, const Layer* layer, std::span<const Tensor> inputs,
                                    std::span<const Tensor> outputs);
 
 }  // namespace opscope

@@ -45,7 +45,8 @@ constexpr auto types_by_kind = std::to_array<std::pair<Kind, std::string_view>>(
      "Col2Im Concat DepthToSpace Expand Flatten Identity MemcpyFromHost MemcpyToHost Pad QLinearConcat ReorderInput "
      "ReorderOutput Reshape ReverseSequence Slice SpaceToDepth Split Squeeze Tile Transpose Unsqueeze"},
     {Kind::gather,
-     "Compress Gather GatherBlockQuantized GatherElements GatherND NonZero OneHot Scatter ScatterElements ScatterND"},
+     "Compress Gather GatherBlockQuantized GatherElements GatherND NonZero OneHot Scatter ScatterElements ScatterND "
+     "TensorScatter"},
     {Kind::resize, "GridSample Resize Upsample"},
     {Kind::quantize, "DequantizeLinear DynamicQuantizeLinear QuantizeLinear"},
     {Kind::shape, "Constant ConstantOfShape EyeLike Range Shape Size"},

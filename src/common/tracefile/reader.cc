@@ -34,7 +34,7 @@ Result<Contents> read(std::string_view bytes) {
         "upgrade opscope");
   }
 
-  const uint64_t written = std::min(observe(header.end), header.capacity);
+  const uint64_t written = std::min(observe(header.end), observe(header.capacity));
   Contents contents{.complete = header.finished != 0 && written <= bytes.size(), .dropped = observe(header.dropped)};
   bytes = bytes.substr(0, written);
   Calibration latest = header.calibration[1];

@@ -48,14 +48,16 @@ ChunkHeader* claim(ChunkKind kind, ChunkHeader* previous, uint64_t needed) {
 
   // Reserve the blocks first: a store to a sparse mapping on a full disk is SIGBUS in the host.
   // EINVAL is a kernel before 5.14, which cannot tell us.
-  const bool reserved =
-      offset + size <= header->capacity && (advise(chunk, size, MADV_POPULATE_WRITE) == 0 || errno == EINVAL);
+  const bool reserved = offset + size <= tracefile::observe(header->capacity) &&
+                        (advise(chunk, size, MADV_POPULATE_WRITE) == 0 || errno == EINVAL);
   // Finished chunks would otherwise count as the program's memory. Their contents stay in the file.
   if (reserved && previous != nullptr && previous->size == largest_chunk)
     advise(previous, previous->size, MADV_DONTNEED);
   errno = host_errno;
   if (!reserved) {
     tracefile::publish(header->full, 1U);
+    // Readers stop at the capacity. On a full tmpfs even reading the hole would be SIGBUS.
+    if (offset < tracefile::observe(header->capacity)) tracefile::publish(header->capacity, offset);
     return nullptr;
   }
 
@@ -89,7 +91,7 @@ Result<> attach(const Path& trace) {
 
   const auto* found = static_cast<tracefile::Header*>(address);
   if (size < tracefile::header_bytes || found->magic != tracefile::magic ||
-      found->version != tracefile::format_version || found->capacity != size || found->finished != 0) {
+      found->version != tracefile::format_version || found->capacity > size || found->finished != 0) {
     return fail(fmt::format("{}: not a trace that is open for writing", trace.native()));
   }
   // Never unmapped: threads record until the process ends.

@@ -44,5 +44,5 @@ void attach_probes() {
 
 // The C start-up code of each library calls this, if anything defines it, after the library is
 // relocated and before its constructors run. It is the agent's only export.
-// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
+// NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" [[gnu::visibility("default")]] void __gmon_start__() noexcept { opscope::attach_probes(); }

@@ -18,6 +18,7 @@ constinit std::array<int, counter_names.size()> descriptors{};
 
 int open_event(const CounterName& counter) {
   perf_event_attr event{.type = counter.type, .size = sizeof event, .config = counter.event};
+  event.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
   event.inherit = 1;
   event.pinned = 1;          // counted all the time or not at all, never sampled and scaled
   event.exclude_kernel = 1;  // all that most systems allow
@@ -32,7 +33,15 @@ std::string refusal(int error) {
   return std::generic_category().message(error);
 }
 
-bool read_one(int descriptor, int64_t& count) { return ::read(descriptor, &count, sizeof count) == sizeof count; }
+bool read_one(int descriptor, size_t index, Reading& reading) {
+  struct {
+    int64_t count, enabled_ns, running_ns;
+  } value{};
+  if (::read(descriptor, &value, sizeof value) != sizeof value) return false;
+  reading.counts[index] = value.count;
+  reading.missed_ns += value.enabled_ns - value.running_ns;
+  return true;
+}
 
 }  // namespace
 
@@ -42,8 +51,8 @@ void open(std::string_view names) {
   for (const CounterName& counter : counter_names) {
     if (std::ranges::count(wanted, counter.name) == 0) continue;
     const int descriptor = open_event(counter);
-    int64_t count = 0;
-    if (descriptor >= 0 && read_one(descriptor, count)) {
+    Reading trial;
+    if (descriptor >= 0 && read_one(descriptor, 0, trial)) {
       descriptors[opened++] = descriptor;
       set.names.emplace_back(counter.name);
     } else {
@@ -58,15 +67,15 @@ void open(std::string_view names) {
 std::optional<Reading> read() {
   Reading reading{};
   for (size_t i = 0; i < opened; ++i) {
-    if (!read_one(descriptors[i], reading[i])) return std::nullopt;
+    if (!read_one(descriptors[i], i, reading)) return std::nullopt;
   }
   return reading;
 }
 
 void record(uint32_t site, uint64_t time, const std::optional<Reading>& before, const std::optional<Reading>& after) {
-  if (!before || !after) return;
+  if (!before || !after || before->missed_ns != after->missed_ns) return;
   CallCounts call{site, time};
-  for (size_t i = 0; i < opened; ++i) call.counts.push_back((*after)[i] - (*before)[i]);
+  for (size_t i = 0; i < opened; ++i) call.counts.push_back(after->counts[i] - before->counts[i]);
   recorder::write(call);
 }
 
@@ -76,8 +85,8 @@ Scope::~Scope() {
   std::optional<Reading> end = read();
   innermost = outer_;
   for (size_t i = 0; i < opened && start_ && end; ++i) {
-    if (outer_ != nullptr) outer_->inner_[i] += (*end)[i] - (*start_)[i];
-    (*end)[i] -= inner_[i];
+    if (outer_ != nullptr) outer_->inner_.counts[i] += end->counts[i] - start_->counts[i];
+    end->counts[i] -= inner_.counts[i];
   }
   record(site_, recorder::ticks(), start_, end);
 }

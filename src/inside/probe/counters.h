@@ -20,7 +20,10 @@ inline constinit size_t opened = 0;
 
 inline bool active() { return detail::opened != 0; }
 
-using Reading = std::array<int64_t, counter_names.size()>;
+struct Reading {
+  std::array<int64_t, counter_names.size()> counts{};
+  int64_t missed_ns = 0;  // spent where a counter does not count, such as a hybrid processor's other cores
+};
 
 // Empty when another user of the hardware has pushed a counter off it.
 std::optional<Reading> read();

@@ -60,11 +60,16 @@ Result<Buffer> Buffer::allocate(const Tensor& tensor) {
   Buffer buffer;
   buffer.size_ = static_cast<size_t>(bytes);
   const size_t padded = (buffer.size_ / line + 2) * line;
-  if (bytes <= memory / 2) buffer.data_.reset(std::aligned_alloc(line, padded));
-  if (!buffer.data_) {
+  if (bytes > memory / 2) {
     return fail(fmt::format("the shape {} needs more than half of this machine's {} of memory",
                             format_dims(tensor.dims), format_bytes(static_cast<double>(memory))),
                 "give a smaller shape");
+  }
+  buffer.data_.reset(std::aligned_alloc(line, padded));
+  if (!buffer.data_) {
+    return fail(fmt::format("there is no memory for a tensor of {}, {}", format_dims(tensor.dims),
+                            format_bytes(static_cast<double>(bytes))),
+                "give a smaller shape, or raise ulimit -v");
   }
   std::memset(buffer.data(), 0, padded);
   return buffer;

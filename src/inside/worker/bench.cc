@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 #include <cstdio>
+#include <iostream>
 
 #include "common/base/files.h"
 #include "common/base/peaks.h"
@@ -109,19 +110,35 @@ void register_benchmarks(const Suite& suite) {
       if (const auto measured = measure(state, entry, suite); !measured)
         state.SkipWithError(measured.error().message.c_str());
     });
-    added->Unit(benchmark::kMicrosecond)->UseRealTime();
+    added->UseRealTime();
     if (!is_sized(entry)) continue;
     added->ArgNames({size_names.begin(), size_names.end()});
     for (const auto& sizes : attention_sizes) added->Args({sizes.begin(), sizes.end()});
   }
 }
 
+// Its CSV takes the columns from the first row, and aborts on a later counter if that row was skipped.
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+class CsvReporter : public benchmark::CSVReporter {
+ public:
+  void ReportRuns(const std::vector<Run>& runs) override {  // NOLINT(readability-identifier-naming)
+    std::vector<Run> filled = runs;
+    for (Run& run : filled) {
+      if (run.counters.contains("macs_per_second")) continue;
+      for (const char* name : {"macs_per_second", "of_peak", "cpufreq", "create_us", "reshape_us", "setup_us"})
+        run.counters.try_emplace(name);
+    }
+    CSVReporter::ReportRuns(filled);
+  }
+};
+
 // What Google Benchmark left of the arguments.
 Result<int> take_threads(std::span<char*> arguments) {
   constexpr std::string_view flag = "--num_threads=";
   int threads = 1;
   for (const std::string_view argument : arguments) {
-    if (!argument.starts_with(flag)) return fail(fmt::format("unknown argument {:?}", argument));
+    if (!argument.starts_with(flag))
+      return fail(fmt::format("{:?} is not a flag, or has a value that its flag cannot take", argument));
     threads = parse_number<int>(argument.substr(flag.size())).value_or(0);
     if (threads < 1 || threads > most_threads)
       return fail(fmt::format("{:?} is not a number of threads from 1 to {}", argument, most_threads));
@@ -140,21 +157,34 @@ void print_help() {
   std::exit(1);
 }
 
+Result<> run_suite(int argc, char** argv) {
+  const std::vector<std::string_view> given(argv, argv + argc);
+  const auto has = [&](std::string_view start) {
+    return std::ranges::any_of(given, [&](std::string_view word) { return word.starts_with(start); });
+  };
+  asked_for_help = has("--help");
+  benchmark::SetDefaultTimeUnit(benchmark::kMicrosecond);
+  benchmark::Initialize(&argc, argv, print_help);
+  if (has("--benchmark_repetitions=-") || std::ranges::count(given, "--benchmark_repetitions=0") > 0)
+    return fail("--benchmark_repetitions must be 1 or more");
+  const char* peaks = std::getenv(peaks_variable);
+  const Suite suite{TRY(take_threads(std::span(argv, argc).subspan(1))),
+                    wire::decode<Peaks>(peaks == nullptr ? "" : read_text(peaks)).value_or(Peaks{})};
+  benchmark::AddCustomContext("num_threads", std::to_string(suite.threads));
+  register_benchmarks(suite);
+  CsvReporter shown;
+  CsvReporter saved;
+  benchmark::RunSpecifiedBenchmarks(has("--benchmark_format=csv") ? &shown : nullptr,
+                                    has("--benchmark_out_format=csv") && has("--benchmark_out=") ? &saved : nullptr);
+  if (!std::cout.flush()) return fail("the results could not be written");
+  return {};
+}
+
 }  // namespace
 }  // namespace opscope
 
 int main(int argc, char** argv) {
-  using namespace opscope;
-  asked_for_help = std::ranges::count(std::span(argv, argc), std::string_view("--help")) > 0;
-  benchmark::Initialize(&argc, argv, print_help);
-  const auto threads = take_threads(std::span(argv, argc).subspan(1));
-  if (!threads) {
-    std::fprintf(stderr, "error: %s\n  see: opscope bench --help\n", threads.error().message.c_str());
-    return 1;
-  }
-  const char* peaks = std::getenv(peaks_variable);
-  const Suite suite{*threads, wire::decode<Peaks>(peaks == nullptr ? "" : read_text(peaks)).value_or(Peaks{})};
-  register_benchmarks(suite);
-  benchmark::RunSpecifiedBenchmarks();
-  benchmark::Shutdown();
+  const auto done = opscope::run_suite(argc, argv);
+  if (!done) std::fprintf(stderr, "error: %s\n  see: opscope bench --help\n", done.error().message.c_str());
+  return done ? 0 : 1;
 }

@@ -33,7 +33,7 @@ std::vector<NamedTensor> named(const std::vector<std::string>& names, const std:
   return result;
 }
 
-CallCost cost_of(uint32_t shapes, std::optional<int64_t> macs, std::string_view type,
+CallCost cost_of(uint32_t shapes, std::optional<int64_t> macs, std::string_view type, const Layer* layer,
                  const std::vector<NamedTensor>& inputs, const std::vector<NamedTensor>& outputs) {
   std::vector<Tensor> read;
   std::vector<Tensor> written;
@@ -45,7 +45,7 @@ CallCost cost_of(uint32_t shapes, std::optional<int64_t> macs, std::string_view 
   for (const NamedTensor& output : outputs) {
     if (written.empty() || output.tensor.known()) written.push_back(output.tensor);
   }
-  const auto traffic = count_bytes(type, read, written);
+  const auto traffic = count_bytes(type, layer, read, written);
   return traffic ? CallCost{shapes, macs, traffic->bytes, traffic->written_bytes} : CallCost{shapes, macs};
 }
 
@@ -139,10 +139,10 @@ ResolvedModel resolve_by_structure(const SourceIndex& source, const Trace& trace
                               named(site.inputs, op.first_shapes().inputs),
                               named(site.outputs, op.first_shapes().outputs)};
     for (NamedTensor& input : resolved.inputs) input.constant = !input.name.empty() && !variable.contains(input.name);
-    resolved.precision =
-        onnx_precision(site, resolved, matching[i].empty() ? nullptr : &source.graph.layers[matching[i][0]]);
+    const Layer* principal = matching[i].empty() ? nullptr : &source.graph.layers[matching[i][0]];
+    resolved.precision = onnx_precision(site, resolved, principal);
 
-    if (!matching[i].empty()) resolved.stored_as = stored_type(source.graph, source.graph.layers[matching[i][0]]);
+    if (principal != nullptr) resolved.stored_as = stored_type(source.graph, *principal);
 
     // A layer that the runtime split in two counts once.
     std::vector<int> own = matching[i];
@@ -154,7 +154,7 @@ ResolvedModel resolve_by_structure(const SourceIndex& source, const Trace& trace
       const Shapes& shapes = op.shapes.at(op.calls[call]);
       const bool lost = matching[i].empty() && has_macs(resolved.kind);
       resolved.costs.push_back(cost_of(op.calls[call], lost ? std::nullopt : macs_of_call(source, own, op, calls, call),
-                                       site.type, named(site.inputs, shapes.inputs),
+                                       site.type, principal, named(site.inputs, shapes.inputs),
                                        named(site.outputs, shapes.outputs)));
     }
     model.operators.push_back(std::move(resolved));
@@ -193,13 +193,14 @@ std::optional<ResolvedModel> resolve_by_order(const SourceIndex& source, const T
       op.kind = model.layers[matching[i][0]].kind;
       std::ranges::transform(layer.inputs, std::back_inserter(op.inputs), as_run);
       std::ranges::transform(layer.outputs, std::back_inserter(op.outputs), as_run);
-      op.costs = {cost_of(0, count_macs(layer, graph.tensors(layer.inputs)), layer.type, op.inputs, op.outputs)};
+      op.costs = {
+          cost_of(0, count_macs(layer, graph.tensors(layer.inputs)), layer.type, &layer, op.inputs, op.outputs)};
     } else if (fp16 && converted < external.size()) {
       const int id = external[converted++];
       op.inputs = {graph.values[id]};
       op.outputs = {as_run(id)};
       if (graph.values[id].producer != none) std::swap(op.inputs, op.outputs);
-      op.costs = {cost_of(0, 0, "Cast", op.inputs, op.outputs)};
+      op.costs = {cost_of(0, 0, "Cast", nullptr, op.inputs, op.outputs)};
     } else {
       op.kind = kind_of_type(operators[i].site->type);
       op.costs = {{.macs = 0}};

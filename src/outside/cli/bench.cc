@@ -30,7 +30,8 @@ Result<> become_suite(std::span<char*> arguments) {
   const bool only_asks = std::ranges::any_of(arguments, [](std::string_view argument) {
     return argument == "--help" || argument == "--benchmark_list_tests" || argument == "--benchmark_list_tests=true";
   });
-  const Descriptor peaks = only_asks ? Descriptor() : TRY(share_peaks());
+  const auto peaks = only_asks ? Descriptor() : share_peaks();
+  if (!peaks) print_warning(peaks.error().message + ", so there is no of_peak");
   std::string name = "opscope bench";
   std::vector<char*> words = {name.data()};
   words.insert(words.end(), arguments.begin(), arguments.end());

@@ -13,7 +13,7 @@ namespace {
 class RunCommand : public Command {
  public:
   std::vector<Option> options() override {
-    std::vector<Option> all = model_options(run_.model);
+    std::vector<Option> all = model_options(model_);
     all.insert(all.end(),
                {
                    {"--time", "DURATION", "How long to measure, such as 500ms (default 2s)",
@@ -30,8 +30,10 @@ class RunCommand : public Command {
   int execute() override {
     if (timed_ && run_.budget.runs != 0)
       return print_error({"--time and --runs exclude each other", "give one of them"}, exit_usage);
-    catch_interrupts();
-    const auto trace = run_model(run_, ProgressBar().callback());
+    auto plan = make_plan(model_);
+    if (!plan) return print_error(plan.error());
+    catch_interrupts();  // until here there is nothing to report or clean up
+    const auto trace = run_model(std::move(*plan), run_, ProgressBar().callback());
     const int status =
         trace ? presentation_.print(summarise(*trace, false), Detail::overview) : print_error(trace.error());
     return interrupt_count() > 0 ? 128 + last_interrupt_signal() : status;
@@ -57,6 +59,7 @@ class RunCommand : public Command {
     return {};
   }
 
+  ModelOptions model_;
   RunOptions run_;
   bool timed_ = false;
   Presentation presentation_;

@@ -33,8 +33,12 @@ Extent object_extent(std::string_view text, size_t at) {
 }  // namespace
 
 std::string_view json_array_start(std::string_view bytes) {
-  const size_t start = bytes.find_first_not_of(" \t\r\n\xEF\xBB\xBF");
-  return start != npos && bytes[start] == '[' ? bytes.substr(start) : std::string_view();
+  const std::string_view head = bytes.substr(0, size_t{1} << 16);
+  for (size_t start = head.find('['); start != npos; start = head.find('[', start + 1)) {
+    const size_t first = head.find_first_not_of(" \t\r\n", start + 1);
+    if (first != npos && head[first] == '{') return bytes.substr(start);
+  }
+  return {};
 }
 
 JsonEventsEnd for_each_json_event(std::string_view array, const std::function<bool(std::string_view)>& take) {

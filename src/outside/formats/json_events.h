@@ -14,7 +14,7 @@ struct JsonEventsEnd {
   int64_t invalid = 0;
 };
 
-// The bytes from the array's '[' on, past a byte-order mark and white space; empty if there is none.
+// The bytes from the first array of objects on, past up to 64 KiB of other text; empty if there is none.
 std::string_view json_array_start(std::string_view bytes);
 
 // Calls `take` with the text of each object of the array. It returns false for one that is invalid.

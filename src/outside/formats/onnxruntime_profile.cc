@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "common/base/text.h"
+#include "common/base/units.h"
 #include "common/base/wire.h"
 #include "common/graph/kinds.h"
 #include "outside/formats/json_events.h"
@@ -25,9 +26,9 @@ std::string_view text(const Json& json) {
 std::optional<int64_t> microseconds_as_ns(const Json& json) {
   int64_t whole = 0;
   if (json.get(whole) == simdjson::SUCCESS && whole >= 0 && whole < latest_time_ns / 2000) return whole * 1000;
-  double value = 0;  // a tool that rewrote the file may have made it 12.0
-  if (json.get(value) == simdjson::SUCCESS && value >= 0 && value < 1e15) return std::llround(value * 1000);
-  return std::nullopt;
+  double value = 0;  // a tool that rewrote the file may have made it 12.0 or "12"
+  if (json.get(value) != simdjson::SUCCESS) value = parse_number<double>(text(json)).value_or(-1);
+  return value >= 0 && value < 1e15 ? std::optional<int64_t>(std::llround(value * 1000)) : std::nullopt;
 }
 
 uint32_t id(const Json& json) {
@@ -60,11 +61,12 @@ class Importer {
   bool add_event(std::string_view json) {
     const Json event = parser_.parse(json.data(), json.size());
     if (event.error() != simdjson::SUCCESS) return false;
-    const std::string_view category = text(event["cat"]);
+
     const std::string_view name = text(event["name"]);
     constexpr std::string_view suffix = "_kernel_time";
-    const bool is_node = category == "Node" && name.ends_with(suffix);
-    if (!is_node && category != "Session") return true;
+    const bool is_node = name.ends_with(suffix);
+    const bool is_load = name.starts_with("model_loading") || name == "session_initialization";
+    if (!is_node && (text(event["cat"]) == "Node" || (!is_load && name != "model_run"))) return true;
 
     const auto start = microseconds_as_ns(event["ts"]);
     const auto duration = microseconds_as_ns(event["dur"]);
@@ -77,7 +79,7 @@ class Importer {
                shapes_of(arguments));
     } else if (name == "model_run") {
       trace_.runs.push_back({*start, *start + *duration});
-    } else if (name.starts_with("model_loading") || name == "session_initialization") {
+    } else {
       trace_.load_ns = std::min(trace_.load_ns.value_or(0) + *duration, latest_time_ns);
     }
     return true;

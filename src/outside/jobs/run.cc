@@ -12,7 +12,7 @@ namespace {
 namespace fs = std::filesystem;
 
 // Where the trace will be renamed to: through any link, and never over what is not ours to replace.
-Result<Path> destination_of(const RunOptions& options) {
+Result<Path> destination_of(const RunOptions& options, const LoadRequest& load) {
   std::error_code error;
   Path path = fs::weakly_canonical(fs::absolute(options.output, error), error);
   if (error)
@@ -21,8 +21,8 @@ Result<Path> destination_of(const RunOptions& options) {
     return fail(fmt::format("-o {}: it is not a regular file", options.output.native()),
                 "give the path of a file to write");
   }
-  std::vector<Path> read = {options.model.model};
-  for (const Setting& input : options.model.inputs) read.emplace_back(input.value);
+  std::vector<Path> read = {load.model};
+  for (const Setting& input : load.inputs) read.emplace_back(input.value);
   for (const Path& other : read) {
     if (fs::equivalent(path, other, error)) {
       return fail(fmt::format("-o {}: that would replace a file that this run reads", options.output.native()),
@@ -34,12 +34,11 @@ Result<Path> destination_of(const RunOptions& options) {
 
 }  // namespace
 
-Result<Trace> run_model(const RunOptions& options, const Progress& progress) {
-  Plan plan = TRY(make_plan(options.model));
+Result<Trace> run_model(Plan plan, const RunOptions& options, const Progress& progress) {
   plan.worker.counters = options.counters;
   const ScratchFolder scratch = TRY(ScratchFolder::create());
   const bool keep = !options.output.empty();
-  Path destination = keep ? TRY(destination_of(options)) : scratch.path() / "run";
+  Path destination = keep ? TRY(destination_of(options, plan.worker.load)) : scratch.path() / "run";
   const auto make_trace = [&] {
     return tracefile::TraceFile::create(destination.parent_path(), destination.filename().native().substr(0, 200));
   };

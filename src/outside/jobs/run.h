@@ -1,4 +1,4 @@
-// `opscope run` as a function: a model in, its trace out.
+// `opscope run` as a function: a planned model in, its trace out.
 #pragma once
 
 #include "common/base/units.h"
@@ -10,13 +10,12 @@
 namespace opscope {
 
 struct RunOptions {
-  ModelOptions model;
   Budget budget{.time_ns = 2 * second_ns};
   std::vector<std::string> counters;
   Path output;  // where to keep the trace, if anywhere
 };
 
 // The trace is read back from its file, so it is what `report` will see.
-Result<Trace> run_model(const RunOptions& options, const Progress& progress);
+Result<Trace> run_model(Plan plan, const RunOptions& options, const Progress& progress);
 
 }  // namespace opscope

@@ -43,9 +43,18 @@ std::vector<std::string> warnings_of(const Trace& trace) {
 }  // namespace
 
 Profile summarise(const Trace& trace, bool all_runs) {
-  return {
+  Profile profile{
       trace.source,         trace.measurement, trace.machine, latency_of(trace, all_runs), break_down(trace, all_runs),
       tensor_memory(trace), warnings_of(trace)};
+  const auto& rows = profile.breakdown.rows;
+  if (const auto fast = std::ranges::find_if(rows, [](const Row& row) { return row.of_peak() > 1.05; });
+      fast != rows.end()) {
+    profile.warnings.push_back(
+        fmt::format("\"{}\" beat its bound: its kernel takes a shortcut, or the peaks are low and opscope machine "
+                    "should measure them again",
+                    fast->name));
+  }
+  return profile;
 }
 
 }  // namespace opscope

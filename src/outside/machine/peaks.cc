@@ -10,6 +10,7 @@
 #include <atomic>
 #include <cstring>
 #include <functional>
+#include <future>
 #include <thread>
 
 #include "common/base/files.h"
@@ -126,12 +127,13 @@ Exercise memory_exercise(MemoryKernel kernel, Arena& arena, size_t skipped) {
   }};
 }
 
-// Half of a thread's share of the cache, but no more than is needed to miss the one before it.
+// Half of a thread's share of the cache, but no more, and no less, than is needed to miss the one before it.
 size_t working_set(const std::vector<MemoryPeak>& caches, size_t level, int threads) {
   const auto share = [&](size_t i) {
     return static_cast<size_t>(caches[i].size_bytes) * std::min(caches[i].copies, threads) / threads;
   };
-  const size_t bytes = level == 0 ? share(0) / 2 : std::min(share(level) / 2, 4 * share(level - 1));
+  const size_t bytes =
+      level == 0 ? share(0) / 2 : std::clamp(share(level) / 2, share(level - 1) * 3 / 2, share(level - 1) * 4);
   return std::max<size_t>(bytes / 1024, 1) * 1024;
 }
 
@@ -141,21 +143,32 @@ size_t arena_bytes(const std::vector<MemoryPeak>& caches, size_t threads) {
   return std::max(std::min(std::clamp(4 * cached, 128 * mebibyte, 768 * mebibyte), room), threads * 8 * mebibyte);
 }
 
-void run_pinned(const std::vector<int>& cores, const std::function<void(int)>& work) {
+// No thread works until all have started, since those that had would wait for ever for one that could not.
+Result<> run_pinned(const std::vector<int>& cores, const std::function<void(int)>& work) {
+  std::promise<bool> all_started;
+  const std::shared_future<bool> go = all_started.get_future();
   std::vector<std::jthread> threads;
-  for (int thread = 0; thread < std::ssize(cores); ++thread) {
-    threads.emplace_back([&, thread] {
-      cpu_set_t core{};
-      CPU_SET(cores[thread], &core);
-      if (cores.size() > 1) sched_setaffinity(0, sizeof core, &core);
-      work(thread);
-    });
+  try {
+    for (int thread = 0; thread < std::ssize(cores); ++thread) {
+      threads.emplace_back([&, go, thread] {
+        cpu_set_t core{};
+        CPU_SET(cores[thread], &core);
+        if (cores.size() > 1) sched_setaffinity(0, sizeof core, &core);
+        if (go.get()) work(thread);
+      });
+    }
+  } catch (const std::system_error& error) {
+    all_started.set_value(false);
+    return fail(fmt::format("cannot start a thread for each core to measure the peaks: {}", error.what()),
+                "raise ulimit -u or -v, or use fewer cores with taskset");
   }
+  all_started.set_value(true);
+  return {};
 }
 
 // Fills in one column of `peaks`, whose compute entries are those of `kernels`.
-void measure_column(Peaks& peaks, double Rate::* column, const std::vector<ComputeKernel>& kernels,
-                    const std::vector<int>& cores, const Mapping& buffer) {
+Result<> measure_column(Peaks& peaks, double Rate::* column, const std::vector<ComputeKernel>& kernels,
+                        const std::vector<int>& cores, const Mapping& buffer) {
   const int threads = static_cast<int>(cores.size());
   Arena arena{buffer.get(), buffer.get_deleter().size / threads / mebibyte * mebibyte,
               std::vector<Arena::Place>(threads)};
@@ -177,8 +190,9 @@ void measure_column(Peaks& peaks, double Rate::* column, const std::vector<Compu
   }
 
   Contest contest(exercises, threads, column == &Rate::one_thread ? one_thread_ns : all_threads_ns);
-  run_pinned(cores, [&](int thread) { contest.take_part(thread); });
+  TRY(run_pinned(cores, [&](int thread) { contest.take_part(thread); }));
   for (size_t i = 0; i < exercises.size(); ++i) rates[i]->*column = std::max(rates[i]->*column, exercises[i].best);
+  return {};
 }
 
 // Keeps the fastest way for each type. Without FP16 arithmetic, runtimes convert and use FP32's.
@@ -209,12 +223,20 @@ Result<Peaks> measure_peaks() {
   madvise(address, size, MADV_HUGEPAGE);
   // Each thread touches its own part first, which puts it in that core's own memory.
   const size_t part = size / cores.size() / mebibyte * mebibyte;
-  run_pinned(cores, [&](int thread) {
+  TRY(run_pinned(cores, [&](int thread) {
     std::memset(buffer.get() + thread * part, 1, thread + 1 < std::ssize(cores) ? part : size - thread * part);
-  });
+  }));
 
-  measure_column(peaks, &Rate::one_thread, kernels, {cores[0]}, buffer);
-  measure_column(peaks, &Rate::all_threads, kernels, cores, buffer);
+  TRY(measure_column(peaks, &Rate::one_thread, kernels, {cores[0]}, buffer));
+  TRY(measure_column(peaks, &Rate::all_threads, kernels, cores, buffer));
+  if (cores.size() == 1) {
+    // The two columns measured the same thing.
+    const auto merge = [](Rate& rate) {
+      rate.one_thread = rate.all_threads = std::max(rate.one_thread, rate.all_threads);
+    };
+    for (ComputePeak& peak : peaks.compute) merge(peak.macs);
+    for (MemoryPeak& level : peaks.memory) merge(level.read_bytes), merge(level.mixed_bytes);
+  }
   peaks.compute = best_of_each_type(std::move(peaks.compute));
   return peaks;
 }

@@ -26,7 +26,9 @@ template <class... Chains>
 HWY_INLINE int64_t multiply_add_chains(int64_t rounds, Chains... chains) {
   const Vector a = hn::Set(Floats(), unknown);
   const Vector b = hn::Set(Floats(), unknown);
-  for (int64_t i = 0; i < rounds; ++i) ((chains = hn::MulAdd(chains, a, b)), ...);
+  // Arm's instruction overwrites its addend. On x86 a chain is a factor, or without FMA the product would be hoisted.
+  for (int64_t i = 0; i < rounds; ++i)
+    ((chains = HWY_ARCH_X86 ? hn::MulAdd(chains, a, b) : hn::MulAdd(a, b, chains)), ...);
   result = (hn::GetLane(chains) + ...);
   return rounds * static_cast<int64_t>(sizeof...(chains) * hn::Lanes(Floats()));
 }

@@ -47,8 +47,9 @@ Result<Reply> Worker::ask(const Request& request, std::string_view doing) {
   const auto message = receive_message(channel_.get());
   if (!message) return tl::unexpected(explain_death(doing));
   Reply reply = TRY(wire::decode<Reply>(*message));
-  if (reply.error) return tl::unexpected(*reply.error);
-  return reply;
+  if (!reply.error) return reply;
+  process_.kill();
+  return tl::unexpected(*reply.error);
 }
 
 // An interrupt leaves the worker a second to answer, and then ends it.
