@@ -173,8 +173,9 @@ Breakdown break_down(const Trace& trace, bool all_runs) {
     if (totals.calls == 0) continue;
     Row& row = breakdown.rows.emplace_back(plain_row(site, totals, trace.shapes[totals.first_shapes]));
     if (trace.model && resolved[site.id] != nullptr) add_model(row, trace, *resolved[site.id], tally);
-    for (size_t i = 0; i < breakdown.counters.size(); ++i)
-      row.counts.push_back(counts[site.id].of(breakdown.counters[i], trace.counters, row.calls));
+    for (const std::string& counter : breakdown.counters) {
+      row.counts.push_back(counts[site.id].of(counter, trace.counters, row.calls));
+    }
     if (row.bound_ns > 0 && breakdown.runs > 0)
       breakdown.bound_ns = breakdown.bound_ns.value_or(0) + row.bound_ns / static_cast<double>(breakdown.runs);
     row_sites.push_back(&site);

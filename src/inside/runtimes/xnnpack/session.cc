@@ -21,7 +21,7 @@ Result<> Session::create() {
   // The hint flag would stay in FP32 without a word.
   const uint32_t flags = model_.force_fp16 ? XNN_FLAG_FORCE_FP16_INFERENCE : 0;
   xnn_runtime_t created = nullptr;
-  const auto made =
+  auto made =
       check(xnn_create_runtime_v4(subgraph_.get(), nullptr, nullptr, pool_.get(), flags, &created), "create a runtime");
   runtime_.reset(created);
   if (made || !model_.force_fp16) return made;
