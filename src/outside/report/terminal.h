@@ -1,6 +1,7 @@
 // Text measured and cut by the columns that it takes in a terminal. It must be printable() already.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
