@@ -8,6 +8,7 @@ from pathlib import Path
 from harness import OPSCOPE, PROGRAMS, WORKERS, Side, compare, output, show
 
 TWIN = PROGRAMS / "bench-twin"
+SECONDS_EACH = float(os.environ.get("SECONDS_EACH", "4"))  # and never fewer than 8 pairs
 
 
 def taken_over(program: Path, name: str, script: Path) -> Side:
@@ -34,6 +35,8 @@ def suite(scratch: Path) -> None:
     ).split():
         alone = f"{reported_us(name, OPSCOPE, 'bench'):9,.0f} and {reported_us(name, TWIN):9,.0f} µs"
         ratio = compare(
-            taken_over(TWIN, name, scratch / "a"), taken_over(WORKERS / "worker-bench", name, scratch / "b"), 4
+            taken_over(TWIN, name, scratch / "a"),
+            taken_over(WORKERS / "worker-bench", name, scratch / "b"),
+            SECONDS_EACH,
         )
         show(name.removesuffix("/real_time"), f"{alone}   {ratio}", "3%", abs(ratio.ratio - 1) <= 0.03)
