@@ -38,6 +38,14 @@ def test_a_trace_of_each_format_version_opens_whole(name, macs, rows):
     assert_adds_up(profile)
 
 
+def test_a_format_1_trace_keeps_its_peaks_and_counters():
+    profile = result("report", DATA / "format-1-counters.trace")
+    assert (profile["source"]["complete"], profile["source"]["invalid"], len(profile["ops"])) == (True, 0, 66)
+    assert [peak["type"] for peak in profile["machine"]["peaks"]["compute"]] == ["fp32", "fp16", "int8"]
+    assert all(row["counters"]["page-faults"] is not None for row in profile["ops"])
+    assert all(row["of_peak"] > 0 for row in profile["ops"] if row["macs"])
+
+
 def test_a_cut_trace_is_marked_incomplete():
     whole = (DATA / "format-1-xnnpack.trace").read_bytes()
     Path("cut.trace").write_bytes(whole[:-2000])
