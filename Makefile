@@ -21,6 +21,8 @@ build-tests:
 	@scripts/python.sh
 	$(CONFIGURE) test
 	cmake --build --preset test $(JOBS)
+	cmake --log-level=WARNING --preset aarch64 -DOPSCOPE_TESTS=ON
+	cmake --build --preset aarch64 $(JOBS)
 
 test: build-tests lint
 	ctest --preset test
@@ -38,7 +40,7 @@ test-long: build-tests
 	cmake --build --preset tsan $(JOBS) --target recorder-tests
 	ctest --preset tsan
 	$(CONFIGURE) asan
-	cmake --build --preset asan $(JOBS) --target unit-tests recorder-tests
+	cmake --build --preset asan $(JOBS) --target unit-tests recorder-tests api-tests
 	ctest --preset asan
 	scripts/fuzz.sh
 

@@ -27,7 +27,6 @@ target_link_libraries(bench-take-over PRIVATE common_base ${CMAKE_DL_LIBS})
 # XNNPACK's own model benchmark, from the source of the embedded library and linked to that library.
 # It is slow to compile, so only `make bench` builds it.
 if(EXISTS ${OPSCOPE_XNNPACK_TREE}/bench/models/benchmark.cc)
-  enable_language(C)
   set(tree ${OPSCOPE_XNNPACK_TREE})
   file(GLOB models ${tree}/bench/models/*.cc)
   add_executable(bench-twin EXCLUDE_FROM_ALL ${models} ${tree}/bench/utils.cc ${tree}/src/allocator.c twin_allocator.c)

@@ -1,11 +1,13 @@
 # The libraries that come from the system. scripts/packages.sh installs them on Debian.
 
-find_package(benchmark REQUIRED)
-find_package(CLI11 REQUIRED)
+if(NOT OPSCOPE_LIBRARY_ONLY)
+  find_package(benchmark REQUIRED)
+  find_package(CLI11 REQUIRED)
+  find_package(hwy REQUIRED)
+  find_package(nlohmann_json REQUIRED)
+  find_package(simdjson REQUIRED)
+endif()
 find_package(fmt 9 REQUIRED)
-find_package(hwy REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_package(simdjson REQUIRED)
 find_package(Threads REQUIRED)
 find_package(tl-expected REQUIRED)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)

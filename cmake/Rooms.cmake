@@ -1,9 +1,12 @@
 # Each folder of src/ is one target, named for its path: inside/probe is inside_probe.
 
 function(opscope_room folder)
-  cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" "USES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 ARG "" "ONLY" "USES;LIBRARIES")
   string(REPLACE "/" "_" target ${folder})
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  if(ARG_ONLY)
+    set(sources ${folder}/${ARG_ONLY})
+  endif()
   add_library(${target} STATIC ${sources})
   target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   list(TRANSFORM ARG_USES REPLACE "/" "_")
@@ -14,14 +17,13 @@ endfunction()
 function(opscope_private target)
   set_target_properties(${target} PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${OPSCOPE_LIB_DIR} LIBRARY_OUTPUT_DIRECTORY ${OPSCOPE_LIB_DIR}
-    BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN")
+    BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN;$ORIGIN/..")
 endfunction()
 
 # For what shares a process with a user's runtime, which may need a newer libstdc++ than the system's.
 # libgcc_s stays shared: with a static one, an exception that crosses a probe aborts the program.
-function(opscope_inside target)
-  opscope_private(${target})
+function(opscope_hide_libstdcxx target)
   if(NOT OPSCOPE_SANITIZE)
-    target_link_options(${target} PRIVATE -static-libstdc++ -Wl,--exclude-libs,ALL)
+    target_link_options(${target} PRIVATE -static-libstdc++ -Wl,--exclude-libs,libstdc++.a)
   endif()
 endfunction()

@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-BUILD = ROOT / "build"
+BUILDS = [ROOT / "build-aarch64", ROOT / "build"]  # a file that is in both is checked as the last builds it
 TOOLS = Path(sys.executable).parent
 CACHE = Path(os.environ.get("OPSCOPE_CACHE") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "opscope")
 PASSED = CACHE.expanduser() / "clang-tidy"
@@ -25,8 +25,10 @@ def succeeds(*command: str | Path) -> bool:
 
 
 def cpp_files() -> list[Path]:
-    folders = [ROOT / name for name in ("src", "tests", "bench")]
-    return sorted(path for folder in folders for path in folder.rglob("*") if path.suffix in (".cc", ".h"))
+    folders = [ROOT / name for name in ("src", "include", "tests", "bench", "examples")]
+    return sorted(
+        path for folder in folders for path in folder.rglob("*") if path.suffix in (".c", ".cc", ".h", ".hpp")
+    )
 
 
 @cache
@@ -34,24 +36,24 @@ def digest(path: Path) -> bytes:
     return hashlib.sha256(path.read_bytes()).digest()
 
 
-def includes_by_source() -> dict[Path, list[Path]]:
+def includes_by_source(build: Path) -> dict[Path, list[Path]]:
     """From the build's own record: for each object, its source and then every header."""
-    resolve = cache(lambda name: (BUILD / name).resolve())
+    resolve = cache(lambda name: (build / name).resolve())
     result = {}
-    for block in output("ninja", "-C", BUILD, "-t", "deps").split("\n\n"):
+    for block in output("ninja", "-C", build, "-t", "deps").split("\n\n"):
         if files := [resolve(line.strip()) for line in block.splitlines() if line.startswith("    ")]:
             result[files[0]] = files
     return result
 
 
-def tidy(source: Path, command: str, files: list[Path]) -> bool:
+def tidy(source: Path, build: Path, command: str, files: list[Path]) -> bool:
     key = hashlib.sha256(command.replace(str(ROOT), "").encode())
     for path in [*files, *(folder / ".clang-tidy" for folder in source.parents if folder.is_relative_to(ROOT))]:
         key.update(digest(path) if path.exists() else b"")
     mark = PASSED / key.hexdigest()
     if mark.exists():
         return True
-    done = subprocess.run(["clang-tidy-19", "--quiet", "-p", BUILD, source], capture_output=True, text=True)
+    done = subprocess.run(["clang-tidy-19", "--quiet", "-p", build, source], capture_output=True, text=True)
     print(f"clang-tidy {source.relative_to(ROOT)}\n{done.stdout}", end="", flush=True)
     if done.returncode == 0:
         mark.touch()
@@ -61,11 +63,14 @@ def tidy(source: Path, command: str, files: list[Path]) -> bool:
 def tidy_all() -> bool:
     PASSED.mkdir(parents=True, exist_ok=True)
     version = output("clang-tidy-19", "--version").splitlines()[0]
-    includes = includes_by_source()
-    commands = {Path(e["file"]): e["command"] for e in json.loads((BUILD / "compile_commands.json").read_text())}
-    sources = [path for path in cpp_files() if path in commands]
+    jobs = {}
+    for build in BUILDS:
+        includes = includes_by_source(build)
+        for entry in json.loads((build / "compile_commands.json").read_text()):
+            if (source := Path(entry["file"])) in includes:
+                jobs[source] = (source, build, version + entry["command"], includes[source])
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        return all(list(pool.map(lambda path: tidy(path, version + commands[path], includes[path]), sources)))
+        return all(list(pool.map(lambda path: tidy(*jobs[path]), [path for path in cpp_files() if path in jobs])))
 
 
 def main() -> bool:

@@ -13,7 +13,9 @@ else
   packages+=(clang-19) # to build it
 fi
 case "$1" in
-test) packages+=(python3-venv libgtest-dev libgmock-dev librapidcheck-dev clang-format-19 clang-tidy-19) ;;
+test) packages+=(python3-venv libgtest-dev libgmock-dev librapidcheck-dev clang-format-19 clang-tidy-19 libblas-dev
+  qemu-user)
+  [ "$(uname -m)" = aarch64 ] || packages+=(g++-aarch64-linux-gnu) ;;
 fuzz) packages+=(clang-19 libclang-rt-19-dev) ;;
 esac
 

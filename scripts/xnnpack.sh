@@ -3,6 +3,7 @@
 # Usage: xnnpack.sh [SOURCE_FOLDER]
 set -euo pipefail
 source "$(dirname "$0")/common.sh"
+source "$root/scripts/trixie.sh"
 
 commit=4ea82e595b36106653175dcb04b2aa532660d0d8
 version=0.0~git20241108.4ea82e5
@@ -23,30 +24,14 @@ export CXX=${XNNPACK_CXX:-$(command -v clang++-19 || command -v clang++ || echo 
 name+=-$(basename "$CC")
 prefix=$cache/$name
 lock "$name"
-if [ -f "$prefix/done" ]; then echo "$prefix"; exit; fi
+if [ -f "$prefix/done" ] && [ -f "$prefix/static.a" ]; then echo "$prefix"; exit; fi
 
 rm -rf "$prefix"
 mkdir -p "$prefix"/{work,lib,include}
 cd "$prefix/work"
 
-debian_mirror() (
-  source /etc/os-release
-  [ "$ID" = debian ] || exit 0
-  apt-get indextargets --no-release-info --format '$(REPO_URI)' "Release: ${VERSION_CODENAME:-}" 'Component: main' | sed -n 1p
-)
-
-# An apt state of our own needs no root and leaves the system's alone.
-trixie() {
-  apt-get -qq -o "Dir::State=$PWD/apt" -o Dir::State::status=/dev/null -o "Dir::Cache=$PWD/apt/cache" \
-    -o "Dir::Etc::sourcelist=$PWD/apt/sources.list" -o Dir::Etc::sourceparts=/dev/null \
-    -o APT::Sandbox::User="$(id -un)" "$@"
-}
-
 fetch_debian_dependencies() {
-  mkdir -p apt/lists/partial apt/cache/archives/partial
-  printf '%s [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] %s trixie main\n' \
-    deb "$mirror" deb-src "$mirror" >apt/sources.list
-  trixie update
+  prepare_trixie "$mirror"
   trixie download libpthreadpool{0,-dev}="$pthreadpool_version*" libcpuinfo{0,-dev}="$cpuinfo_version*"
   for package in *.deb; do dpkg-deb -x "$package" unpacked; done
   cp -P unpacked/usr/lib/*/lib{pthreadpool,cpuinfo}.so* "$prefix/lib"
@@ -86,6 +71,9 @@ build() {
   cmake --build build --target XNNPACK -j "$(nproc)"
   cp -P build/libXNNPACK.so* "$prefix/lib"
   cp "$prefix/source/include/xnnpack.h" "$prefix/include"
+  # For the test of a program that links it statically.
+  find build/CMakeFiles -path '*.dir/*' -name '*.o' -print0 | xargs -0 ar qc "$prefix/static.a"
+  ranlib "$prefix/static.a"
   if [ -z "$mirror" ]; then
     cp build/pthreadpool/libpthreadpool.a build/cpuinfo/libcpuinfo.a "$prefix/lib"
     cp build/{pthreadpool,cpuinfo}-source/include/*.h "$prefix/include"

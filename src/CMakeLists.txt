@@ -6,23 +6,44 @@ opscope_room(common/graph USES common/base)
 
 opscope_room(inside/probe USES common/tracefile)
 opscope_room(inside/runner USES common/tracefile)
-opscope_room(inside/runtimes/xnnpack USES inside/probe inside/runner common/graph LIBRARIES xnnpack_headers)
-opscope_room(inside/runtimes/onnxruntime USES inside/probe inside/runner LIBRARIES ${CMAKE_DL_LIBS})
-target_compile_definitions(inside_runtimes_xnnpack PRIVATE OPSCOPE_XNNPACK_VERSION="${OPSCOPE_XNNPACK_VERSION}")
+foreach(runtime acl blas onednn pytorch threads)
+  opscope_room(inside/runtimes/${runtime} USES inside/probe)
+  list(APPEND runtimes inside/runtimes/${runtime})
+endforeach()
+opscope_room(inside/runtimes/onnxruntime USES inside/probe inside/runner common/graph LIBRARIES ${CMAKE_DL_LIBS})
+if(OPSCOPE_LIBRARY_ONLY)
+  opscope_room(inside/runtimes/xnnpack USES inside/probe ONLY probe.cc)
+else()
+  opscope_room(inside/runtimes/xnnpack USES inside/probe inside/runner common/graph LIBRARIES xnnpack_headers)
+  target_compile_definitions(inside_runtimes_xnnpack PRIVATE OPSCOPE_XNNPACK_VERSION="${OPSCOPE_XNNPACK_VERSION}")
+endif()
+configure_file(inside/runtimes/pytorch/modules.py ${OPSCOPE_LIB_DIR}/modules.py COPYONLY)
+opscope_room(inside/agent USES ${runtimes} inside/runtimes/onnxruntime inside/runtimes/xnnpack)
 
-add_library(opscope-agent SHARED inside/agent/agent.cc)
-target_link_libraries(opscope-agent PRIVATE inside_runtimes_xnnpack inside_runtimes_onnxruntime)
-target_link_options(opscope-agent PRIVATE
-  -Wl,--no-undefined,-z,now,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/inside/agent/exports.map)
-opscope_inside(opscope-agent)
+# The agent and the public API are one library, so that a program which links it has one copy of
+# the probes under `record` too. Programs may not unload it, since runtimes then point into it.
+file(GLOB api_sources CONFIGURE_DEPENDS inside/api/*.cc)
+add_library(opscope-library SHARED ${api_sources})
+target_include_directories(opscope-library PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+target_link_libraries(opscope-library PRIVATE inside_agent)
+target_link_options(opscope-library PRIVATE
+  -Wl,--no-undefined,-z,now,-z,nodelete,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/inside/api/exports.map)
+opscope_hide_libstdcxx(opscope-library)
+set_target_properties(opscope-library PROPERTIES
+  OUTPUT_NAME opscope EXPORT_NAME opscope SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+if(OPSCOPE_LIBRARY_ONLY)
+  return()
+endif()
 
 # One program a runtime, because runtimes clash over symbols. Each is linked to the agent, which
 # acts as it would if preloaded, and so works from a path with a space in it.
 foreach(runtime xnnpack onnxruntime)
   add_executable(worker-${runtime} inside/worker/${runtime}.cc)
   target_link_libraries(worker-${runtime} PRIVATE
-    -Wl,--push-state,--no-as-needed opscope-agent -Wl,--pop-state inside_runtimes_${runtime})
-  opscope_inside(worker-${runtime})
+    -Wl,--push-state,--no-as-needed opscope-library -Wl,--pop-state inside_runtimes_${runtime})
+  opscope_private(worker-${runtime})
+  opscope_hide_libstdcxx(worker-${runtime})
 endforeach()
 target_link_libraries(worker-xnnpack PRIVATE xnnpack)
 

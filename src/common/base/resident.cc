@@ -1,5 +1,7 @@
 #include "common/base/resident.h"
 
+#include <unistd.h>
+
 #include <cstdlib>
 
 #include "common/base/files.h"
@@ -14,5 +16,7 @@ Resident resident_memory(pid_t process) {
   };
   return {bytes("VmRSS:"), bytes("VmHWM:")};
 }
+
+int64_t physical_memory_bytes() { return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE); }
 
 }  // namespace opscope

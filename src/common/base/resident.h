@@ -1,4 +1,4 @@
-// A process's resident memory, as the kernel counts it.
+// A process's resident memory and the machine's, as the kernel counts them.
 #pragma once
 
 #include <sys/types.h>
@@ -13,5 +13,7 @@ struct Resident {
 };
 
 Resident resident_memory(pid_t process);
+
+int64_t physical_memory_bytes();
 
 }  // namespace opscope

@@ -54,6 +54,14 @@ struct Tensor {
   void fields(auto& field) { field(1, type), field(2, dims); }
 };
 
+// A call's integer, flag or list of integers, such as a convolution's strides.
+struct Argument {
+  uint32_t position = 0;
+  std::vector<int64_t> values;
+
+  void fields(auto& field) { field(1, position), field(2, values); }
+};
+
 struct NamedTensor {
   std::string name;
   Tensor tensor;

@@ -32,4 +32,12 @@ std::string printable(std::string_view text) {
   return result;
 }
 
+std::string shell_word(std::string_view word) {
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || contains("%+,-./:=@_", std::string(1, c));
+  };
+  if (!word.empty() && std::ranges::all_of(word, is_plain)) return std::string(word);
+  return fmt::format("'{}'", fmt::join(split(word, '\''), "'\\''"));
+}
+
 }  // namespace opscope

@@ -17,6 +17,9 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 // that a name from a model cannot drive a terminal or break a line.
 std::string printable(std::string_view text);
 
+// `word` as a shell would need it typed.
+std::string shell_word(std::string_view word);
+
 inline bool one_of(std::string_view word, std::initializer_list<std::string_view> words) {
   return std::ranges::find(words, word) != words.end();
 }

@@ -35,6 +35,15 @@ std::optional<int64_t> parse_duration_ns(std::string_view text) {
   return std::nullopt;
 }
 
+std::optional<uint64_t> parse_bytes(std::string_view text) {
+  std::string rest = lowercase(text);
+  if (rest.ends_with('b')) rest.resize(rest.size() - (rest.ends_with("ib") ? 2 : 1));
+  const size_t power = rest.empty() ? 0 : std::string_view("kmgt").find(rest.back()) + 1;
+  if (power != 0) rest.pop_back();
+  const double bytes = std::ldexp(parse_number<double>(rest).value_or(0), 10 * static_cast<int>(power));
+  return bytes >= 1 && bytes < 1e18 ? std::optional(static_cast<uint64_t>(bytes)) : std::nullopt;
+}
+
 std::string format_duration(double ns) {
   static constexpr std::array<std::string_view, 4> units = {" ns", " µs", " ms", " s"};
   return scaled(ns, 1000, units);

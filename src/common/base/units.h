@@ -24,6 +24,8 @@ std::optional<T> parse_number(std::string_view text) {
 
 std::optional<int64_t> parse_duration_ns(std::string_view text);  // "2s", "500ms", "1.5m", "3"
 
+std::optional<uint64_t> parse_bytes(std::string_view text);  // "4G", "500MB", "1.5GiB", "4096"; all binary
+
 std::string format_duration(double ns);                             // "2.41 ms"
 std::string format_bytes(double bytes);                             // "33.0 MiB"
 std::string format_count(double count);                             // "56.5 M"

@@ -31,11 +31,12 @@ enum class Kind : uint8_t {
   quantize,
   shape,
   control,
+  compiled,
 };
 
-inline constexpr std::array<std::string_view, 17> kind_names = {
+inline constexpr std::array<std::string_view, 18> kind_names = {
     "other", "conv",   "depthwise_conv", "matmul", "attention", "recurrent", "norm",  "softmax", "elementwise",
-    "pool",  "reduce", "layout",         "gather", "resize",    "quantize",  "shape", "control"};
+    "pool",  "reduce", "layout",         "gather", "resize",    "quantize",  "shape", "control", "compiled"};
 
 constexpr std::string_view name_of(Level level) { return level_names.at(static_cast<size_t>(level)); }
 

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "common/base/resident.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/graph/attention.h"
@@ -59,7 +60,7 @@ Result<AttentionSizes> sizes_from(std::span<const Setting> settings) {
 
 // A run holds about three of the largest tensor: in, out, and the result.
 Result<> check_memory(const Graph& graph) {
-  const int64_t memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  const int64_t memory = physical_memory_bytes();
   for (const Value& value : graph.values) {
     if (value.tensor.bytes().value_or(INT64_MAX) <= memory / 3) continue;
     return fail(fmt::format("its tensor \"{}\", {}, needs more than a third of this machine's {} of memory", value.name,

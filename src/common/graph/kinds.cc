@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "common/base/text.h"
+#include "common/graph/torch_operators.h"
 
 namespace opscope {
 namespace {
@@ -51,6 +52,17 @@ constexpr auto types_by_kind = std::to_array<std::pair<Kind, std::string_view>>(
     {Kind::quantize, "DequantizeLinear DynamicQuantizeLinear QuantizeLinear"},
     {Kind::shape, "Constant ConstantOfShape EyeLike Range Shape Size"},
     {Kind::control, "BeamSearch GreedySearch If Loop Sampling Scan SequenceMap WhisperBeamSearch"},
+    // oneDNN's and BLAS's
+    {Kind::conv, "convolution deconvolution"},
+    {Kind::matmul, "inner_product matmul sgemm dgemm sgemv dgemv ssyrk dsyrk"},
+    {Kind::recurrent, "rnn"},
+    {Kind::norm, "batch_normalization group_normalization layer_normalization lrn"},
+    {Kind::softmax, "softmax"},
+    {Kind::elementwise, "binary eltwise prelu sum"},
+    {Kind::pool, "pooling"},
+    {Kind::reduce, "reduction"},
+    {Kind::layout, "concat reorder shuffle"},
+    {Kind::resize, "resampling"},
 });
 
 // XNNPACK's names go on with a layout and types: "Convolution (NHWC, F32) DWConv". The first that matches counts.
@@ -85,7 +97,7 @@ Kind kind_of_type(std::string_view type) {
     return table;
   }();
   if (const auto found = kinds.find(type); found != kinds.end()) return found->second;
-  if (!contains(type, " (")) return Kind::other;
+  if (!contains(type, " (")) return torch::kind_of(type);
   for (const auto& [word, kind] : xnnpack_words) {
     if (contains(type, word)) return kind;
   }

@@ -8,7 +8,7 @@
 
 namespace opscope {
 
-// For ONNX's types, ONNX Runtime's, XNNPACK's and those of the built-in models.
+// For the types of ONNX, of each runtime and kernel library, and of the built-in models.
 Kind kind_of_type(std::string_view type);
 
 // Also tells a depthwise convolution from others, where `inputs` has its weights.

@@ -1,11 +1,16 @@
 #include "common/tracefile/clock.h"
 
+#include <cstdlib>
+
 #include "common/base/files.h"
 #include "common/base/text.h"
 
 namespace opscope::tracefile {
 
 Clock best_clock() {
+  // An emulated program's counter is not ours.
+  if (const char* wanted = std::getenv("OPSCOPE_CLOCK"); wanted != nullptr && lowercase(wanted) == "system")
+    return Clock::nanoseconds;
 #if defined(__aarch64__)
   return Clock::counter;
 #else

@@ -30,18 +30,21 @@ struct Header {
   uint64_t capacity;
   std::array<Calibration, 2> calibration;  // at creation; the second is replaced when finished
   uint32_t finished;
-  uint32_t full;  // the capacity or the disk ran out
+  uint32_t full;  // no more chunks are given out: the capacity or the disk ran out, or the command closed it
   // Every probe reads `enabled` at every call, so it shares no cache line with what writers change.
   uint32_t enabled;
   std::array<uint32_t, 15> padding;
-  uint64_t end;  // of the last chunk claimed; it may overshoot `capacity`
+  uint64_t end;  // of the last chunk claimed; readers stop at `capacity` if that is less
   uint64_t dropped;
   uint32_t last_site;
   uint32_t last_shapes;
   uint32_t last_lane;
+  uint32_t last_process;
+  uint64_t stopped;     // the time from which spans are missing, or 0
+  uint32_t marks_runs;  // probes take a runtime's invocations as runs; a worker marks its own instead
   uint32_t reserved;
 };
-static_assert(sizeof(Header) == 160);
+static_assert(sizeof(Header) == 176);
 
 enum class ChunkKind : uint32_t {
   unwritten = 0,
@@ -68,7 +71,8 @@ struct Span {
   uint64_t duration;  // still_open until it ends
   uint32_t site;      // written last; 0 marks the end of a chunk's spans
   uint32_t shapes;    // 0 when there are none
-  uint64_t reserved;
+  uint32_t link;      // shared, in one process, by a call that hands out work and the spans that do it; or 0
+  uint32_t threads;   // that such a call offered the work to
 };
 static_assert(sizeof(Span) == 32);
 
@@ -89,6 +93,13 @@ void publish(T& field, T value) {
 template <class T>
 T observe(const T& field) {
   return std::atomic_ref(const_cast<T&>(field)).load(std::memory_order_acquire);
+}
+
+// Closes the trace to new chunks. What the open chunks still take is later than `stopped`.
+inline void stop(Header& header, uint64_t now) {
+  uint64_t never = 0;
+  std::atomic_ref(header.stopped).compare_exchange_strong(never, now);
+  std::atomic_ref(header.full).store(1);
 }
 
 }  // namespace opscope::tracefile

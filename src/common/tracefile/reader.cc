@@ -19,6 +19,37 @@ void read_records(std::string_view body, Contents& contents) {
   }
 }
 
+uint64_t written_size(const Header& header) { return std::min(observe(header.end), observe(header.capacity)); }
+
+// Calls `visit(chunk, body)` for each, and returns how many stretches of the file make no sense.
+uint64_t for_each_chunk(std::string_view bytes, auto visit) {
+  const uint64_t written = written_size(*reinterpret_cast<const Header*>(bytes.data()));
+  bytes = bytes.substr(0, written);
+  uint64_t damaged = 0;
+  bool in_damage = false;
+  for (uint64_t offset = header_bytes; offset + sizeof(ChunkHeader) <= bytes.size();) {
+    const auto& chunk = *reinterpret_cast<const ChunkHeader*>(&bytes[offset]);
+    // A process that died while claiming a chunk leaves zeros, and the next chunk follows them.
+    const bool unwritten = observe(chunk.kind) == ChunkKind::unwritten;
+    if (unwritten || chunk.size == 0 || chunk.size % chunk_unit != 0 || offset + chunk.size > written) {
+      if (!unwritten && !std::exchange(in_damage, true)) ++damaged;
+      offset += chunk_unit;
+      continue;
+    }
+    in_damage = false;
+    visit(chunk, bytes.substr(offset + sizeof chunk, chunk.size - sizeof chunk));
+    offset += chunk.size;
+  }
+  return damaged;
+}
+
+std::span<const Span> used_spans(std::string_view body) {
+  const std::span slots(reinterpret_cast<const Span*>(body.data()), body.size() / sizeof(Span));
+  const auto used = [](const Span& span) { return observe(span.site) != 0; };
+  const bool full = slots.empty() || used(slots.back());
+  return {slots.begin(), full ? slots.end() : std::ranges::partition_point(slots, used)};
+}
+
 }  // namespace
 
 bool is_trace(std::string_view bytes) { return bytes.starts_with(std::string_view(magic.data(), magic.size())); }
@@ -34,41 +65,23 @@ Result<Contents> read(std::string_view bytes) {
         "upgrade opscope");
   }
 
-  const uint64_t written = std::min(observe(header.end), observe(header.capacity));
-  Contents contents{.complete = header.finished != 0 && written <= bytes.size(), .dropped = observe(header.dropped)};
-  bytes = bytes.substr(0, written);
+  Contents contents{.complete = header.finished != 0 && written_size(header) <= bytes.size(),
+                    .dropped = observe(header.dropped),
+                    .processes = observe(header.last_process),
+                    .stopped = observe(header.stopped)};
   Calibration latest = header.calibration[1];
-  bool in_damage = false;
-
-  for (uint64_t offset = header_bytes; offset + sizeof(ChunkHeader) <= bytes.size();) {
-    const auto& chunk = *reinterpret_cast<const ChunkHeader*>(&bytes[offset]);
-    const ChunkKind kind = observe(chunk.kind);
-    // A process that died while claiming a chunk leaves zeros, and the next chunk follows them.
-    const bool unwritten = kind == ChunkKind::unwritten;
-    const bool sane = chunk.size != 0 && chunk.size % chunk_unit == 0 && offset + chunk.size <= written;
-    if (unwritten || !sane) {
-      if (!unwritten && !std::exchange(in_damage, true)) ++contents.damaged;
-      offset += chunk_unit;
-      continue;
-    }
-    in_damage = false;
-
-    const std::string_view body = bytes.substr(offset + sizeof chunk, chunk.size - sizeof chunk);
-    if (kind == ChunkKind::records) {
-      read_records(body, contents);
-    } else if (kind == ChunkKind::spans || kind == ChunkKind::spans_ns) {
-      const std::span slots(reinterpret_cast<const Span*>(body.data()), body.size() / sizeof(Span));
-      const auto used = [](const Span& span) { return observe(span.site) != 0; };
-      const bool full = slots.empty() || used(slots.back());
-      contents.span_chunks.push_back({chunk.lane,
-                                      chunk.process,
-                                      chunk.thread,
-                                      kind == ChunkKind::spans_ns,
-                                      {slots.begin(), full ? slots.end() : std::ranges::partition_point(slots, used)}});
+  contents.damaged = for_each_chunk(bytes, [&](const ChunkHeader& chunk, std::string_view body) {
+    if (chunk.kind == ChunkKind::spans || chunk.kind == ChunkKind::spans_ns) {
+      const auto spans = used_spans(body);
+      contents.span_chunks.push_back({chunk.lane, chunk.process, chunk.thread, chunk.kind == ChunkKind::spans_ns, spans,
+                                      spans.size_bytes() == body.size()});
     }
     if (header.finished == 0 && chunk.calibration.ticks > latest.ticks) latest = chunk.calibration;
-    offset += chunk.size;
-  }
+  });
+  // After the spans, so that in a trace that is being written each of them has its site.
+  for_each_chunk(bytes, [&](const ChunkHeader& chunk, std::string_view body) {
+    if (chunk.kind == ChunkKind::records) read_records(body, contents);
+  });
 
   if (header.clock == Clock::counter) contents.to_ns = TickConverter(header.calibration[0], latest);
   return contents;

@@ -17,6 +17,7 @@ struct SpanChunk {
   uint32_t thread = 0;
   bool in_nanoseconds = false;
   std::span<const Span> spans;  // up to the first with site 0
+  bool full = false;
 };
 
 struct Record {
@@ -28,7 +29,9 @@ struct Record {
 struct Contents {
   bool complete = false;  // finished by its command, and not cut since
   uint64_t dropped = 0;
-  uint64_t damaged = 0;  // chunks and records that make no sense
+  uint64_t damaged = 0;    // chunks and records that make no sense
+  uint32_t processes = 0;  // that attached
+  uint64_t stopped = 0;    // as in the header
   TickConverter to_ns;
   std::vector<SpanChunk> span_chunks;
   std::vector<Record> records;

@@ -23,10 +23,10 @@ struct ThreadState {
   ChunkHeader* spans;
   ChunkHeader* records;
   uint32_t records_used;
-  tracefile::Span discarded;  // where spans go once the file is full
 };
 
 [[gnu::tls_model("initial-exec")]] constinit thread_local ThreadState state{};
+constinit size_t mapped_size = 0;
 
 uint32_t next_id(uint32_t& last) { return std::atomic_ref(last).fetch_add(1) + 1; }
 void count_drop() { std::atomic_ref(header->dropped).fetch_add(1, std::memory_order_relaxed); }
@@ -37,27 +37,46 @@ int advise(void* start, uint64_t size, int advice) {
   return madvise(static_cast<char*>(start) - before, size + before, advice);
 }
 
+// A thread that is new, or that a fork has copied, has no chunks.
+void join_process() {
+  if (uint32_t wiped = 0; tracefile::observe(*detail::process) == wiped)
+    std::atomic_ref(*detail::process).compare_exchange_strong(wiped, next_id(header->last_process));
+  const uint32_t process = tracefile::observe(*detail::process);
+  if (detail::cursor.process == process) return;
+  state = {};
+  detail::cursor = {.process = process};
+}
+
+// The offset of `size` bytes that are now ours, or 0. The command closes the trace by setting `full`
+// and then moving `end`, so no claim can succeed after it has read the end.
+uint64_t take_room(uint64_t size) {
+  const std::atomic_ref end(header->end);
+  for (uint64_t offset = end.load();;) {
+    if (std::atomic_ref(header->full).load() != 0 || offset + size > tracefile::observe(header->capacity)) return 0;
+    if (end.compare_exchange_weak(offset, offset + size)) return offset;
+  }
+}
+
 // Chunks start small and double, so that thousands of short threads cost little.
 ChunkHeader* claim(ChunkKind kind, ChunkHeader* previous, uint64_t needed) {
   if (tracefile::observe(header->full) != 0) return nullptr;
   const int host_errno = errno;
   const uint64_t doubled = previous != nullptr ? std::min(2 * uint64_t{previous->size}, largest_chunk) : 0;
   const uint64_t size = tracefile::round_up(std::max(doubled, sizeof(ChunkHeader) + needed), tracefile::chunk_unit);
-  const uint64_t offset = std::atomic_ref(header->end).fetch_add(size);
+  const uint64_t offset = take_room(size);
   auto* chunk = reinterpret_cast<ChunkHeader*>(reinterpret_cast<char*>(header) + offset);
 
   // Reserve the blocks first: a store to a sparse mapping on a full disk is SIGBUS in the host.
   // EINVAL is a kernel before 5.14, which cannot tell us.
-  const bool reserved = offset + size <= tracefile::observe(header->capacity) &&
-                        (advise(chunk, size, MADV_POPULATE_WRITE) == 0 || errno == EINVAL);
+  const bool reserved = offset != 0 && (advise(chunk, size, MADV_POPULATE_WRITE) == 0 || errno == EINVAL);
   // Finished chunks would otherwise count as the program's memory. Their contents stay in the file.
-  if (reserved && previous != nullptr && previous->size == largest_chunk)
+  if (reserved && previous != nullptr && previous->size >= largest_chunk)
     advise(previous, previous->size, MADV_DONTNEED);
   errno = host_errno;
   if (!reserved) {
-    tracefile::publish(header->full, 1U);
+    tracefile::stop(*header, ticks());
     // Readers stop at the capacity. On a full tmpfs even reading the hole would be SIGBUS.
-    if (offset < tracefile::observe(header->capacity)) tracefile::publish(header->capacity, offset);
+    if (offset != 0 && offset < tracefile::observe(header->capacity)) tracefile::publish(header->capacity, offset);
     return nullptr;
   }
 
@@ -71,10 +90,14 @@ ChunkHeader* claim(ChunkKind kind, ChunkHeader* previous, uint64_t needed) {
   return chunk;
 }
 
-// A forked child must not go on in its parent's chunks.
-void forget_chunks() {
-  state = {};
-  detail::cursor = {};
+Result<> make_process_word() {
+  void* page = mmap(nullptr, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (page == MAP_FAILED) return fail_errno("cannot map a page");
+  detail::process = static_cast<uint32_t*>(page);
+  // The kernel's wipe covers forks that bypass libc. The handler covers emulators, which ignore the advice.
+  madvise(page, 1, MADV_WIPEONFORK);
+  pthread_atfork(nullptr, nullptr, [] { *detail::process = 0; });
+  return {};
 }
 
 }  // namespace
@@ -94,19 +117,25 @@ Result<> attach(const Path& trace) {
       found->version != tracefile::format_version || found->capacity > size || found->finished != 0) {
     return fail(fmt::format("{}: not a trace that is open for writing", trace.native()));
   }
+  TRY(make_process_word());
+  detail::clock = found->clock;
+  mapped_size = size;
+  // A core dump would hold every byte of it.
+  madvise(address, size, MADV_DONTDUMP);
   // Never unmapped: threads record until the process ends.
-  header = reinterpret_cast<tracefile::Header*>(mapping.release());
-  detail::clock = header->clock;
-  forget_chunks();
-  pthread_atfork(nullptr, nullptr, forget_chunks);
+  tracefile::publish(header, reinterpret_cast<tracefile::Header*>(mapping.release()));
+  join_process();
   return {};
 }
 
+std::string_view mapped_bytes() { return {reinterpret_cast<const char*>(header), mapped_size}; }
+
 tracefile::Span* detail::claim_spans() {
+  join_process();
   ChunkHeader* chunk = claim(ChunkKind::spans, state.spans, sizeof(tracefile::Span));
   if (chunk == nullptr) {
     count_drop();
-    return &state.discarded;
+    return nullptr;
   }
   state.spans = chunk;
   cursor.next = reinterpret_cast<tracefile::Span*>(chunk + 1);
@@ -115,6 +144,7 @@ tracefile::Span* detail::claim_spans() {
 }
 
 void detail::write_record(uint32_t type, std::string_view payload) {
+  join_process();
   const uint64_t size = tracefile::round_up(sizeof(tracefile::RecordHeader) + payload.size(), 8);
   if (state.records == nullptr || state.records_used + size > state.records->size) {
     ChunkHeader* chunk = claim(ChunkKind::records, state.records, size);
@@ -135,6 +165,12 @@ void detail::write_record(uint32_t type, std::string_view payload) {
 
 uint32_t define(Site site) {
   site.id = next_id(header->last_site);
+  write(site);
+  return site.id;
+}
+
+uint32_t define_model(Site site) {
+  site.model = site.id = next_id(header->last_site);
   write(site);
   return site.id;
 }

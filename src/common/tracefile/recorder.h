@@ -16,8 +16,8 @@ namespace opscope::recorder {
 // Names the trace that the agent and the worker write to.
 inline constexpr const char* trace_variable = "OPSCOPE_TRACE";
 
-// Maps a trace that TraceFile has created. Call it before any thread records; until then, and
-// after it fails, enabled() is false and nothing else here may be called.
+// Maps a trace that TraceFile has created. Until then, and after it fails, enabled() is false and
+// nothing else here may be called.
 Result<> attach(const Path& trace);
 
 namespace detail {
@@ -25,29 +25,41 @@ namespace detail {
 struct Cursor {
   tracefile::Span* next;
   tracefile::Span* end;
+  uint32_t process;
 };
 
 // Initial-exec, so that finding it is one load rather than a call to __tls_get_addr.
 [[gnu::tls_model("initial-exec")]] inline constinit thread_local Cursor cursor{};
 inline constinit tracefile::Header* header = nullptr;
 inline constinit tracefile::Clock clock = tracefile::Clock::nanoseconds;
+// This process's number in the trace. A fork wipes it, so a child never goes on in its parent's chunks.
+inline constinit uint32_t* process = nullptr;
 
-tracefile::Span* claim_spans();  // moves `cursor` to a new chunk, or counts a drop
+tracefile::Span* claim_spans();  // moves `cursor` to a new chunk; or counts a drop, and gives null
 void write_record(uint32_t type, std::string_view payload);
 
 inline tracefile::Span* next_span() {
-  if (cursor.next == cursor.end) [[unlikely]]
+  if (cursor.next == cursor.end || cursor.process != tracefile::observe(*process)) [[unlikely]]
     return claim_spans();
   return cursor.next++;
 }
 
 }  // namespace detail
 
+inline bool attached() { return tracefile::observe(detail::header) != nullptr; }
+
 // The switch is in the file, so one process can turn another's probes off.
-inline bool enabled() { return detail::header != nullptr && tracefile::observe(detail::header->enabled) != 0; }
+inline bool enabled() { return attached() && tracefile::observe(detail::header->enabled) != 0; }
 inline void set_enabled(bool on) { tracefile::publish(detail::header->enabled, on ? 1U : 0U); }
 
+inline bool marks_runs() { return detail::header->marks_runs != 0; }
+
+inline tracefile::Calibration first_calibration() { return detail::header->calibration[0]; }
+
 inline uint64_t ticks() { return tracefile::ticks(detail::clock); }
+
+// The whole trace, as it is being written.
+std::string_view mapped_bytes();
 
 template <class Record>
 void write(const Record& record) {
@@ -57,28 +69,57 @@ void write(const Record& record) {
 // Each call gives a new id, unique in the file. The caller keeps it for later spans.
 uint32_t define(Site site);
 uint32_t define(Shapes shapes);
+uint32_t define_model(Site site);  // a site that is its own `model`
 
-// A span from construction to destruction. It is in the file, marked open, from the start.
-class Scope {
+// A span that has begun. It is in the file, marked open, from the start. Any thread may end it.
+class OpenSpan {
  public:
-  explicit Scope(uint32_t site, uint32_t shapes = 0) : span_(detail::next_span()) {
+  constexpr OpenSpan() = default;  // no span: its methods do nothing
+  explicit OpenSpan(uint32_t site, uint32_t shapes = 0, uint32_t link = 0)
+      : span_(detail::next_span()), process_(detail::cursor.process) {
+    if (span_ == nullptr) [[unlikely]]
+      return;
     span_->duration = tracefile::still_open;
     span_->shapes = shapes;
+    span_->link = link;
     span_->start = start_ = ticks();
     tracefile::publish(span_->site, site);
   }
-  Scope(const Scope&) = delete;
-  Scope& operator=(const Scope&) = delete;
-  ~Scope() { tracefile::publish(span_->duration, ticks() - start_); }
+
+  uint64_t start() const { return start_; }
+
+  // A later call moves the end.
+  void end() const {
+    if (is_ours()) tracefile::publish(span_->duration, ticks() - start_);
+  }
+  void set_site(uint32_t site) const {
+    if (is_ours()) tracefile::publish(span_->site, site);
+  }
+  void set_threads(uint32_t threads) const {
+    if (is_ours()) span_->threads = threads;
+  }
 
  private:
-  tracefile::Span* span_;
-  uint64_t start_;
+  bool is_ours() const { return span_ != nullptr && process_ == tracefile::observe(*detail::process); }
+
+  tracefile::Span* span_ = nullptr;
+  uint64_t start_ = 0;
+  uint32_t process_ = 0;
+};
+
+// A span from construction to destruction.
+class Scope : public OpenSpan {
+ public:
+  using OpenSpan::OpenSpan;
+  Scope(const Scope&) = delete;
+  Scope& operator=(const Scope&) = delete;
+  ~Scope() { end(); }
 };
 
 // A span whose times were taken earlier, with ticks().
 inline void add_span(uint32_t site, uint64_t start, uint64_t end) {
   tracefile::Span* span = detail::next_span();
+  if (span == nullptr) return;
   span->start = start;
   span->duration = end - start;
   tracefile::publish(span->site, site);

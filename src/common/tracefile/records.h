@@ -23,13 +23,14 @@ struct Site {
   Role role = Role::work;
   std::string name;
   std::string type;
-  uint32_t parent = 0;              // the If or Loop whose body holds this node
+  uint32_t parent = 0;              // the If or Loop whose body holds this node, or the module that calls it
   std::vector<std::string> inputs;  // tensor names, which give the executed graph's edges
   std::vector<std::string> outputs;
+  uint32_t model = 0;  // the site of its model's runs; without one, equal sites are the same site
 
   void fields(auto& field) {
     field(1, id), field(2, level), field(3, role), field(4, name), field(5, type), field(6, parent);
-    field(7, inputs), field(8, outputs);
+    field(7, inputs), field(8, outputs), field(9, model);
   }
 };
 
@@ -43,8 +44,9 @@ struct Shapes {
   uint32_t id = 0;
   std::vector<Tensor> inputs;
   std::vector<Tensor> outputs;
+  std::vector<Argument> arguments;  // where its cost depends on them
 
-  void fields(auto& field) { field(1, id), field(2, inputs), field(3, outputs); }
+  void fields(auto& field) { field(1, id), field(2, inputs), field(3, outputs), field(4, arguments); }
 };
 
 // Whether a probe attached to a runtime that it found.
@@ -189,6 +191,40 @@ struct CallCounts {
   std::vector<int64_t> counts;  // in the order of CounterSet::names
 
   void fields(auto& field) { field(1, site), field(2, time), field(3, counts); }
+};
+
+// What `record` ran. It is written at the start, and again when more is known.
+struct Recording {
+  static constexpr uint32_t record_type = 10;
+  std::vector<std::string> command;
+  int64_t delay_ns = 0;
+  std::optional<int> exit_status;  // absent when the program outlived the recording
+  std::vector<std::string> warnings;
+
+  void fields(auto& field) { field(1, command), field(2, delay_ns), field(3, exit_status), field(4, warnings); }
+};
+
+// What the system did to a run's thread. RunSample has the same for a worker's whole process.
+struct RunUsage {
+  static constexpr uint32_t record_type = 11;
+  uint64_t start = 0;  // of the run's span
+  int64_t cpu_ns = 0;
+  int64_t preemptions = 0;
+  int64_t waits = 0;
+  int64_t page_faults = 0;
+
+  void fields(auto& field) {
+    field(1, start), field(2, cpu_ns), field(3, preemptions), field(4, waits), field(5, page_faults);
+  }
+};
+
+// The ONNX model that a program loaded, without its weights' data.
+struct ModelFile {
+  static constexpr uint32_t record_type = 12;
+  uint32_t model = 0;  // the site of its runs
+  std::string bytes;
+
+  void fields(auto& field) { field(1, model), field(2, bytes); }
 };
 
 }  // namespace opscope

@@ -61,7 +61,7 @@ Result<TraceFile> TraceFile::create(const Path& folder, std::string_view stem, u
 }
 
 TraceFile::~TraceFile() {
-  if (file_) unlink(path_.c_str());
+  if (file_ && !kept_) unlink(path_.c_str());
 }
 
 double TraceFile::share_used() const {
@@ -69,16 +69,25 @@ double TraceFile::share_used() const {
   return static_cast<double>(observe(header().end)) / static_cast<double>(header().capacity);
 }
 
-Result<> TraceFile::shrink() {
-  if (std::exchange(shrunk_, true)) return {};
-  header().end = std::min(header().end, header().capacity);
-  header().capacity = UINT64_MAX;
-  if (ftruncate(file_.get(), static_cast<off_t>(header().end)) != 0) return fail_errno(path_.native());
+// The file is cut behind the last chunk. A cut inside one would kill a process that still writes to it.
+Result<> TraceFile::close_to_recorders() {
+  if (std::exchange(closed_, true)) return {};
+  set_enabled(false);
+  stop(header(), ticks(header().clock));
+  const uint64_t end = std::atomic_ref(header().end).fetch_add(chunk_unit);
+  if (ftruncate(file_.get(), static_cast<off_t>(end + chunk_unit)) != 0) return fail_errno(path_.native());
+  // On a full disk the capacity marks the first hole, which readers must not touch. Fill it, or leave the mark.
+  const uint64_t backed = std::min(observe(header().capacity), end);
+  errno = posix_fallocate(file_.get(), static_cast<off_t>(backed), static_cast<off_t>(end + chunk_unit - backed));
+  if (errno != 0) {
+    publish(header().capacity, backed);
+    return fail_errno(path_.native(), disk_hint);
+  }
+  publish(header().capacity, UINT64_MAX);
   return {};
 }
 
 Result<> TraceFile::append_chunk(ChunkHeader chunk, std::string_view body) {
-  TRY(shrink());
   chunk.size = static_cast<uint32_t>(round_up(sizeof chunk + body.size(), chunk_unit));
   std::string bytes(bytes_of<ChunkHeader>({&chunk, 1}));
   bytes += body;
@@ -98,6 +107,7 @@ void TraceFile::append_record(uint32_t type, std::string_view payload) {
 
 Result<> TraceFile::append_spans_ns(uint32_t process, uint32_t thread, std::span<const Span> spans) {
   constexpr size_t spans_a_chunk = 1 << 16;
+  TRY(close_to_recorders());
   const ChunkHeader chunk{
       .kind = ChunkKind::spans_ns, .lane = ++header().last_lane, .process = process, .thread = thread};
   for (size_t done = 0; done < spans.size(); done += spans_a_chunk) {
@@ -106,9 +116,14 @@ Result<> TraceFile::append_spans_ns(uint32_t process, uint32_t thread, std::span
   return {};
 }
 
+Result<> TraceFile::flush() {
+  if (pending_records_.empty()) return {};
+  return append_chunk({.kind = ChunkKind::records}, std::exchange(pending_records_, {}));
+}
+
 Result<> TraceFile::finish() {
-  TRY(shrink());
-  if (!pending_records_.empty()) TRY(append_chunk({.kind = ChunkKind::records}, std::exchange(pending_records_, {})));
+  TRY(close_to_recorders());
+  TRY(flush());
   if (header().finished == 0) header().calibration[1] = calibrate(header().clock);
   header().finished = 1;
   return {};
@@ -117,7 +132,7 @@ Result<> TraceFile::finish() {
 Result<> TraceFile::keep_as(const Path& destination) {
   if (rename(path_.c_str(), destination.c_str()) != 0) return fail_errno(destination.native());
   path_ = destination;
-  file_ = Descriptor();
+  kept_ = true;
   return {};
 }
 

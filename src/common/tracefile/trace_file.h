@@ -22,20 +22,25 @@ class TraceFile {
   ~TraceFile();
 
   const Path& path() const { return path_; }
+  Path open_path() const { return fmt::format("/proc/self/fd/{}", file_.get()); }  // whatever became of path()
   double share_used() const;
 
-  // The rest may be called only when no recorder is attached any more: shortening the file would
-  // kill a process that still writes to it.
+  void set_enabled(bool on) { publish(header().enabled, on ? 1U : 0U); }
+  void let_probes_mark_runs() { header().marks_runs = 1; }
 
+  // Records wait for flush() or finish(). Spans and finish() first close the trace to its recorders,
+  // which is safe while they still run.
   template <class Record>
   void append(const Record& record) {
     append_record(Record::record_type, wire::encode(record));
   }
   Result<> append_spans_ns(uint32_t process, uint32_t thread, std::span<const Span> spans);
 
+  Result<> flush();  // before any recorder attaches
+
   // Writes the appended records and marks the trace complete. More may be appended and finished.
   Result<> finish();
-  Result<> keep_as(const Path& destination);
+  Result<> keep_as(const Path& destination);  // it can still be written afterwards
 
  private:
   TraceFile(Path path, Descriptor file) : path_(std::move(path)), file_(std::move(file)) {}
@@ -43,13 +48,14 @@ class TraceFile {
   Header& header() const { return *reinterpret_cast<Header*>(mapping_.get()); }
   void append_record(uint32_t type, std::string_view payload);
   Result<> append_chunk(ChunkHeader chunk, std::string_view body);
-  Result<> shrink();
+  Result<> close_to_recorders();
 
   Path path_;
-  Descriptor file_;  // closed once the file is kept
+  Descriptor file_;
   Mapping mapping_;  // of the header
   std::string pending_records_;
-  bool shrunk_ = false;
+  bool closed_ = false;
+  bool kept_ = false;
 };
 
 }  // namespace opscope::tracefile

@@ -1,48 +1,120 @@
-// The library that sits in a profiled process: it notices runtimes as they load and attaches their probes.
+#include "inside/agent/agent.h"
 
 #include <array>
 #include <cstdlib>
+#include <set>
 
+#include "common/base/text.h"
 #include "common/tracefile/recorder.h"
 #include "inside/probe/counters.h"
+#include "inside/probe/patch.h"
+#include "inside/runtimes/acl/probe.h"
+#include "inside/runtimes/blas/probe.h"
+#include "inside/runtimes/onednn/probe.h"
 #include "inside/runtimes/onnxruntime/probe.h"
+#include "inside/runtimes/pytorch/modules.h"
+#include "inside/runtimes/pytorch/probe.h"
+#include "inside/runtimes/threads/probe.h"
 #include "inside/runtimes/xnnpack/probe.h"
 
-namespace opscope {
+namespace opscope::agent {
 namespace {
 
-constexpr std::array probes = {xnnpack::probe, onnxruntime::probe};
+constexpr std::array probes = {
+    xnnpack::probe, onnxruntime::probe, pytorch::probe,        pytorch::modules_probe,    onednn::probe,
+    blas::probe,    acl::probe,         threads::openmp_probe, threads::pthreadpool_probe};
 
-// The loader's lock is held whenever we are called, so none of this needs one of its own.
-constinit std::array<bool, probes.size()> tried{};
-
-bool has_trace() {
-  static const bool attached = [] {
-    const char* path = std::getenv(recorder::trace_variable);
-    if (path == nullptr || !recorder::attach(path)) return false;
-    if (const char* names = std::getenv(counters_variable)) counters::open(names);
-    return true;
-  }();
-  return attached;
+// How many libraries the process has ever loaded and unloaded.
+std::pair<uint64_t, uint64_t> loads_and_unloads() {
+  std::pair<uint64_t, uint64_t> counts;
+  dl_iterate_phdr(
+      [](dl_phdr_info* info, size_t, void* result) {
+        *static_cast<decltype(counts)*>(result) = {info->dlpi_adds, info->dlpi_subs};
+        return 1;
+      },
+      &counts);
+  return counts;
 }
 
-// A few libraries never call __gmon_start__, so every call looks at all of them.
-void attach_probes() {
-  if (!has_trace()) return;
-  for (const Library& library : loaded_libraries()) {
-    for (size_t i = 0; i < probes.size(); ++i) {
-      if (tried[i] || library.symbol(probes[i].symbol) == nullptr) continue;
-      tried[i] = true;
-      const auto attached = probes[i].attach(library);
-      recorder::write(ProbeStatus{std::string(probes[i].runtime), attached ? "" : attached.error().message});
+// A few libraries never call __gmon_start__, so this looks at all of them. After an unload it gives
+// all again, since a new library may lie where the old one did.
+std::vector<Library> new_libraries() {
+  static constinit std::pair<uint64_t, uint64_t> known;
+  static auto* seen = new std::set<uintptr_t>;
+  const auto counts = loads_and_unloads();
+  if (counts == known) return {};
+  if (std::exchange(known, counts).second != counts.second) seen->clear();
+  std::vector<Library> libraries = loaded_libraries();
+  std::erase_if(libraries, [](const Library& library) { return !seen->insert(library.base).second; });
+  return libraries;
+}
+
+// True once for each load of a library that is this probe's runtime.
+bool claims(const Probe& probe, const Library& library) {
+  for (const std::string_view name : split(probe.symbols, ' ')) {
+    if (const auto found = library.symbols(name); !found.empty()) return mark_once(library, *found[0]);
+  }
+  return false;
+}
+
+// Calls `tell(probe, refusal)` for each runtime that it finds.
+void attach_to_new_libraries(auto tell) {
+  const auto lock = lock_probes();
+  for (const Library& library : new_libraries()) {
+    for (const Probe& probe : probes) {
+      if (!claims(probe, library)) continue;
+      const auto attached = probe.attach(library);
+      report_probe(probe.runtime, attached ? "" : attached.error().message);
+      tell(probe, attached ? "" : attached.error().message);
     }
   }
+  if (const auto rebound = rebind_callers(); !rebound) report_probe("agent", rebound.error().message);
+}
+
+void open_trace() {
+  const char* path = std::getenv(recorder::trace_variable);
+  if (path == nullptr || !recorder::attach(path)) return;
+  if (const char* names = std::getenv(counters_variable)) counters::open(names);
 }
 
 }  // namespace
-}  // namespace opscope
+
+void attach_probes() {
+  const int host_errno = errno;
+  // The loader's lock is held whenever we are called.
+  if (static constinit bool opened = false; !std::exchange(opened, true)) open_trace();
+  if (recorder::attached()) attach_to_new_libraries([](const Probe&, const std::string&) {});
+  errno = host_errno;
+}
+
+std::vector<std::string> attach_late() {
+  onednn::become_collector();
+  std::vector<std::string> missed;
+  attach_to_new_libraries([&](const Probe& probe, const std::string& refusal) {
+    if (!refusal.empty()) {
+      missed.push_back(fmt::format("{}: everything, because {}", probe.runtime, refusal));
+    } else if (!probe.misses_when_late.empty()) {
+      missed.push_back(fmt::format("{}: {}", probe.runtime, probe.misses_when_late));
+    }
+  });
+  return missed;
+}
+
+bool sees(std::string_view runtime) {
+  return (runtime == xnnpack::probe.runtime && xnnpack::at_work()) || (runtime == acl::probe.runtime && acl::at_work());
+}
+
+}  // namespace opscope::agent
+
+// NOLINTBEGIN(readability-identifier-naming)
 
 // The C start-up code of each library calls this, if anything defines it, after the library is
-// relocated and before its constructors run. It is the agent's only export.
-// NOLINTNEXTLINE(readability-identifier-naming)
-extern "C" [[gnu::visibility("default")]] void __gmon_start__() noexcept { opscope::attach_probes(); }
+// relocated and before its constructors run.
+extern "C" [[gnu::visibility("default")]] void __gmon_start__() noexcept { opscope::agent::attach_probes(); }
+
+// What an ITT client looks for in its collector.
+extern "C" [[gnu::visibility("default")]] void __itt_api_init(void* client, int /*groups*/) noexcept {
+  opscope::onednn::connect_itt(client);
+}
+
+// NOLINTEND(readability-identifier-naming)

@@ -1,5 +1,8 @@
 #include "inside/probe/library.h"
 
+#include <algorithm>
+#include <cstring>
+
 namespace opscope {
 namespace {
 
@@ -22,41 +25,45 @@ T* dynamic_table(const Library& library, ElfW(Sxword) tag) {
   return reinterpret_cast<T*>(library.segment_at(value) != nullptr ? value : library.base + value);
 }
 
+Library describe(const dl_phdr_info& info) {
+  Library library{info.dlpi_name, info.dlpi_addr, {info.dlpi_phdr, info.dlpi_phnum}};
+  library.hash_table = dynamic_table<const uint32_t>(library, DT_GNU_HASH);
+  library.symbol_table = dynamic_table<ElfW(Sym)>(library, DT_SYMTAB);
+  library.names = dynamic_table<const char>(library, DT_STRTAB);
+  const auto table = [&](ElfW(Sxword) start, ElfW(Sxword) size) {
+    return std::span(dynamic_table<const ElfW(Rela)>(library, start),
+                     dynamic_value(library, size) / sizeof(ElfW(Rela)));
+  };
+  const auto data = table(DT_RELA, DT_RELASZ);
+  library.relocations = {table(DT_JMPREL, DT_PLTRELSZ),
+                         data.subspan(std::min(dynamic_value(library, DT_RELACOUNT), data.size()))};
+  return library;
+}
+
 }  // namespace
 
-ElfW(Sym)* Library::symbol(std::string_view name) const {
-  const auto* table = dynamic_table<const uint32_t>(*this, DT_GNU_HASH);
-  auto* symbols = dynamic_table<ElfW(Sym)>(*this, DT_SYMTAB);
-  const auto* names = dynamic_table<const char>(*this, DT_STRTAB);
-  if (table == nullptr || symbols == nullptr || names == nullptr || table[0] == 0) return nullptr;
+std::vector<ElfW(Sym)*> Library::symbols(std::string_view name) const {
+  std::vector<ElfW(Sym)*> found;
+  if (hash_table == nullptr || symbol_table == nullptr || names == nullptr || hash_table[0] == 0) return found;
 
   uint32_t hash = 5381;
   for (const char c : name) hash = hash * 33 + static_cast<unsigned char>(c);
-  const uint32_t first_hashed = table[1];
-  const uint32_t* buckets = table + 4 + table[2] * (sizeof(ElfW(Addr)) / sizeof(uint32_t));
-  const uint32_t* chains = buckets + table[0];
-  for (uint32_t index = buckets[hash % table[0]]; index != 0 && index >= first_hashed; ++index) {
-    if (symbols[index].st_shndx != SHN_UNDEF && name == names + symbols[index].st_name) return &symbols[index];
-    if ((chains[index - first_hashed] & 1) != 0) break;
+  const uint32_t first_hashed = hash_table[1];
+  const uint32_t* buckets = hash_table + 4 + hash_table[2] * (sizeof(ElfW(Addr)) / sizeof(uint32_t));
+  const uint32_t* chains = buckets + hash_table[0];
+  for (uint32_t index = buckets[hash % hash_table[0]]; index != 0 && index >= first_hashed; ++index) {
+    ElfW(Sym)& symbol = symbol_table[index];
+    const uint32_t chained = chains[index - first_hashed];
+    if ((chained | 1) == (hash | 1) && symbol.st_shndx != SHN_UNDEF && name == names + symbol.st_name)
+      found.push_back(&symbol);
+    if ((chained & 1) != 0) break;
   }
-  return nullptr;
+  return found;
 }
 
-std::vector<uintptr_t*> Library::import_slots(std::string_view name) const {
-  const auto* symbols = dynamic_table<const ElfW(Sym)>(*this, DT_SYMTAB);
-  const auto* names = dynamic_table<const char>(*this, DT_STRTAB);
-  std::vector<uintptr_t*> slots;
-  for (const auto& [table, size] : {std::pair{DT_JMPREL, DT_PLTRELSZ}, std::pair{DT_RELA, DT_RELASZ}}) {
-    const std::span relocations(dynamic_table<const ElfW(Rela)>(*this, table),
-                                dynamic_value(*this, size) / sizeof(ElfW(Rela)));
-    for (const auto& relocation : relocations) {
-      const auto index = ELF64_R_SYM(relocation.r_info);
-      if (index != 0 && relocation.r_addend == 0 && name == names + symbols[index].st_name) {
-        slots.push_back(reinterpret_cast<uintptr_t*>(base + relocation.r_offset));
-      }
-    }
-  }
-  return slots;
+std::string_view Library::name_in(const ElfW(Rela)& relocation) const {
+  const auto index = ELF64_R_SYM(relocation.r_info);
+  return index != 0 && relocation.r_addend == 0 ? names + symbol_table[index].st_name : "";
 }
 
 const ElfW(Phdr)* Library::segment_at(uintptr_t address) const {
@@ -64,6 +71,17 @@ const ElfW(Phdr)* Library::segment_at(uintptr_t address) const {
     if (segment.p_type == PT_LOAD && address - (base + segment.p_vaddr) < segment.p_memsz) return &segment;
   }
   return nullptr;
+}
+
+bool Library::is_code(uintptr_t address) const {
+  const auto* segment = segment_at(address);
+  return segment != nullptr && (segment->p_flags & PF_X) != 0;
+}
+
+bool Library::holds_text(uintptr_t address, std::string_view start) const {
+  const auto* segment = segment_at(address);
+  return segment != nullptr && (segment->p_flags & PF_W) == 0 && segment_at(address + start.size()) == segment &&
+         std::memcmp(reinterpret_cast<const void*>(address), start.data(), start.size()) == 0;
 }
 
 std::span<uintptr_t> Library::relro() const {
@@ -79,12 +97,18 @@ std::vector<Library> loaded_libraries() {
   std::vector<Library> libraries;
   dl_iterate_phdr(
       [](dl_phdr_info* info, size_t, void* list) {
-        static_cast<std::vector<Library>*>(list)->push_back(
-            {info->dlpi_name, info->dlpi_addr, {info->dlpi_phdr, info->dlpi_phnum}});
+        static_cast<std::vector<Library>*>(list)->push_back(describe(*info));
         return 0;
       },
       &libraries);
   return libraries;
+}
+
+std::optional<Library> library_at(const void* address) {
+  for (const Library& library : loaded_libraries()) {
+    if (library.segment_at(reinterpret_cast<uintptr_t>(address)) != nullptr) return library;
+  }
+  return std::nullopt;
 }
 
 }  // namespace opscope

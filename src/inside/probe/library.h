@@ -3,7 +3,9 @@
 
 #include <link.h>
 
+#include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -14,26 +16,43 @@ struct Library {
   const char* path = "";  // empty for the program itself
   uintptr_t base = 0;
   std::span<const ElfW(Phdr)> segments;
+  const uint32_t* hash_table = nullptr;
+  ElfW(Sym)* symbol_table = nullptr;
+  const char* names = nullptr;
+  std::array<std::span<const ElfW(Rela)>, 2> relocations;  // those that may name a symbol
 
-  // A symbol that this library itself exports, or null.
-  ElfW(Sym)* symbol(std::string_view name) const;
+  // What this library itself exports under that name: one symbol for each version.
+  std::vector<ElfW(Sym)*> symbols(std::string_view name) const;
 
-  template <class Function>
-  Function* function(std::string_view name) const {
-    const ElfW(Sym)* found = symbol(name);
-    return found == nullptr ? nullptr : reinterpret_cast<Function*>(base + found->st_value);
+  // The address of a function or variable that it exports, or null.
+  template <class T>
+  T* find(std::string_view name) const {
+    const auto found = symbols(name);
+    return found.empty() ? nullptr : reinterpret_cast<T*>(base + found[0]->st_value);
   }
 
-  // The GOT slots through which it reaches `name`.
-  std::vector<uintptr_t*> import_slots(std::string_view name) const;
+  // The name of the symbol whose address `relocation` stores; empty when it stores something else.
+  std::string_view name_in(const ElfW(Rela)& relocation) const;
 
   // The loaded segment that holds `address`, or null.
   const ElfW(Phdr)* segment_at(uintptr_t address) const;
+  bool is_code(uintptr_t address) const;
+  bool holds_text(uintptr_t address, std::string_view start) const;  // read-only, and beginning so
 
   // What the loader made read-only after relocating it: vtables, RTTI and the GOT.
   std::span<uintptr_t> relro() const;
 };
 
 std::vector<Library> loaded_libraries();
+std::optional<Library> library_at(const void* address);
+
+// In the first library that exports it, even one that was loaded with RTLD_LOCAL.
+template <class T>
+T* find_anywhere(std::string_view name) {
+  for (const Library& library : loaded_libraries()) {
+    if (T* found = library.find<T>(name)) return found;
+  }
+  return nullptr;
+}
 
 }  // namespace opscope

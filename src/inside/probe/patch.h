@@ -1,9 +1,15 @@
 // Redirects calls by rewriting symbols and slots. We never export a runtime's names: an exported
 // wrapper is missed by dlsym and makes an absent runtime look present.
+//
+// A handler takes the real function and then the call's arguments. A process may hold several copies
+// of a library, so each handler has `copies` entry points, which each remember a real function.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <span>
 #include <string_view>
+#include <utility>
 
 #include "common/base/result.h"
 #include "inside/probe/library.h"
@@ -13,22 +19,71 @@ namespace opscope {
 // Stores `value` in words of `library` that may be read-only.
 Result<> overwrite(const Library& library, std::span<uintptr_t* const> slots, uintptr_t value);
 
-Result<> redirect_address(const Library& library, std::string_view name, uintptr_t replacement);
+namespace detail {
 
-// Sends every caller of the function `name`, which `library` defines, to `replacement`: those that
-// are bound already, those that bind later, and dlsym. `original` is set first.
-template <class Function>
-Result<> redirect(const Library& library, std::string_view name, Function* replacement, Function*& original) {
-  original = library.function<Function>(name);
-  return redirect_address(library, name, reinterpret_cast<uintptr_t>(replacement));
+struct Hook {
+  uintptr_t real;
+  const uintptr_t* word;  // that leads to the entry point, while its library stays loaded
+  uintptr_t written;
+};
+
+struct Hooks {
+  std::span<Hook> hooks;
+  std::span<const uintptr_t> entries;
+};
+
+Result<> redirect(const Library& library, std::string_view name, Hooks hooks);
+Result<> replace(const Library& library, uintptr_t* slot, Hooks hooks);
+
+template <auto handler, size_t copies>
+struct EntryPoints;
+
+template <class R, class... Arguments, R (*handler)(R (*)(Arguments...), Arguments...), size_t copies>
+struct EntryPoints<handler, copies> {
+  static inline constinit std::array<Hook, copies> hooks{};
+
+  template <size_t copy>
+  static R enter(Arguments... arguments) {
+    return handler(reinterpret_cast<R (*)(Arguments...)>(hooks[copy].real), arguments...);
+  }
+
+  static Hooks all() {
+    static const auto entries = []<size_t... copy>(std::index_sequence<copy...>) {
+      return std::array{reinterpret_cast<uintptr_t>(&enter<copy>)...};
+    }(std::make_index_sequence<copies>());
+    return {hooks, entries};
+  }
+};
+
+}  // namespace detail
+
+inline constexpr size_t usual_copies = 8;
+
+// Sends the callers of the function `name`, which `library` defines, to `handler`: at once those that
+// bind later and dlsym, and at the next rebind_callers() those that are bound already.
+template <auto handler, size_t copies = usual_copies>
+Result<> redirect(const Library& library, std::string_view name) {
+  return detail::redirect(library, name, detail::EntryPoints<handler, copies>::all());
+}
+
+// One pass over every library's relocations serves all the redirections since the last.
+Result<> rebind_callers();
+
+// Sends the calls through one slot of a table or vtable in `library` to `handler`.
+template <auto handler, size_t copies = usual_copies>
+Result<> replace(const Library& library, uintptr_t* slot) {
+  return detail::replace(library, slot, detail::EntryPoints<handler, copies>::all());
+}
+
+template <auto handler, size_t copies = usual_copies>
+bool is_replaced(const uintptr_t* slot) {
+  return std::ranges::count(detail::EntryPoints<handler, copies>::all().entries, *slot) != 0;
 }
 
 // Sends only `library`'s own calls of the imported function `name` to `replacement`.
-template <class Function>
-Result<> redirect_import(const Library& library, std::string_view name, Function* replacement) {
-  const auto slots = library.import_slots(name);
-  if (slots.empty()) return fail(fmt::format("it does not import {}", name));
-  return overwrite(library, slots, reinterpret_cast<uintptr_t>(replacement));
-}
+Result<> redirect_import(const Library& library, std::string_view name, uintptr_t replacement);
+
+// Leaves a mark on `symbol` that goes when its library is unloaded. False when it was there already.
+bool mark_once(const Library& library, ElfW(Sym)& symbol);
 
 }  // namespace opscope

@@ -1,6 +1,7 @@
 // A probe watches one runtime from inside a process and writes spans.
 #pragma once
 
+#include <mutex>
 #include <string_view>
 
 #include "common/base/result.h"
@@ -10,11 +11,20 @@ namespace opscope {
 
 struct Probe {
   std::string_view runtime;
-  std::string_view symbol;  // the library that exports this is the runtime
+  std::string_view symbols;  // a library that exports one of these, which spaces separate, is the runtime
 
-  // Called once the library is relocated, perhaps before its constructors and before the agent's
-  // own, so a probe's globals must be constinit. An error says why the probe stays out.
+  // Called once for each copy of the library, when it is relocated: perhaps before its constructors
+  // and before the agent's own, so a probe's globals must be constinit. An error says why it stays out.
   Result<> (*attach)(const Library& library);
+
+  // What it cannot see when it attaches to a library that has been running.
+  std::string_view misses_when_late;
 };
+
+// Says in the trace that a probe is at work, or with `refusal` why it is not.
+void report_probe(std::string_view runtime, std::string_view refusal = {});
+
+// For the probes' shared tables. It is held across a fork, so a child never finds it taken.
+std::unique_lock<std::recursive_mutex> lock_probes();
 
 }  // namespace opscope

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "common/base/files.h"
+#include "common/base/resident.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "inside/runner/elements.h"
@@ -55,7 +56,7 @@ Result<Buffer> Buffer::allocate(const Tensor& tensor) {
   if (bits_of(tensor.type) == 0) {
     return fail("it is not a tensor of numbers", "profile a copy of the model that starts where its data is numeric");
   }
-  const int64_t memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  const int64_t memory = physical_memory_bytes();
   const int64_t bytes = tensor.bytes().value_or(INT64_MAX);
   Buffer buffer;
   buffer.size_ = static_cast<size_t>(bytes);

@@ -17,12 +17,31 @@ struct CallTimes {
   double sum_of_squares = 0;
 };
 
+// Sums over the parallel regions of an operator or a kernel.
+struct Parallelism {
+  uint32_t threads = 0;   // the most that a region had; 0 without regions
+  double worked_ns = 0;   // by all threads, in regions and between them
+  double offered_ns = 0;  // its time, times its threads
+  double mean_task_ns = 0;
+  double longest_task_ns = 0;
+
+  std::optional<double> efficiency() const {
+    return offered_ns > 0 ? std::optional(worked_ns / offered_ns) : std::nullopt;
+  }
+  // The share of its regions' time that an even split would save.
+  std::optional<double> imbalance() const {
+    return longest_task_ns > 0 ? std::optional(1 - mean_task_ns / longest_task_ns) : std::nullopt;
+  }
+};
+
 // Times, calls, MACs and bytes are sums over the counted runs.
 struct Row {
+  uint32_t site = 0;
   std::string name;
   std::string type;
   std::string runtime_name;
-  std::string inside;  // the If or Loop that runs it, when another row has its name
+  std::string inside;  // its module; or the If, Loop or model that tells it from a namesake
+  std::string model;   // in a recorded program
   Kind kind = Kind::other;
   Level level = Level::op;
   std::optional<std::vector<std::string>> layers;  // absent without a source model
@@ -41,11 +60,15 @@ struct Row {
   std::optional<int64_t> bytes;
   std::vector<std::optional<int64_t>> counts;  // as Breakdown::counters
 
+  Parallelism parallel;
+
   // Over the operators whose bound is known.
   Bound bound;
   double bound_ns = 0;
   int64_t bounded_self_ns = 0;
 
+  bool is_in_module() const { return layers && layers->size() == 1 && layers->front() == inside; }
+  std::string label() const;  // its name for people
   std::optional<double> of_peak() const;
   std::optional<double> per_second(std::optional<int64_t> amount) const;
   std::optional<double> intensity() const;  // MACs a byte
@@ -58,8 +81,10 @@ struct Breakdown {
   int64_t runs = 0;
   int64_t profiled_ns = 0;
   int64_t unattributed_ns = 0;
+  int64_t outside_runs_ns = 0;  // of operators that do not count, apart from warm-up
   std::optional<int64_t> macs_per_run;
-  std::optional<double> bound_ns;  // of a run, with every operator at its bound and nothing between them
+  std::optional<double> bound_ns;   // of a run, with every operator at its bound and nothing between them
+  std::vector<std::string> models;  // of the rows, in the order of loading
   std::vector<std::string> counters;
   std::vector<Row> rows;  // the most self time first
 };

@@ -7,30 +7,6 @@
 namespace opscope {
 namespace {
 
-struct Call {
-  int64_t start_ns;
-  uint32_t site;
-  uint32_t shapes;
-};
-
-// All calls of the first run, and from later runs each one whose site or shapes are new.
-std::vector<Call> telling_calls(const Trace& trace) {
-  const int64_t first_run_end = trace.runs.empty() ? INT64_MAX : trace.runs[0].end_ns;
-  std::vector<Call> calls;
-  std::set<std::pair<uint32_t, uint32_t>> seen;
-  std::vector<int64_t> last_shapes(trace.sites.size(), -1);
-  for (const Lane& lane : trace.lanes) {
-    for (size_t i = 0; i < lane.size(); ++i) {
-      const Call call{lane.start_ns[i], lane.site[i], lane.shapes[i]};
-      const bool is_new = std::exchange(last_shapes[call.site], call.shapes) != call.shapes &&
-                          seen.emplace(call.site, call.shapes).second;
-      if ((is_new || call.start_ns < first_run_end) && trace.sites[call.site].level == Level::op) calls.push_back(call);
-    }
-  }
-  std::ranges::stable_sort(calls, {}, &Call::start_ns);
-  return calls;
-}
-
 // Puts back the inputs that a profile leaves out: absent ones, and weights that were packed.
 std::vector<Tensor> by_position(std::span<const Tensor> listed, const Graph& graph, const std::vector<int>& ids) {
   auto spare = std::ssize(listed);
@@ -77,11 +53,41 @@ std::vector<int> find_layers(const Trace& profile, const Graph& rewritten) {
 
 }  // namespace
 
-std::vector<ExecutedOperator> executed_operators(const Trace& trace, std::span<const NamedTensor> model_outputs) {
-  const std::vector<Call> calls = telling_calls(trace);
+std::map<uint32_t, std::vector<TellingCall>> telling_calls(const Trace& trace) {
+  // Of a recorded model that has no run of its own, only the new calls are taken.
+  std::unordered_map<uint32_t, int64_t> first_run_end;
+  for (const Run& run : trace.runs) first_run_end.emplace(trace.sites[run.site].model, run.end_ns);
+  std::vector<int64_t> follow_until(trace.sites.size());
+  for (const Site& site : trace.sites) {
+    const auto found = first_run_end.find(site.model);
+    follow_until[site.id] = found != first_run_end.end() ? found->second : (trace.recording ? 0 : INT64_MAX);
+  }
+  std::map<uint32_t, std::vector<TellingCall>> by_model;
+  std::set<std::pair<uint32_t, uint32_t>> seen;
+  std::vector<int64_t> last_shapes(trace.sites.size(), -1);
+  for (const Lane& lane : trace.lanes) {
+    for (size_t i = 0; i < lane.size(); ++i) {
+      const TellingCall call{lane.start_ns[i], lane.site[i], lane.shapes[i]};
+      const bool is_new = std::exchange(last_shapes[call.site], call.shapes) != call.shapes &&
+                          seen.emplace(call.site, call.shapes).second;
+      if ((is_new || call.start_ns < follow_until[call.site]) && trace.sites[call.site].level == Level::op)
+        by_model[trace.sites[call.site].model].push_back(call);
+    }
+  }
+  for (auto& [model, calls] : by_model) std::ranges::stable_sort(calls, {}, &TellingCall::start_ns);
+  return by_model;
+}
+
+std::vector<ExecutedOperator> executed_operators(const Trace& trace) {
+  return executed_operators(trace, telling_calls(trace)[0],
+                            trace.measurement ? trace.measurement->outputs : std::vector<NamedTensor>());
+}
+
+std::vector<ExecutedOperator> executed_operators(const Trace& trace, std::span<const TellingCall> calls,
+                                                 std::span<const NamedTensor> model_outputs) {
   std::vector<ExecutedOperator> operators;
-  operators.reserve(trace.sites.size());  // `written` points into them
-  std::vector<ExecutedOperator*> by_site(trace.sites.size());
+  operators.reserve(std::min(trace.sites.size(), calls.size()));  // `written` points into them
+  std::unordered_map<uint32_t, ExecutedOperator*> by_site;
   std::unordered_map<std::string_view, Tensor*> written;
   const auto learn = [&](std::string_view name, const Tensor& tensor) {
     const auto output = written.find(name);
@@ -91,7 +97,7 @@ std::vector<ExecutedOperator> executed_operators(const Trace& trace, std::span<c
     shape = shape.type == ElementType::unknown || shape == tensor ? tensor : Tensor{tensor.type, {-1}};
   };
 
-  for (const Call& call : calls) {
+  for (const TellingCall& call : calls) {
     const Site& site = trace.sites[call.site];
     if (by_site[call.site] == nullptr) by_site[call.site] = &operators.emplace_back(ExecutedOperator{&site});
     by_site[call.site]->calls.push_back(call.shapes);

@@ -18,8 +18,21 @@ struct ExecutedOperator {
   const Shapes& first_shapes() const { return shapes.at(calls.at(0)); }
 };
 
+struct TellingCall {
+  int64_t start_ns;
+  uint32_t site;
+  uint32_t shapes;
+};
+
+// By Site::model: all operator calls of its first run, and from later runs each whose site or shapes are new.
+std::map<uint32_t, std::vector<TellingCall>> telling_calls(const Trace& trace);
+
 // In the order of their first calls. `model_outputs` are the tensors that no operator reads.
-std::vector<ExecutedOperator> executed_operators(const Trace& trace, std::span<const NamedTensor> model_outputs);
+std::vector<ExecutedOperator> executed_operators(const Trace& trace, std::span<const TellingCall> calls,
+                                                 std::span<const NamedTensor> model_outputs = {});
+
+// For a trace of `run`, which has one model.
+std::vector<ExecutedOperator> executed_operators(const Trace& trace);
 
 // ONNX Runtime's own profile has no edges, and lists only some inputs. This takes both from the
 // model as that session rewrote it.

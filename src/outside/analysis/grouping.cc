@@ -11,20 +11,24 @@ std::string key_of(const Row& row, GroupBy by) {
   if (by == GroupBy::type) return row.type;
   if (by == GroupBy::kind) return std::string(name_of(row.kind));
   if (row.inserted > 0) return "(inserted by the runtime)";
+  if (row.is_in_module()) return row.inside;
   return row.inside.empty() ? row.name : row.inside + "/" + row.name;
 }
 
 std::vector<Row> group(std::span<const Row> rows, GroupBy by) {
   std::vector<Row> groups;
-  std::map<std::pair<Level, std::string>, size_t> places;
+  std::map<std::tuple<Level, std::string_view, std::string>, size_t> places;
   for (const Row& row : rows) {
-    const auto [place, added] = places.try_emplace({row.level, key_of(row, by)}, groups.size());
+    const auto [place, added] = places.try_emplace(
+        {row.level, by == GroupBy::layer ? std::string_view(row.model) : std::string_view(), key_of(row, by)},
+        groups.size());
     if (added) {
       groups.push_back(row);
     } else {
       merge(groups[place->second], row);
     }
-    groups[place->second].name = place->first.second;
+    groups[place->second].name = std::get<std::string>(place->first);
+    groups[place->second].inside.clear();
   }
   for (Row& row : groups) {
     std::unordered_set<std::string> seen;
@@ -38,6 +42,7 @@ std::vector<Row> group(std::span<const Row> rows, GroupBy by) {
 
 void merge(Row& group, const Row& row) {
   if (group.type != row.type) group.type.clear();
+  if (group.model != row.model) group.model.clear();
   if (group.kind != row.kind) group.kind = Kind::other;
   if (group.precision != row.precision) group.precision = ElementType::unknown;
   if (group.layers && row.layers) group.layers->insert(group.layers->end(), row.layers->begin(), row.layers->end());
@@ -56,12 +61,15 @@ void merge(Row& group, const Row& row) {
   for (size_t i = 0; i < group.counts.size(); ++i) group.counts[i] = add(group.counts[i], row.counts[i]);
   group.bound = {group.bound.compute_ns + row.bound.compute_ns, group.bound.memory_ns + row.bound.memory_ns};
   group.bound_ns += row.bound_ns;
+  group.parallel.threads = std::max(group.parallel.threads, row.parallel.threads);
+  for (const auto sum :
+       {&Parallelism::worked_ns, &Parallelism::offered_ns, &Parallelism::mean_task_ns, &Parallelism::longest_task_ns})
+    group.parallel.*sum += row.parallel.*sum;
   group.bounded_self_ns = add(group.bounded_self_ns, row.bounded_self_ns);
 }
 
 std::vector<Row> rows_in_view(std::span<const Row> rows, const View& view) {
-  std::vector<Row> shown =
-      view.by && view.by != GroupBy::op ? group(rows, *view.by) : std::vector(rows.begin(), rows.end());
+  std::vector<Row> shown = view.is_grouped() ? group(rows, *view.by) : std::vector(rows.begin(), rows.end());
   std::erase_if(shown, [&](const Row& row) { return view.level && row.level != view.level; });
   shown.resize(std::min(shown.size(), view.top.value_or(SIZE_MAX)));
   return shown;

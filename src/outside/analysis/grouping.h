@@ -8,13 +8,16 @@
 
 namespace opscope {
 
-enum class GroupBy : uint8_t { op, type, kind, layer };
-inline constexpr std::array<std::string_view, 4> group_by_names = {"op", "type", "kind", "layer"};
+enum class GroupBy : uint8_t { op, type, kind, layer, shape };
+inline constexpr std::array<std::string_view, 5> group_by_names = {"op", "type", "kind", "layer", "shape"};
 
 struct View {
   std::optional<GroupBy> by;
   std::optional<Level> level;
   std::optional<size_t> top;
+
+  // Shapes split the trace's sites instead.
+  bool is_grouped() const { return by && by != GroupBy::op && by != GroupBy::shape; }
 };
 
 // The most self time first. Levels are never mixed in one row.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 
 #include "outside/trace/trace.h"
 
@@ -22,5 +23,8 @@ struct Latency {
 };
 
 std::optional<Latency> latency_of(const Trace& trace, bool all_runs);
+
+// Of some of its profiled runs, by start.
+std::optional<Latency> latency_of_runs(const Trace& trace, std::span<const Run> runs, bool all_runs);
 
 }  // namespace opscope

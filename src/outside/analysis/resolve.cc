@@ -8,6 +8,7 @@
 #include "common/graph/cost.h"
 #include "common/graph/kinds.h"
 #include "outside/analysis/breakdown.h"
+#include "outside/analysis/executed_macs.h"
 
 namespace opscope {
 namespace {
@@ -18,7 +19,7 @@ std::vector<SourceLayer> describe_layers(const Graph& graph, const LayerCalls& c
     const Layer& layer = graph.layers[i];
     const bool ran = !calls.empty() && !calls[i].empty();
     layers.push_back({graph.display_name(i), layer.type,
-                      kind_of_layer(layer, ran ? calls[i][0] : graph.tensors(layer.inputs)), graph.names(layer.inputs),
+                      kind_of_layer(layer, ran ? calls[i][0] : source_inputs(graph, layer)), graph.names(layer.inputs),
                       graph.names(layer.outputs)});
   }
   return layers;
@@ -49,37 +50,18 @@ CallCost cost_of(uint32_t shapes, std::optional<int64_t> macs, std::string_view 
   return traffic ? CallCost{shapes, macs, traffic->bytes, traffic->written_bytes} : CallCost{shapes, macs};
 }
 
-// The inputs of `layer` in this call, where the operator takes them just as the layer does. Unlike
-// the unoptimized run's, they are right when shapes change from run to run.
-std::optional<std::vector<Tensor>> inputs_as_executed(const Graph& graph, const std::vector<int>& layers,
-                                                      const ExecutedOperator& op, const LayerCalls& calls,
-                                                      size_t call) {
-  const Layer& layer = graph.layers[layers[0]];
-  const bool reshaped =
-      std::ranges::any_of(layers, [&](int other) { return kind_of_type(graph.layers[other].type) == Kind::layout; });
-  const bool same_type = op.site->type == layer.type || (op.site->type == "FusedConv" && layer.type == "Conv");
-  if (reshaped || !same_type || one_of(layer.type, {"QLinearConv", "FusedMatMul"}))
-    return std::nullopt;  // their layouts can change
-  std::vector<Tensor> inputs = op.shapes.at(op.calls[call]).inputs;
-  if (layer.type == "Conv" && inputs.size() > 1 && layer.inputs.size() > 1) {
-    // The executed weights may be padded.
-    inputs[1] = !calls.empty() && !calls[layers[0]].empty() && calls[layers[0]][0].size() > 1
-                    ? calls[layers[0]][0][1]
-                    : graph.tensors(layer.inputs)[1];
-  }
-  return inputs;
-}
-
-// Otherwise call k of an operator does the work of call k of each of its layers.
+// Call k of an operator does the work of call k of each of its layers, unless shapes change from run to run.
 std::optional<int64_t> macs_of_call(const SourceIndex& source, const std::vector<int>& layers,
                                     const ExecutedOperator& op, const LayerCalls& calls, size_t call) {
+  if (calls.empty() || op.shapes.size() > 1) {
+    const auto macs = macs_as_executed(source, layers, *op.site, op.shapes.at(op.calls[call]));
+    if (macs || calls.empty()) return macs;
+  }
   std::optional<int64_t> total = 0;
   for (const int layer : layers) {
     if (!has_macs(source.kinds[layer])) continue;
-    auto inputs = layer == layers[0] && op.shapes.size() > 1 ? inputs_as_executed(source.graph, layers, op, calls, call)
-                                                             : std::nullopt;
-    if (!inputs && !calls.empty() && call < calls[layer].size()) inputs = calls[layer][call];
-    total = add(total, inputs ? count_macs(source.graph.layers[layer], *inputs) : std::nullopt);
+    total = add(total,
+                call < calls[layer].size() ? count_macs(source.graph.layers[layer], calls[layer][call]) : std::nullopt);
   }
   return total;
 }
@@ -106,7 +88,7 @@ Kind kind_of(const Site& site, const std::vector<SourceLayer>& layers, const std
 }  // namespace
 
 LayerCalls survey_layers(const SourceIndex& source, const Trace& unoptimized) {
-  const auto operators = executed_operators(unoptimized, {});
+  const auto operators = executed_operators(unoptimized);
   const Principals principals = find_principals(source, operators, {});
   LayerCalls calls(source.graph.layers.size());
   for (size_t op = 0; op < operators.size(); ++op) {
@@ -117,9 +99,8 @@ LayerCalls survey_layers(const SourceIndex& source, const Trace& unoptimized) {
   return calls;
 }
 
-ResolvedModel resolve_by_structure(const SourceIndex& source, const Trace& trace, const LayerCalls& calls) {
-  const auto operators =
-      executed_operators(trace, trace.measurement ? trace.measurement->outputs : std::vector<NamedTensor>());
+ResolvedModel resolve_by_structure(const SourceIndex& source, std::span<const ExecutedOperator> operators,
+                                   const LayerCalls& calls) {
   const Matching matching = match_by_structure(source, operators, calls);
   ResolvedModel model{describe_layers(source.graph, calls)};
 
@@ -164,7 +145,7 @@ ResolvedModel resolve_by_structure(const SourceIndex& source, const Trace& trace
 
 std::optional<ResolvedModel> resolve_by_order(const SourceIndex& source, const Trace& trace) {
   const Graph& graph = source.graph;
-  const auto operators = executed_operators(trace, {});
+  const auto operators = executed_operators(trace);
   const Matching matching = match_by_order(source, operators);
   if (matching.empty()) return std::nullopt;
 

@@ -6,29 +6,16 @@
 #include <map>
 #include <vector>
 
+#include "common/graph/torch_operators.h"
 #include "outside/analysis/breakdown.h"
+#include "outside/analysis/counted_time.h"
 
 namespace opscope {
 
-struct Interval {
-  int64_t start;
-  int64_t end;
+struct Calls {
+  int64_t all = 0;
+  int64_t handed_on = 0;  // those whose MACs an operator inside them counts
 };
-
-// Joins intervals that overlap. They must come in the order of their starts.
-inline void extend(std::vector<Interval>& joined, Interval next) {
-  if (!joined.empty() && next.start < joined.back().end) {
-    joined.back().end = std::max(joined.back().end, next.end);
-  } else {
-    joined.push_back(next);
-  }
-}
-
-inline int64_t length(const std::vector<Interval>& intervals) {
-  int64_t total = 0;
-  for (const Interval& interval : intervals) total += interval.end - interval.start;
-  return total;
-}
 
 // Kept small, since every span touches one.
 struct Totals {
@@ -40,19 +27,28 @@ struct Totals {
   uint32_t shapes = 0;        // of the calls since
   uint32_t first_shapes = 0;
   Level level = Level::op;
+  bool multiplies = false;  // and may do so through others that do
 };
 
 class Tally {
  public:
-  Tally(const Trace& trace, const std::vector<Interval>& runs, bool every_span)
-      : runs_(runs), every_span_(every_span), keep_busy_(trace.lanes.size() > 1), totals_(trace.sites.size()) {
-    for (size_t site = 0; site < totals_.size(); ++site) totals_[site].level = trace.sites[site].level;
+  Tally(const Trace& trace, const CountedTime& counted)
+      : runs_(counted.runs),
+        every_span_(counted.every_span),
+        keep_busy_(trace.lanes.size() > 1),
+        totals_(trace.sites.size()) {
+    for (const Site& site : trace.sites) {
+      totals_[site.id].level = site.level;
+      totals_[site.id].multiplies = torch::counts_macs(site.type);
+    }
     for (const Lane& lane : trace.lanes) add_lane(lane);
     for (uint32_t site = 0; site < totals_.size(); ++site) count_shapes(site);
   }
 
   const Totals& of(uint32_t site) const { return totals_[site]; }
-  const std::map<std::pair<uint32_t, uint32_t>, int64_t>& calls_by_shapes() const { return calls_by_shapes_; }
+  const std::map<std::pair<uint32_t, uint32_t>, Calls>& calls_by_shapes() const { return calls_by_shapes_; }
+
+  int64_t uncounted_ns() const { return uncounted_ns_; }  // of operators
 
   // The time inside the runs when at least one thread was in an operator.
   int64_t busy_ns() {
@@ -67,12 +63,21 @@ class Tally {
   struct Enclosing {
     int64_t end;
     uint32_t site;
+    uint32_t shapes;
+    bool has_macs;  // as far as is known
   };
+
+  void take_macs_from(std::vector<Enclosing>& stack) {
+    const auto outer = std::find_if(stack.rbegin(), stack.rend(),
+                                    [&](const Enclosing& call) { return totals_[call.site].multiplies; });
+    if (outer != stack.rend() && std::exchange(outer->has_macs, false))
+      ++calls_by_shapes_[{outer->site, outer->shapes}].handed_on;
+  }
 
   void count_shapes(uint32_t site) {
     Totals& totals = totals_[site];
     if (totals.calls > totals.calls_counted)
-      calls_by_shapes_[{site, totals.shapes}] += totals.calls - totals.calls_counted;
+      calls_by_shapes_[{site, totals.shapes}].all += totals.calls - totals.calls_counted;
     totals.calls_counted = totals.calls;
   }
 
@@ -94,26 +99,36 @@ class Tally {
   void add_lane(const Lane& lane) {
     std::array<std::vector<Enclosing>, level_names.size()> stacks;
     auto run = runs_.begin();
+    int64_t uncounted_until = 0;
     for (size_t i = 0; i < lane.size(); ++i) {
       const int64_t start = lane.start_ns[i];
       const int64_t duration = lane.duration_ns[i];
       // A span of no length at the very end of a run is still in it.
       while (run != runs_.end() && (run->end < start || (run->end == start && duration > 0))) ++run;
       const bool in_run = run != runs_.end() && run->start <= start;
-      if (!in_run && !every_span_) continue;
-
       const uint32_t site = lane.site[i];
+      if (!in_run && !every_span_) {
+        if (totals_[site].level == Level::op && start >= uncounted_until) {
+          uncounted_ns_ = add(uncounted_ns_, duration);
+          uncounted_until = start + duration;
+        }
+        continue;
+      }
+
       add_call(site, lane.shapes[i], duration);
       const Level level = totals_[site].level;
       auto& stack = stacks[static_cast<size_t>(level)];
       while (!stack.empty() && stack.back().end <= start) stack.pop_back();
       if (!stack.empty()) {
-        totals_[stack.back().site].self_ns = add(totals_[stack.back().site].self_ns, -duration);
+        // A range that another thread ends may outlast the one that it began in.
+        Totals& outer = totals_[stack.back().site];
+        outer.self_ns = add(outer.self_ns, -std::min(duration, stack.back().end - start));
+        if (totals_[site].multiplies) take_macs_from(stack);
       } else if (in_run && level == Level::op) {
         busy_ns_ += duration;
         if (keep_busy_) busy_.push_back({start, start + duration});
       }
-      stack.push_back({start + duration, site});
+      stack.push_back({start + duration, site, lane.shapes[i], true});
     }
   }
 
@@ -121,9 +136,10 @@ class Tally {
   bool every_span_;
   bool keep_busy_;  // one thread's operators never overlap, so their sum will do
   std::vector<Totals> totals_;
-  std::map<std::pair<uint32_t, uint32_t>, int64_t> calls_by_shapes_;
+  std::map<std::pair<uint32_t, uint32_t>, Calls> calls_by_shapes_;
   std::vector<Interval> busy_;
   int64_t busy_ns_ = 0;
+  int64_t uncounted_ns_ = 0;
 };
 
 }  // namespace opscope

@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "common/base/text.h"
 #include "outside/cli/console.h"
 
 namespace opscope {
@@ -24,6 +25,22 @@ void declare(CLI::App& app, const Option& option) {
   }
 }
 
+// The program starts after "--", or at the first word that is neither an option nor its value. The parser
+// never sees its words, which it would take apart. Returns how many words are left for the parser.
+int take_program(std::span<char*> words, const std::vector<Option>& options, std::vector<std::string>& program) {
+  const auto takes_value = [&](std::string_view word) {
+    return std::ranges::any_of(options, [&](const Option& option) {
+      return !option.value.empty() && std::ranges::count(split(option.names, ','), word) != 0;
+    });
+  };
+  size_t ours = 2;
+  while (ours < words.size() && words[ours][0] == '-' && std::string_view(words[ours]) != "--")
+    ours = std::min(ours + (takes_value(words[ours]) ? 2 : 1), words.size());
+  const auto rest = words.subspan(ours + (ours < words.size() && words[ours][0] == '-' ? 1 : 0));
+  program.assign(rest.begin(), rest.end());
+  return static_cast<int>(ours);
+}
+
 }  // namespace
 
 int dispatch(std::span<const CommandEntry> commands, int argc, char** argv) {
@@ -37,7 +54,12 @@ int dispatch(std::span<const CommandEntry> commands, int argc, char** argv) {
       return entry.pass_on(std::span(argv, argc).subspan(2));
     CLI::App* parser = app.add_subcommand(std::string(entry.name), std::string(entry.help))->footer("");
     if (entry.make == nullptr) continue;
-    for (const Option& option : declared.emplace_back(parser, entry.make()).second->options()) declare(*parser, option);
+    Command& command = *declared.emplace_back(parser, entry.make()).second;
+    const std::vector<Option> options = command.options();
+    for (const Option& option : options) declare(*parser, option);
+    if (command.program() == nullptr) continue;
+    parser->footer("The program and its arguments come last: -- PROGRAM [ARGS]");
+    if (argc > 1 && entry.name == argv[1]) argc = take_program(std::span(argv, argc), options, *command.program());
   }
 
   try {
@@ -49,7 +71,11 @@ int dispatch(std::span<const CommandEntry> commands, int argc, char** argv) {
     return print_error({error.what(), fmt::format("see: opscope{} --help", command)}, exit_usage);
   }
   for (const auto& [parser, command] : declared) {
-    if (parser->parsed()) return command->execute();
+    if (!parser->parsed()) continue;
+    if (command->program() == nullptr || !command->program()->empty()) return command->execute();
+    return print_error(
+        {"there is no program to run", fmt::format("for example: opscope {} -- python serve.py", parser->get_name())},
+        exit_usage);
   }
   std::cerr << app.help();
   return exit_usage;

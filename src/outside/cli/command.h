@@ -23,6 +23,8 @@ class Command {
  public:
   virtual ~Command() = default;
   virtual std::vector<Option> options() = 0;
+  // For a command that runs a program: where to put the words after its options.
+  virtual std::vector<std::string>* program() { return nullptr; }
   virtual int execute() = 0;  // returns the exit status
 };
 
@@ -36,6 +38,7 @@ struct CommandEntry {
 int dispatch(std::span<const CommandEntry> commands, int argc, char** argv);
 
 std::unique_ptr<Command> make_run_command();
+std::unique_ptr<Command> make_record_command();
 std::unique_ptr<Command> make_report_command();
 std::unique_ptr<Command> make_machine_command();
 std::unique_ptr<Command> make_doctor_command();

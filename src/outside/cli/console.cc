@@ -30,15 +30,15 @@ std::string tagged(std::string_view tag, Style style, std::string_view message) 
 
 }  // namespace
 
-Output output_for(Format format) {
-  Output output{format, format == Format::text && takes_colour(STDOUT_FILENO)};
+Output output_for(Format format, int fd) {
+  Output output{format, format == Format::text && takes_colour(fd)};
   winsize size{};
-  if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0) output.width = std::max<size_t>(size.ws_col, output.width);
+  if (ioctl(fd, TIOCGWINSZ, &size) == 0) output.width = std::max<size_t>(size.ws_col, output.width);
   return output;
 }
 
-int print_result(std::string_view text) {
-  const auto written = about("standard output", write_all(STDOUT_FILENO, text));
+int print_result(std::string_view text, int fd) {
+  const auto written = about("standard output", write_all(fd, text));
   return written ? 0 : print_error(written.error());
 }
 
@@ -49,6 +49,10 @@ int print_error(const Error& error, int status) {
 }
 
 void print_warning(std::string_view warning) { to_standard_error(tagged("warning:", Style::yellow, warning)); }
+
+void print_note(std::string_view note) {
+  to_standard_error('\n' + styled(printable(note), Style::dim, takes_colour(STDERR_FILENO)) + '\n');
+}
 
 ProgressBar::~ProgressBar() {
   if (drawn_) to_standard_error("\r\x1b[K");

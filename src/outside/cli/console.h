@@ -12,14 +12,17 @@ namespace opscope {
 inline constexpr int exit_failed = 1;
 inline constexpr int exit_usage = 2;
 
-// With colour and the terminal's width when standard output is a terminal.
-Output output_for(Format format);
+inline constexpr int standard_output = 1;
+
+// With colour and the terminal's width when `fd` is a terminal.
+Output output_for(Format format, int fd = standard_output);
 
 // These return the exit status.
-int print_result(std::string_view text);
+int print_result(std::string_view text, int fd = standard_output);
 int print_error(const Error& error, int status = exit_failed);
 
 void print_warning(std::string_view warning);
+void print_note(std::string_view note);
 
 // One line that is redrawn in place, on a terminal only, and cleared at the end.
 class ProgressBar {

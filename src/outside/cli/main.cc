@@ -10,6 +10,7 @@ int main(int argc, char** argv) {
   using namespace opscope;
   static constexpr auto commands = std::to_array<CommandEntry>({
       {"run", "Profile a model", make_run_command},
+      {"record", "Profile any program, unchanged", make_record_command},
       {"report", "Show a saved trace or another tool's profile", make_report_command},
       {"bench", "Run the model benchmark suite", nullptr, run_bench_command},
       {"machine", "Measure this machine's peaks", make_machine_command},

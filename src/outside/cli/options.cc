@@ -1,6 +1,6 @@
 #include "outside/cli/options.h"
 
-#include "outside/cli/console.h"
+#include "outside/trace/calls.h"
 
 namespace opscope {
 namespace {
@@ -45,18 +45,24 @@ std::vector<Option> model_options(ModelOptions& model) {
 }
 
 void Presentation::add_options(std::vector<Option>& options) {
-  options.insert(
-      options.end(),
-      {
-          format_option(format),
-          {"--by", "KEY", "Group rows by op, type, kind or layer", into_choice<GroupBy>(view.by, group_by_names)},
-          {"--level", "L", "Only rows of one level, such as operator", into_choice<Level>(view.level, level_names)},
-          {"--top", "N", "Only the N rows with the most time", into_count(view.top)},
-      });
+  options.insert(options.end(), {
+                                    format_option(format),
+                                    {"--by", "KEY", "Group rows by op, type, kind, layer or shape",
+                                     into_choice<GroupBy>(view.by, group_by_names)},
+                                    {"--level", "L", "Only rows of one level, such as operator",
+                                     into_choice<Level>(view.level, level_names)},
+                                    {"--top", "N", "Only the N rows with the most time", into_count(view.top)},
+                                });
 }
 
-int Presentation::print(const Profile& profile, Detail detail) const {
-  const int status = print_result(render(profile, view, detail, output_for(format)));
+Profile Presentation::summarise(Trace trace) const {
+  if (view.by == GroupBy::shape) split_by_shapes(trace);
+  return opscope::summarise(trace, all_runs, slowest);
+}
+
+int Presentation::print(const Profile& profile, Detail detail, int fd) const {
+  const int status = print_result(render(profile, view, detail, output_for(format, fd)), fd);
+  if (fd != standard_output && format != Format::text && format != Format::csv) return status;  // it holds the warnings
   for (const std::string& warning : profile.warnings) print_warning(warning);
   return status;
 }

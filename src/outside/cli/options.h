@@ -8,6 +8,7 @@
 #include "common/base/units.h"
 #include "outside/analysis/grouping.h"
 #include "outside/cli/command.h"
+#include "outside/cli/console.h"
 #include "outside/jobs/plan.h"
 #include "outside/report/profile.h"
 
@@ -17,6 +18,22 @@ inline auto into_text(auto& target) {
   return [&target](const std::string& value) -> Result<> {
     if (value.empty()) return fail("it cannot be empty");
     target = value;
+    return {};
+  };
+}
+
+inline auto into_flag(bool& target) {
+  return [&target](const std::string&) {
+    target = true;
+    return Result<>();
+  };
+}
+
+inline auto into_duration(auto& target_ns, bool may_be_zero = false) {
+  return [&target_ns, may_be_zero](const std::string& value) -> Result<> {
+    const auto ns = may_be_zero && one_of(value, {"0", "0s", "0ms"}) ? 0 : parse_duration_ns(value);
+    if (!ns) return fail(fmt::format("\"{}\" is not a duration, such as 2s or 500ms", value));
+    target_ns = *ns;
     return {};
   };
 }
@@ -46,13 +63,16 @@ Option format_option(Format& format);
 Option runtime_library_option(std::string& library);
 std::vector<Option> model_options(ModelOptions& model);
 
-// How `run` and `report` show a profile.
+// How `run`, `record` and `report` show a profile.
 struct Presentation {
   Format format = Format::text;
   View view;
+  bool all_runs = false;
+  size_t slowest = 0;
 
   void add_options(std::vector<Option>& options);
-  int print(const Profile& profile, Detail detail) const;  // returns the exit status
+  Profile summarise(Trace trace) const;
+  int print(const Profile& profile, Detail detail, int fd = standard_output) const;  // returns the exit status
 };
 
 }  // namespace opscope

@@ -3,6 +3,7 @@
 #include "outside/cli/console.h"
 #include "outside/cli/options.h"
 #include "outside/formats/formats.h"
+#include "outside/jobs/layers.h"
 
 namespace opscope {
 namespace {
@@ -10,13 +11,10 @@ namespace {
 class ReportCommand : public Command {
  public:
   std::vector<Option> options() override {
-    const auto take_all_runs = [this](const std::string&) {
-      all_runs_ = true;
-      return Result<>();
-    };
     std::vector<Option> all = {
         {"FILE", "", "A trace, or a profile from ONNX Runtime", into_text(file_)},
-        {"--all-runs", "", "Count every span, warm-up included", take_all_runs},
+        {"--all-runs", "", "Count every span, warm-up included", into_flag(presentation_.all_runs)},
+        {"--slowest", "N", "Say what made the N slowest runs slow", into_count(presentation_.slowest)},
     };
     presentation_.add_options(all);
     return all;
@@ -31,11 +29,13 @@ class ReportCommand : public Command {
   Result<Profile> read() const {
     ProgressBar bar;
     bar.callback()("reading", std::nullopt);
-    return summarise(TRY(read_profile(file_)), all_runs_);
+    Trace trace = TRY(read_profile(file_));
+    if (!trace.model) trace.model = find_recorded_layers(trace).model;  // the recording is not over, or was killed
+    return presentation_.summarise(std::move(trace));
   }
 
   Path file_;
-  bool all_runs_ = false;
+
   Presentation presentation_;
 };
 

@@ -16,8 +16,7 @@ class RunCommand : public Command {
     std::vector<Option> all = model_options(model_);
     all.insert(all.end(),
                {
-                   {"--time", "DURATION", "How long to measure, such as 500ms (default 2s)",
-                    [this](const std::string& value) { return take_time(value); }},
+                   {"--time", "DURATION", "How long to measure, such as 500ms (default 2s)", into_duration(time_ns_)},
                    {"--runs", "N", "Instead, N profiled and N unprofiled runs", into_count(run_.budget.runs)},
                    {"--counters", "NAME,…", "Count cycles, instructions, cache-misses, page-faults…",
                     [this](const std::string& value) { return take_counters(value); }},
@@ -28,26 +27,19 @@ class RunCommand : public Command {
   }
 
   int execute() override {
-    if (timed_ && run_.budget.runs != 0)
+    if (time_ns_ && run_.budget.runs != 0)
       return print_error({"--time and --runs exclude each other", "give one of them"}, exit_usage);
+    run_.budget.time_ns = time_ns_.value_or(run_.budget.time_ns);
     auto plan = make_plan(model_);
     if (!plan) return print_error(plan.error());
     catch_interrupts();  // until here there is nothing to report or clean up
-    const auto trace = run_model(std::move(*plan), run_, ProgressBar().callback());
-    const int status =
-        trace ? presentation_.print(summarise(*trace, false), Detail::overview) : print_error(trace.error());
+    auto trace = run_model(std::move(*plan), run_, ProgressBar().callback());
+    const int status = trace ? presentation_.print(presentation_.summarise(std::move(*trace)), Detail::overview)
+                             : print_error(trace.error());
     return interrupt_count() > 0 ? 128 + last_interrupt_signal() : status;
   }
 
  private:
-  Result<> take_time(const std::string& value) {
-    const auto time_ns = parse_duration_ns(value);
-    if (!time_ns) return fail(fmt::format("\"{}\" is not a duration, such as 2s or 500ms", value));
-    run_.budget.time_ns = *time_ns;
-    timed_ = true;
-    return {};
-  }
-
   Result<> take_counters(const std::string& value) {
     std::vector<std::string_view> names;
     for (const CounterName& counter : counter_names) names.push_back(counter.name);
@@ -61,7 +53,7 @@ class RunCommand : public Command {
 
   ModelOptions model_;
   RunOptions run_;
-  bool timed_ = false;
+  std::optional<int64_t> time_ns_;
   Presentation presentation_;
 };
 

@@ -6,6 +6,7 @@
 #include "common/tracefile/reader.h"
 #include "outside/formats/onnxruntime_profile.h"
 #include "outside/formats/opscope_trace.h"
+#include "outside/trace/calls.h"
 
 namespace opscope {
 namespace {
@@ -32,6 +33,7 @@ Result<Trace> parse_profile(std::string_view bytes) {
     Trace trace = TRY(importer.import(bytes));
     trace.source.format = importer.name;
     put_in_order(trace);
+    merge_same_calls(trace);
     return trace;
   }
   if (parse_onnx(bytes)) return fail("it is a model, not a profile", "to profile it, use opscope run");

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
+#include <unordered_map>
 
 #include "common/tracefile/reader.h"
+#include "common/tracefile/same_sites.h"
 
 namespace opscope {
 namespace {
@@ -16,6 +19,7 @@ class Importer {
     trace_.source.complete = contents_.complete;
     trace_.source.dropped = static_cast<int64_t>(contents_.dropped);
     trace_.source.invalid = static_cast<int64_t>(contents_.damaged);
+    trace_.processes = contents_.processes;
     for (const auto& record : contents_.records) add_record(record);
     if (trace_.measurement) trace_.load_ns = trace_.measurement->load_ns;
     if (trace_.model && !is_consistent(*trace_.model)) {
@@ -27,7 +31,10 @@ class Importer {
       return call.site >= trace_.sites.size() || call.counts.size() != trace_.counters.names.size();
     }));
 
-    for (const Site& site : trace_.sites) is_work_.push_back(site.id != 0 && site.role == Role::work ? 1 : 0);
+    first_copy_ = merge_same_sites(trace_.sites);
+    for (const Site& site : trace_.sites)
+      work_site_.push_back(site.role == Role::work && site.id != 0 ? first_copy_[site.id] : 0);
+    if (contents_.stopped != 0) stopped_ns_ = std::min(contents_.to_ns(contents_.stopped), stopped_ns_);
     std::map<uint32_t, std::vector<const tracefile::SpanChunk*>> lanes;
     for (const auto& chunk : contents_.span_chunks) lanes[chunk.lane].push_back(&chunk);
     for (const auto& [id, chunks] : lanes) {
@@ -35,13 +42,21 @@ class Importer {
       size_t spans = 0;
       for (const auto* chunk : chunks) spans += chunk->spans.size();
       lane.reserve(spans);
+      run_end_ns_ = 0;
       for (const auto* chunk : chunks) add_spans(*chunk, lane);
       trace_.lanes.push_back(std::move(lane));
     }
+    add_sampled_usage();
+    if (trace_.recording && trace_.recording->delay_ns == 0) mark_first_runs();
     return std::move(trace_);
   }
 
  private:
+  struct FirstRun {
+    size_t index;
+    size_t runs = 0;
+  };
+
   template <class Record>
   void take(const tracefile::Record& record, auto keep) {
     if (record.type != Record::record_type) return;
@@ -80,6 +95,9 @@ class Importer {
       call.time = static_cast<uint64_t>(contents_.to_ns(call.time));
       trace_.counts.push_back(std::move(call));
     });
+    take<Recording>(record, [&](Recording recording) { trace_.recording = std::move(recording); });
+    take<RunUsage>(record, [&](const RunUsage& usage) { usage_by_start_[usage.start] = usage; });
+    take<ModelFile>(record, [&](ModelFile file) { trace_.model_files.push_back(std::move(file)); });
     take<Machine>(record, [&](Machine machine) { trace_.machine = std::move(machine); });
     take<ResolvedModel>(record, [&](ResolvedModel model) { trace_.model = std::move(model); });
   }
@@ -93,30 +111,81 @@ class Importer {
 
   void add_spans(const tracefile::SpanChunk& chunk, Lane& lane) {
     const tracefile::TickConverter to_ns = chunk.in_nanoseconds ? tracefile::TickConverter() : contents_.to_ns;
+    const int64_t latest_ns = chunk.in_nanoseconds ? latest_time_ns : stopped_ns_;
     const size_t shapes = trace_.shapes.size();
-    for (const tracefile::Span& span : chunk.spans) {
-      const uint32_t site = span.site;
-      const uint64_t duration = span.duration;
+    for (const tracefile::Span& shared : chunk.spans) {
+      const tracefile::Span span = shared;  // its writer may still end it
       // Both ends are converted, so that spans which touch in ticks still touch.
       const int64_t start = to_ns(span.start);
-      const int64_t end = to_ns(span.start + duration);
-      const bool timed = duration != tracefile::still_open && start >= 0 && start <= end && end < latest_time_ns;
-      if (timed && site < is_work_.size() && is_work_[site] != 0) [[likely]] {
+      const int64_t end = to_ns(span.start + span.duration);
+      const bool timed = span.duration != tracefile::still_open && start >= 0 && start <= end && end < latest_time_ns;
+      const uint32_t site = span.site < work_site_.size() ? work_site_[span.site] : 0;
+      if (timed && site != 0 && end <= latest_ns) [[likely]] {
         lane.add(start, end - start, site, span.shapes < shapes ? span.shapes : 0);
-      } else if (site >= trace_.sites.size() || trace_.sites[site].id == 0 ||
-                 (!timed && duration != tracefile::still_open)) {
+        if (span.link != 0) lane.linked.push_back({start, end - start, site, span.link, span.threads});
+      } else if (timed && end > latest_ns) {
+        // What ran inside it is missing. At the end of a chosen duration, that is no loss.
+        if (contents_.dropped != 0) ++trace_.source.dropped;
+      } else if (span.site >= trace_.sites.size() || trace_.sites[span.site].id == 0 ||
+                 (!timed && span.duration != tracefile::still_open)) {
         ++trace_.source.invalid;
       } else if (timed) {
-        trace_.runs.push_back({start, end, trace_.sites[site].role == Role::warm_up});
+        add_run(span, {start, end}, lane);
       } else {
-        trace_.source.open.push_back(trace_.sites[site].name);
+        add_open(trace_.sites[span.site]);
       }
+    }
+  }
+
+  // A run inside another on its thread is only a scope.
+  void add_run(const tracefile::Span& span, Run run, Lane& lane) {
+    run.site = first_copy_[span.site];
+    if (trace_.recording && run.end_ns <= run_end_ns_)
+      return lane.add(run.start_ns, run.end_ns - run.start_ns, run.site, 0);
+    run_end_ns_ = run.end_ns;
+    run.warm_up = trace_.sites[run.site].role == Role::warm_up;
+    run.thread = lane.thread;
+    if (const auto usage = usage_by_start_.find(span.start); usage != usage_by_start_.end()) run.usage = usage->second;
+    FirstRun& first = first_runs_.try_emplace({lane.process, run.site}, FirstRun{trace_.runs.size()}).first->second;
+    if (first.runs++ > 0 && run.start_ns < trace_.runs[first.index].start_ns) first.index = trace_.runs.size();
+    trace_.runs.push_back(run);
+  }
+
+  void add_open(const Site& site) {
+    trace_.source.open.push_back(site.name);
+    const int rank = site.level == Level::op ? 3 : (site.level == Level::kernel ? 2 : site.level == Level::scope);
+    if (rank == 0 || rank < running_rank_) return;
+    running_rank_ = rank;
+    trace_.source.running = site.name;
+  }
+
+  // A model's first run in a process is its warm-up, unless it is the only one.
+  void mark_first_runs() {
+    for (const auto& [model, first] : first_runs_) trace_.runs[first.index].warm_up = first.runs > 1;
+  }
+
+  // A worker times each run just outside its span.
+  void add_sampled_usage() {
+    std::vector<RunSample> samples = trace_.samples;
+    std::ranges::sort(samples, {}, &RunSample::start_ns);
+    for (Run& run : trace_.runs) {
+      const auto after =
+          std::ranges::upper_bound(samples, std::midpoint(run.start_ns, run.end_ns), {}, &RunSample::start_ns);
+      if (after == samples.begin() || run.usage) continue;
+      const RunSample& sample = *(after - 1);
+      run.usage = RunUsage{0, sample.cpu_ns, sample.preemptions, sample.waits, sample.page_faults};
     }
   }
 
   const tracefile::Contents& contents_;
   Trace trace_;
-  std::vector<uint8_t> is_work_;  // by site, small enough to stay in the cache
+  std::vector<uint32_t> first_copy_;  // by site
+  std::vector<uint32_t> work_site_;   // likewise, or 0 for runs; small enough to stay in the cache
+  int64_t stopped_ns_ = latest_time_ns;
+  std::unordered_map<uint64_t, RunUsage> usage_by_start_;
+  std::map<std::pair<uint32_t, uint32_t>, FirstRun> first_runs_;  // by process and site
+  int64_t run_end_ns_ = 0;                                        // of the lane's last run
+  int running_rank_ = 0;
 };
 
 tracefile::Span to_span(int64_t start_ns, int64_t duration_ns, uint32_t site, uint32_t shapes) {

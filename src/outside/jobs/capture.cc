@@ -58,8 +58,7 @@ class Capturer {
   // Why the probe cannot be used, or nothing when a trial shows that it can.
   Result<std::string> probe_refusal() {
     Trace trace = TRY(read_profile(file_->path()));
-    if (trace.probes.empty()) return "the probe did not find the runtime's library";
-    if (!trace.probes.back().refusal.empty()) return trace.probes.back().refusal;
+    if (std::string refusal = refusal_of(trace, plan_.runtime->name); !refusal.empty()) return refusal;
     sampler_ = std::make_unique<PairedSampler>(Side{*main_, false}, Side{*main_, true});
     if (const auto warmed = sampler_->warm_up(); !warmed) {
       if (sampler_->b().runs.empty() && !sampler_->a().runs.empty() && interrupt_count() == 0)
@@ -67,7 +66,7 @@ class Capturer {
       return tl::unexpected(explain(warmed.error()));
     }
     trace = TRY(read_profile(file_->path()));
-    if (!trace.probes.back().refusal.empty()) return trace.probes.back().refusal;
+    if (std::string refusal = refusal_of(trace, plan_.runtime->name); !refusal.empty()) return refusal;
     return trace.lanes.empty() && trace.source.dropped == 0 ? "the probe saw no operator" : "";
   }
 
@@ -94,8 +93,8 @@ class Capturer {
   Error explain(Error error) const {
     error.message = fmt::format("{}: {}", plan_.worker.load.model, error.message);
     const auto trace = read_profile(file_->path());
-    if (trace && trace->source.open.size() > 1)
-      error.message += fmt::format("; it was in operator \"{}\"", trace->source.open.back());
+    if (trace && trace->source.open.size() > 1 && trace->source.running != "run")
+      error.message += fmt::format("; it was in operator \"{}\"", trace->source.running);
     return error;
   }
 

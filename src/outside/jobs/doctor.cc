@@ -21,7 +21,7 @@ Result<> examine(const Runtime& runtime, const std::string& given, const Path& s
   const Worker worker = TRY(Worker::start({program, {.library = health.library}, file.path()}));
   health.version = worker.loaded().version;
   const Trace trace = TRY(read_profile(file.path()));
-  health.problem = trace.probes.empty() ? "the probe did not find the library" : trace.probes.back().refusal;
+  health.problem = refusal_of(trace, runtime.name);
   health.profiler = health.problem.empty() ? "probe" : (runtime.library.empty() ? "" : "runtime");
   return {};
 }

@@ -2,6 +2,7 @@
 
 #include "common/base/units.h"
 #include "common/graph/builtins.h"
+#include "common/graph/onnx_reader.h"
 #include "common/tracefile/trace_file.h"
 #include "outside/analysis/resolve.h"
 #include "outside/formats/formats.h"
@@ -29,6 +30,25 @@ Result<Trace> run_unoptimized(WorkerSpec spec, bool with_probe, const Path& scra
   return read_profile(file.path());
 }
 
+void note_unknown_macs(FoundLayers& found, const Trace& trace) {
+  const auto unpriced = std::ranges::find_if(found.model->operators, [](const ResolvedOperator& op) {
+    return std::ranges::any_of(op.costs, [](const CallCost& cost) { return !cost.macs; });
+  });
+  if (unpriced == found.model->operators.end()) return;
+  found.warnings.push_back(fmt::format(
+      "the MACs of \"{}\" ({}) are unknown, so the total is too: {}", trace.sites[unpriced->site].name,
+      trace.sites[unpriced->site].type,
+      unpriced->costs.size() > 1 ? "its shapes change from run to run" : "opscope cannot count this operator"));
+}
+
+void append(ResolvedModel& all, ResolvedModel more) {
+  for (ResolvedOperator& op : more.operators) {
+    for (uint32_t& layer : op.layers) layer += static_cast<uint32_t>(all.layers.size());
+    all.operators.push_back(std::move(op));
+  }
+  std::ranges::move(more.layers, std::back_inserter(all.layers));
+}
+
 }  // namespace
 
 FoundLayers find_layers(const Plan& plan, const Trace& trace, const Path& scratch) {
@@ -49,22 +69,34 @@ FoundLayers find_layers(const Plan& plan, const Trace& trace, const Path& scratc
     found.warnings.push_back("MACs are unknown, because the model did not run with optimization off: " +
                              unoptimized.error().message);
   }
-  found.model = resolve_by_structure(source, trace, calls);
+  found.model = resolve_by_structure(source, executed_operators(trace), calls);
   if (const auto left_out = layers_left_out(source, *found.model, calls); !left_out.empty()) {
     found.warnings.push_back(
         fmt::format("the MACs leave out {} that no operator was found to compute, such as \"{}\"; the runtime may have "
                     "merged or folded them",
                     plural(std::ssize(left_out), "layer"), plan.graph.display_name(left_out[0])));
   }
-  const auto unpriced = std::ranges::find_if(found.model->operators, [](const ResolvedOperator& op) {
-    return std::ranges::any_of(op.costs, [](const CallCost& cost) { return !cost.macs; });
-  });
-  if (unpriced != found.model->operators.end() && found.warnings.empty()) {
-    found.warnings.push_back(fmt::format(
-        "the MACs of \"{}\" ({}) are unknown, so the total is too: {}", trace.sites[unpriced->site].name,
-        trace.sites[unpriced->site].type,
-        unpriced->costs.size() > 1 ? "its shapes change from run to run" : "opscope cannot count this operator"));
+  if (found.warnings.empty()) note_unknown_macs(found, trace);
+  return found;
+}
+
+FoundLayers find_recorded_layers(const Trace& trace) {
+  FoundLayers found;
+  if (trace.model_files.empty()) return found;
+  const auto calls = telling_calls(trace);
+  for (const ModelFile& file : trace.model_files) {
+    if (file.model == 0 || !calls.contains(file.model)) continue;
+    const auto graph = parse_onnx(file.bytes);
+    if (!graph) {
+      found.warnings.push_back(fmt::format("{} is not an ONNX file that opscope can read, so its layers are unknown",
+                                           trace.sites[file.model].name));
+      continue;
+    }
+    if (!found.model) found.model.emplace();
+    append(*found.model,
+           resolve_by_structure(SourceIndex(*graph), executed_operators(trace, calls.at(file.model)), {}));
   }
+  if (found.model) note_unknown_macs(found, trace);
   return found;
 }
 

@@ -18,4 +18,7 @@ struct FoundLayers {
 // For an ONNX file this runs the model once more, unoptimized, to learn the source graph's shapes.
 FoundLayers find_layers(const Plan& plan, const Trace& trace, const Path& scratch);
 
+// For the models that a recorded program loaded, from the trace alone.
+FoundLayers find_recorded_layers(const Trace& trace);
+
 }  // namespace opscope

@@ -1,4 +1,4 @@
-// Everything that `run` and `report` say about a trace.
+// Everything that `run`, `record` and `report` say about a trace.
 #pragma once
 
 #include <optional>
@@ -6,21 +6,26 @@
 #include <vector>
 
 #include "outside/analysis/breakdown.h"
-#include "outside/analysis/latency.h"
 #include "outside/analysis/liveness.h"
+#include "outside/analysis/models.h"
+#include "outside/analysis/slowest.h"
 
 namespace opscope {
 
 struct Profile {
   Source source;
   std::optional<Measurement> measurement;
+  std::optional<Recording> recording;
+  std::vector<std::string> runtimes;  // that probes attached to
   std::optional<Machine> machine;
   std::optional<Latency> latency;
+  std::vector<ModelRuns> models;
   Breakdown breakdown;
   std::optional<TensorMemory> tensors;
+  std::optional<std::vector<SlowRun>> slowest;  // when asked for
   std::vector<std::string> warnings;
 };
 
-Profile summarise(const Trace& trace, bool all_runs);
+Profile summarise(const Trace& trace, bool all_runs, size_t slowest = 0);
 
 }  // namespace opscope

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "common/base/files.h"
+#include "common/base/resident.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 
@@ -19,7 +20,7 @@ Machine describe_machine() {
                   .architecture = system.machine,
                   .kernel = fmt::format("{} {}", system.sysname, system.release),
                   .cores = static_cast<int>(allowed_cores().size()),
-                  .memory_bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)};
+                  .memory_bytes = physical_memory_bytes()};
   const std::string processors = read_text("/proc/cpuinfo");
   for (const std::string_view line : split(processors, '\n')) {
     if (line.starts_with("model name") && contains(line, ": ")) machine.processor = line.substr(line.find(": ") + 2);

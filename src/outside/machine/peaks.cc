@@ -14,6 +14,7 @@
 #include <thread>
 
 #include "common/base/files.h"
+#include "common/base/resident.h"
 #include "common/base/units.h"
 #include "common/tracefile/clock.h"
 #include "outside/machine/caches.h"
@@ -139,7 +140,7 @@ size_t working_set(const std::vector<MemoryPeak>& caches, size_t level, int thre
 
 size_t arena_bytes(const std::vector<MemoryPeak>& caches, size_t threads) {
   const size_t cached = caches.empty() ? 0 : caches.back().size_bytes * caches.back().copies;
-  const size_t room = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 8;
+  const size_t room = physical_memory_bytes() / 8;
   return std::max(std::min(std::clamp(4 * cached, 128 * mebibyte, 768 * mebibyte), room), threads * 8 * mebibyte);
 }
 

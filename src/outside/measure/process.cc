@@ -11,30 +11,9 @@
 #include <csignal>
 #include <cstring>
 
+#include "outside/measure/launch.h"
+
 namespace opscope {
-namespace {
-
-std::vector<std::string> environment_with(const std::vector<Setting>& changes) {
-  std::vector<std::string> variables;
-  for (char** variable = environ; *variable != nullptr; ++variable) {
-    if (std::ranges::count(changes, parse_setting(*variable).key, &Setting::key) == 0)
-      variables.emplace_back(*variable);
-  }
-  for (const Setting& change : changes) {
-    if (!change.value.empty()) variables.push_back(change.key + "=" + change.value);
-  }
-  return variables;
-}
-
-std::vector<char*> pointers(const std::vector<std::string>& strings) {
-  std::vector<char*> result;
-  result.reserve(strings.size() + 1);
-  for (const std::string& text : strings) result.push_back(const_cast<char*>(text.c_str()));
-  result.push_back(nullptr);
-  return result;
-}
-
-}  // namespace
 
 Result<Process> Process::start(const Launch& launch) {
   Descriptor output(memfd_create("output", MFD_CLOEXEC));

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 
 #include "common/base/text.h"
+#include "outside/measure/launch.h"
 #include "outside/measure/process.h"
 
 namespace opscope {
@@ -16,11 +16,6 @@ constexpr auto runtimes = std::to_array<Runtime>({
     {"xnnpack", "the built-in models"},
     {"onnxruntime", "ONNX files", "libonnxruntime.so", "onnxruntime", "capi", "pip install onnxruntime"},
 });
-
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
 
 std::string output_of(std::vector<std::string> arguments) {
   auto process = Process::start({std::move(arguments)});
@@ -81,14 +76,15 @@ const Runtime* find_runtime(std::string_view name) {
   return found == runtimes.end() ? nullptr : found;
 }
 
-Result<Path> worker_program(std::string_view name) {
+Result<Path> installed_file(std::string_view name) {
   std::error_code ignored;
-  const Path prefix = fs::read_symlink("/proc/self/exe", ignored).parent_path().parent_path();
-  Path program = prefix / "lib/opscope" / fmt::format("worker-{}", name);
-  if (fs::exists(program, ignored)) return program;
-  return fail(fmt::format("{} is missing", program.native()),
+  Path path = fs::read_symlink("/proc/self/exe", ignored).parent_path().parent_path() / "lib" / name;
+  if (fs::exists(path, ignored)) return path;
+  return fail(fmt::format("{} is missing", path.native()),
               "keep bin/ and lib/ together, or link to opscope instead of copying it");
 }
+
+Result<Path> worker_program(std::string_view name) { return installed_file(fmt::format("opscope/worker-{}", name)); }
 
 Result<std::string> find_library(const Runtime& runtime, const std::string& given) {
   if (runtime.library.empty()) {

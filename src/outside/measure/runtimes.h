@@ -21,6 +21,9 @@ struct Runtime {
 std::span<const Runtime> known_runtimes();
 const Runtime* find_runtime(std::string_view name);
 
+// One of our own, in the lib/ that lies beside the command's bin/.
+Result<Path> installed_file(std::string_view name);
+
 // `name` is a runtime's, or "bench".
 Result<Path> worker_program(std::string_view name);
 

@@ -50,13 +50,28 @@ std::string input_shapes(const std::vector<NamedTensor>& inputs) {
   return fmt::format("{}", fmt::join(shapes, ", "));
 }
 
+// As many of its words as fit on a line.
+std::string command_line(const Recording& recording) {
+  constexpr size_t widest = 76;
+  std::string line;
+  for (const std::string& word : recording.command) {
+    const std::string typed = line.empty() ? shell_word(split(word, '/').back()) : " " + shell_word(word);
+    if (!line.empty() && line.size() + typed.size() > widest) return line + " …";
+    line += typed;
+  }
+  return line;
+}
+
 Parts title(const Profile& profile) {
   Parts parts = {profile.source.format + " profile"};
   if (const auto& measured = profile.measurement) {
     parts = {measured->model, measured->runtime + " " + measured->runtime_version, precision(profile.breakdown),
              input_shapes(measured->inputs), plural(measured->threads, "thread")};
   }
-  if (const auto& macs = profile.breakdown.macs_per_run)
+  if (profile.recording) {
+    parts = {command_line(*profile.recording), fmt::format("{}", fmt::join(profile.runtimes, ", "))};
+  }
+  if (const auto& macs = profile.breakdown.macs_per_run; macs && profile.models.size() <= 1)
     parts.push_back(format_count(static_cast<double>(*macs)) + " MACs");
   std::erase(parts, "");
   return parts;
@@ -98,17 +113,38 @@ Line memory_line(const Profile& profile, Detail detail) {
   return line;
 }
 
-std::vector<Line> lines(const Profile& profile, Detail detail) {
-  if (!profile.latency) return {{"Latency", {"unknown: the file marks no whole run"}}};
-  const Latency& latency = *profile.latency;
+Line latency_line(const Latency& latency) {
   Line times{"Latency", {"median " + duration(latency.median_ns)}};
   if (latency.p90_ns) times.parts.push_back("p90 " + duration(latency.p90_ns));
   times.parts.push_back(latency.p99_ns ? "p99 " + duration(latency.p99_ns) : "max " + duration(latency.max_ns));
   times.parts.push_back("mean " + duration(latency.mean_ns));
   times.parts.push_back(plural(latency.runs, "run"));
+  return times;
+}
 
+std::vector<Line> recorded_lines(const Profile& profile) {
+  const Breakdown& breakdown = profile.breakdown;
+  if (!profile.latency) {
+    if (breakdown.rows.empty()) return {};
+    const bool is_torch = std::ranges::count(profile.runtimes, "pytorch") != 0;
+    return {{"Recorded", {duration(breakdown.profiled_ns) + " from the first span to the last; times are totals"}},
+            {"Latency",
+             {fmt::format("unknown: no whole run is marked{}", is_torch ? "; record --modules marks them" : "")}}};
+  }
+  std::vector<Line> all = {latency_line(*profile.latency)};
+  if (profile.models.size() > 1) all[0].parts.emplace_back("of all models together");
+  if (profile.latency->first_ns) all.push_back({"Start-up", {"first run " + duration(profile.latency->first_ns)}});
+  all.push_back(profiler_line(profile));
+  return all;
+}
+
+std::vector<Line> lines(const Profile& profile, Detail detail) {
+  if (profile.recording) return recorded_lines(profile);
+  if (!profile.latency) return {{"Latency", {"unknown: the file marks no whole run"}}};
+  const Latency& latency = *profile.latency;
   std::vector<Line> all = {
-      times, {"Start-up", {"load " + duration(latency.load_ns), "first run " + duration(latency.first_ns)}}};
+      latency_line(latency),
+      {"Start-up", {"load " + duration(latency.load_ns), "first run " + duration(latency.first_ns)}}};
   if (profile.measurement) all.push_back(memory_line(profile, detail));
   if (const auto& bound_ns = profile.breakdown.bound_ns) {
     const double share = *bound_ns / static_cast<double>(std::max<int64_t>(latency.median_ns, 1));

@@ -131,6 +131,10 @@ Json row_json(const Row& row, const std::vector<std::string>& counters) {
           {"macs_per_second", or_null(row.per_second(row.macs))},
           {"bytes_per_second", or_null(row.per_second(row.bytes))},
           {"counters", counts},
+          {"model", or_null(row.model)},
+          {"threads", row.parallel.threads != 0 ? Json(row.parallel.threads) : Json()},
+          {"parallel_efficiency", or_null(row.parallel.efficiency())},
+          {"imbalance", or_null(row.parallel.imbalance())},
           {"mean_ns", std::llround(row.mean_ns())},
           {"min_ns", row.times.min_ns},
           {"max_ns", row.times.max_ns},
@@ -138,6 +142,40 @@ Json row_json(const Row& row, const std::vector<std::string>& counters) {
           {"runtime_name", or_null(row.runtime_name)},
           {"inputs", list(row.inputs, tensor_json)},
           {"outputs", list(row.outputs, tensor_json)}};
+}
+
+Json model_runs_json(const ModelRuns& model) {
+  return {{"name", model.name}, {"runtime", model.runtime}, {"latency", latency_json(model.latency)}};
+}
+
+Json growth_json(const Growth& growth) {
+  return {{"name", growth.name},
+          {"level", name_of(growth.level)},
+          {"self_ns", growth.self_ns},
+          {"usual_ns", growth.usual_ns}};
+}
+
+Json slow_run_json(const SlowRun& run) {
+  const auto used = [&](int64_t RunUsage::* member) { return run.usage ? Json(*run.usage.*member) : Json(); };
+  return {{"run", run.number},
+          {"model", or_null(run.model)},
+          {"start_ns", run.start_ns},
+          {"duration_ns", run.duration_ns},
+          {"usual_ns", run.usual_ns},
+          {"cause", cause_names[static_cast<size_t>(run.cause)]},
+          {"cpu_ns", used(&RunUsage::cpu_ns)},
+          {"preemptions", used(&RunUsage::preemptions)},
+          {"waits", used(&RunUsage::waits)},
+          {"page_faults", used(&RunUsage::page_faults)},
+          {"grew", list(run.grew, growth_json)}};
+}
+
+Json program_json(const Profile& profile) {
+  if (!profile.recording) return nullptr;
+  return {{"command", profile.recording->command},
+          {"exit_status", or_null(profile.recording->exit_status)},
+          {"runtimes", profile.runtimes},
+          {"models", list(profile.models, model_runs_json)}};
 }
 
 Json runtime_json(const RuntimeHealth& runtime) {
@@ -166,6 +204,7 @@ std::string to_json(const Profile& profile, std::span<const Row> rows) {
         {"invalid", source.invalid},
         {"open", source.open}}},
       {"model", or_null(measured, model_json)},
+      {"program", program_json(profile)},
       {"machine", or_null(profile.machine, machine_json)},
       {"runs", breakdown.runs},
       {"latency", or_null(profile.latency, latency_json)},
@@ -180,6 +219,7 @@ std::string to_json(const Profile& profile, std::span<const Row> rows) {
       {"profiled_ns", breakdown.profiled_ns},
       {"unattributed_ns", breakdown.unattributed_ns},
       {"ops", list(rows, [&](const Row& row) { return row_json(row, breakdown.counters); })},
+      {"slowest", profile.slowest ? list(*profile.slowest, slow_run_json) : Json()},
       {"findings", Json::array()},
       {"warnings", profile.warnings},
   });

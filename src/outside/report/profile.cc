@@ -4,6 +4,7 @@
 #include "outside/report/heading.h"
 #include "outside/report/json.h"
 #include "outside/report/profile_tables.h"
+#include "outside/report/slowest.h"
 #include "outside/report/terminal.h"
 
 namespace opscope {
@@ -11,12 +12,14 @@ namespace {
 
 constexpr size_t screen_lines = 24;
 constexpr size_t kinds_on_a_screen = 6;
+constexpr size_t rows_in_a_summary = 6;
 constexpr size_t rows_in_a_report = 20;
 
 size_t count_lines(const std::string& text) { return std::ranges::count(text, '\n'); }
 
 bool has_counts(const Breakdown& breakdown) {
-  return std::ranges::any_of(breakdown.rows[0].counts, [](const auto& count) { return count.has_value(); });
+  const auto is_known = [](const auto& count) { return count.has_value(); };
+  return std::ranges::any_of(breakdown.rows, [&](const Row& row) { return std::ranges::any_of(row.counts, is_known); });
 }
 
 std::string more_rows(const Breakdown& breakdown, std::span<const Row> rest, size_t total) {
@@ -26,51 +29,85 @@ std::string more_rows(const Breakdown& breakdown, std::span<const Row> rest, siz
                      share_of(self_ns, breakdown), total);
 }
 
-std::string for_people(const Profile& profile, View view, Detail detail, const Output& output) {
-  const Breakdown& breakdown = profile.breakdown;
-  const bool is_text = output.format == Format::text;
-  std::string text = heading(profile, detail, output);
-  if (breakdown.rows.empty()) return text + "\nNo operators were recorded.\n";
+class Page {
+ public:
+  Page(const Profile& profile, const View& view, Detail detail, const Output& output)
+      : profile_(profile), breakdown_(profile.breakdown), view_(view), detail_(detail), output_(output) {}
 
-  const bool grouped = view.by.value_or(GroupBy::op) != GroupBy::op;
-  const size_t kinds = is_text && detail == Detail::overview ? kinds_on_a_screen : SIZE_MAX;
-  if (!grouped) text += '\n' + render(kinds_table(breakdown, kinds), output);
+  std::string write() && {
+    text_ = heading(profile_, detail_, output_);
+    if (profile_.slowest) return text_ + render(*profile_.slowest, output_);
+    if (breakdown_.rows.empty()) return text_ + (text_.ends_with("\n\n") ? "" : "\n") + "No operators were recorded.\n";
+    if (profile_.models.size() > 1)
+      add(models_table(breakdown_, std::span(profile_.models).first(std::min(profile_.models.size(), rows_to_show()))));
+    if (!view_.is_grouped() && has_level(Level::op))
+      add(kinds_table(breakdown_, is_text() && detail_ == Detail::overview ? kinds_on_a_screen : SIZE_MAX));
 
-  size_t shown = SIZE_MAX;
-  if (detail == Detail::overview) {
-    shown = is_text ? std::max(screen_lines, count_lines(text) + 5) - count_lines(text) - 2 : 10;
-  } else if (is_text) {
-    shown = rows_in_a_report;
+    if (view_.level && !has_level(*view_.level)) return text_ + "\nNo spans have that level.\n";
+    for (const Level level : levels_to_show()) add_level(level);
+    return text_;
   }
-  shown = std::exchange(view.top, std::nullopt).value_or(shown);
-  const std::vector<Row> rows = rows_in_view(breakdown.rows, view);
-  const auto first = std::span(rows).first(std::min(shown, rows.size()));
 
-  if (rows.empty()) return text + "\nNo spans have that level.\n";
-  const auto add = [&](const Table& table) { text += table.rows.empty() ? "" : '\n' + render(table, output); };
-  if (grouped) {
-    add(groups_table(breakdown, first, view.by.value_or(GroupBy::op)));
-  } else if (detail == Detail::statistics) {
-    add(statistics_table(breakdown, first));
-  } else if (!has_counts(breakdown)) {
-    add(hottest_table(breakdown, first));
+ private:
+  bool is_text() const { return output_.format == Format::text; }
+  bool is_one_screen() const { return detail_ == Detail::overview && !profile_.recording; }
+  bool has_level(Level level) const { return std::ranges::count(breakdown_.rows, level, &Row::level) != 0; }
+  void add(const Table& table) { text_ += table.rows.empty() ? "" : '\n' + render(table, output_); }
+
+  // Each level adds up alone, so each has a table of its own. Tasks are summed up beside their operators.
+  std::vector<Level> levels_to_show() const {
+    if (view_.level) return {*view_.level};
+    std::vector<Level> levels = {Level::op, Level::kernel, Level::scope};
+    std::erase_if(levels, [&](Level level) {
+      return !has_level(level) ||
+             (level != Level::op && has_level(Level::op) && (is_one_screen() || view_.is_grouped()));
+    });
+    return levels.empty() ? std::vector{breakdown_.rows[0].level} : levels;
   }
-  if (first.size() < rows.size() && (detail == Detail::statistics || grouped)) {
-    const std::string more = more_rows(breakdown, std::span(rows).subspan(first.size()), rows.size());
-    text += (is_text ? "" : "\n") + styled(more, Style::dim, output.colour) + '\n';
+
+  size_t rows_to_show() const {
+    if (view_.top) return *view_.top;
+    if (detail_ == Detail::statistics) return is_text() ? rows_in_a_report : SIZE_MAX;
+    if (!is_text()) return 10;
+    return is_one_screen() ? std::max(screen_lines, count_lines(text_) + 5) - count_lines(text_) - 2
+                           : rows_in_a_summary;
   }
-  if (has_counts(breakdown)) add(counters_table(breakdown, first));
-  if (detail == Detail::statistics && !grouped) {
-    add(roofline_table(first));
-    if (profile.tensors) add(alive_table(*profile.tensors));
+
+  void add_level(Level level) {
+    const std::vector<Row> rows = rows_in_view(breakdown_.rows, {.by = view_.by, .level = level});
+    const auto first = std::span(rows).first(std::min(rows_to_show(), rows.size()));
+    if (view_.is_grouped()) {
+      add(groups_table(breakdown_, first, view_.by.value_or(GroupBy::op)));
+    } else if (!is_one_screen()) {
+      add(statistics_table(breakdown_, first));
+    } else if (!has_counts(breakdown_)) {
+      add(hottest_table(breakdown_, first));
+    }
+    if (first.size() < rows.size() && (detail_ == Detail::statistics || view_.is_grouped())) {
+      const std::string more = more_rows(breakdown_, std::span(rows).subspan(first.size()), rows.size());
+      text_ += (is_text() ? "" : "\n") + styled(more, Style::dim, output_.colour) + '\n';
+    }
+    if (level != Level::op && !view_.level && has_level(Level::op)) return;
+    if (has_counts(breakdown_)) add(counters_table(breakdown_, first));
+    if (!is_one_screen()) add(threads_table(breakdown_, first));
+    if (detail_ != Detail::statistics || view_.is_grouped()) return;
+    add(roofline_table(breakdown_, first));
+    if (profile_.tensors) add(alive_table(*profile_.tensors));
   }
-  return text;
-}
+
+  const Profile& profile_;
+  const Breakdown& breakdown_;
+  const View& view_;
+  Detail detail_;
+  const Output& output_;
+  std::string text_;
+};
 
 }  // namespace
 
 std::string render(const Profile& profile, const View& view, Detail detail, const Output& output) {
-  if (output.format == Format::text || output.format == Format::md) return for_people(profile, view, detail, output);
+  if (output.format == Format::text || output.format == Format::md) return Page(profile, view, detail, output).write();
+  if (output.format == Format::csv && profile.slowest) return render(*profile.slowest, output);
   const std::vector<Row> rows = rows_in_view(profile.breakdown.rows, view);
   return output.format == Format::json ? to_json(profile, rows) : render(data_table(profile.breakdown, rows), output);
 }

@@ -31,10 +31,12 @@ std::string shape(const std::vector<NamedTensor>& tensors) {
   return format_dims(std::span(dims).subspan(dims.size() > 3 && dims[0] == 1 ? 1 : 0));
 }
 
-std::string label(const Row& row) {
-  if (row.inserted > 0 && row.operators == 1) return fmt::format("({})", row.name);
-  return row.inside.empty() || row.name.starts_with(row.inside) ? row.name
-                                                                : fmt::format("{} in {}", row.name, row.inside);
+// A module's operator goes by the module's name, with its own in the column of types.
+std::string label(const Row& row, const Breakdown& breakdown) {
+  const std::string name = row.is_in_module() ? row.inside : row.label();
+  const auto model = std::ranges::find(breakdown.models, row.model);
+  if (breakdown.models.size() < 2 || model == breakdown.models.end()) return name;
+  return fmt::format("[{}] {}", model - breakdown.models.begin() + 1, name);
 }
 
 std::string of_peak(const Row& row) { return row.of_peak() ? format_share(*row.of_peak()) : "?"; }
@@ -72,45 +74,80 @@ Table groups_table(const Breakdown& breakdown, std::span<const Row> rows, GroupB
                {"", Cells::words}}};
   for (const Row& row : rows) {
     const std::string macs = !row.macs ? "?" : (*row.macs == 0 ? "-" : format_count(per_run(*row.macs, breakdown)));
-    table.rows.push_back({row.name, std::to_string(row.operators), time(row.self_ns, breakdown),
-                          share(row.self_ns, breakdown),
+    table.rows.push_back({by == GroupBy::layer ? label(row, breakdown) : row.name, std::to_string(row.operators),
+                          time(row.self_ns, breakdown), share(row.self_ns, breakdown),
                           bar(fraction(static_cast<double>(row.self_ns), breakdown), bar_width), macs, of_peak(row),
                           row.inserted > 0 ? fmt::format("{} inserted", row.inserted) : ""});
   }
-  table.rows.push_back(
-      {"unattributed", "", time(breakdown.unattributed_ns, breakdown), share(breakdown.unattributed_ns, breakdown)});
+  if (rows.empty() || rows[0].level == Level::op) {
+    table.rows.push_back(
+        {"unattributed", "", time(breakdown.unattributed_ns, breakdown), share(breakdown.unattributed_ns, breakdown)});
+  }
+  if (!breakdown.bound_ns) table.remove_column(6);
   return table;
 }
 
 Table hottest_table(const Breakdown& breakdown, std::span<const Row> rows) {
   Table table{{{"HOTTEST LAYERS", Cells::names}, {"INPUT → OUTPUT", Cells::names}, {"TIME"}, {"SHARE"}, {"OF PEAK"}}};
   for (const Row& row : rows) {
-    table.rows.push_back({label(row), fmt::format("{} → {}", shape(row.inputs), shape(row.outputs)),
+    table.rows.push_back({label(row, breakdown), fmt::format("{} → {}", shape(row.inputs), shape(row.outputs)),
                           time(row.self_ns, breakdown), share(row.self_ns, breakdown), of_peak(row)});
   }
   return table;
 }
 
 Table statistics_table(const Breakdown& breakdown, std::span<const Row> rows) {
-  Table table{
-      {{"OPERATOR", Cells::names}, {"TYPE", Cells::names}, {"CALLS"}, {"MEAN"}, {"MIN"}, {"SPREAD"}, {"SHARE"}}};
+  static constexpr std::array<const char*, level_names.size()> titles = {"SCOPE",    "OPERATOR", "KERNEL",
+                                                                         "TRANSFER", "CALL",     "TASK"};
+  Table table{{{titles.at(rows.empty() ? 0 : static_cast<size_t>(rows[0].level)), Cells::names},
+               {"TYPE", Cells::names},
+               {"CALLS"},
+               {"MEAN"},
+               {"MIN"},
+               {"SPREAD"},
+               {"SHARE"}}};
   for (const Row& row : rows) {
     const std::string spread =
         row.calls > 1 && row.total_ns > 0 ? "±" + format_share(row.stddev_ns() / row.mean_ns()) : "?";
-    table.rows.push_back({label(row), short_type(row), std::to_string(row.calls), format_duration(row.mean_ns()),
-                          format_duration(static_cast<double>(row.times.min_ns)), spread,
-                          share(row.self_ns, breakdown)});
+    table.rows.push_back({label(row, breakdown), short_type(row), std::to_string(row.calls),
+                          format_duration(row.mean_ns()), format_duration(static_cast<double>(row.times.min_ns)),
+                          spread, share(row.self_ns, breakdown)});
+  }
+  if (std::ranges::all_of(
+          rows, [](const Row& row) { return !row.is_in_module() && (row.name + " ").starts_with(row.type + " "); }))
+    table.remove_column(1);
+  return table;
+}
+
+Table threads_table(const Breakdown& breakdown, std::span<const Row> rows) {
+  Table table{{{"IN PARALLEL", Cells::names}, {"TIME"}, {"THREADS"}, {"EFFICIENCY"}, {"IMBALANCE"}}};
+  for (const Row& row : rows) {
+    if (row.parallel.threads == 0) continue;
+    table.rows.push_back({label(row, breakdown), time(row.self_ns, breakdown), std::to_string(row.parallel.threads),
+                          format_share(row.parallel.efficiency().value_or(0)),
+                          format_share(row.parallel.imbalance().value_or(0))});
   }
   return table;
 }
 
-Table roofline_table(std::span<const Row> rows) {
+Table models_table(const Breakdown& breakdown, std::span<const ModelRuns> models) {
+  Table table{{{"MODEL", Cells::names}, {"RUNTIME", Cells::names}, {"RUNS"}, {"MEDIAN"}, {"MAX"}, {"FIRST"}}};
+  const auto duration = [](std::optional<int64_t> ns) { return ns ? format_duration(static_cast<double>(*ns)) : "?"; };
+  for (const auto& [name, runtime, latency] : models) {
+    table.rows.push_back({label({.name = name, .model = name}, breakdown), runtime, with_commas(latency.runs),
+                          duration(latency.median_ns), duration(latency.max_ns), duration(latency.first_ns)});
+  }
+  return table;
+}
+
+Table roofline_table(const Breakdown& breakdown, std::span<const Row> rows) {
   Table table{{{"ROOFLINE", Cells::names}, {"RATE"}, {"MACS A BYTE"}, {"BOUND BY", Cells::words}, {"OF PEAK"}}};
   for (const Row& row : rows) {
     if (!row.of_peak()) continue;
     const bool computes = row.bound_by() == "compute";
     table.rows.push_back(
-        {label(row), format_rate(row.per_second(computes ? row.macs : row.bytes).value_or(0), computes ? "MAC" : "B"),
+        {label(row, breakdown),
+         format_rate(row.per_second(computes ? row.macs : row.bytes).value_or(0), computes ? "MAC" : "B"),
          row.intensity() ? fmt::format("{:.1f}", *row.intensity()) : "?", std::string(row.bound_by()), of_peak(row)});
   }
   return table;
@@ -118,7 +155,7 @@ Table roofline_table(std::span<const Row> rows) {
 
 Table counters_table(const Breakdown& breakdown, std::span<const Row> rows) {
   Table table{{{"IN ONE RUN", Cells::names}, {"TIME"}}};
-  for (const Row& row : rows) table.rows.push_back({label(row), time(row.self_ns, breakdown)});
+  for (const Row& row : rows) table.rows.push_back({label(row, breakdown), time(row.self_ns, breakdown)});
   for (size_t counter = 0; counter < breakdown.counters.size(); ++counter) {
     if (std::ranges::none_of(rows, [&](const Row& row) { return row.counts[counter].has_value(); })) continue;
     table.columns.push_back({printable(breakdown.counters[counter])});
@@ -164,6 +201,7 @@ Table data_table(const Breakdown& breakdown, std::span<const Row> rows) {
                {"bound", Cells::words},
                {"of_peak"}}};
   for (const std::string& counter : breakdown.counters) table.columns.push_back({printable(counter)});
+  table.columns.insert(table.columns.end(), {{"model", Cells::names}, {"parallel_efficiency"}, {"imbalance"}});
   using std::to_string;
   for (const Row& row : rows) {
     table.rows.push_back({row.name, row.type, std::string(name_of(row.kind)), std::string(name_of(row.level)),
@@ -175,6 +213,8 @@ Table data_table(const Breakdown& breakdown, std::span<const Row> rows) {
                           optional_number(row.per_second(row.bytes)), optional_number(row.intensity()),
                           std::string(row.bound_by()), optional_number(row.of_peak())});
     for (const auto& count : row.counts) table.rows.back().push_back(optional_number(count));
+    table.rows.back().insert(table.rows.back().end(), {row.model, optional_number(row.parallel.efficiency()),
+                                                       optional_number(row.parallel.imbalance())});
   }
   table.rows.push_back(
       {"unattributed", "", "", "", "", "", to_string(breakdown.unattributed_ns), to_string(breakdown.unattributed_ns)});

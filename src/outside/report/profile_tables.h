@@ -5,6 +5,7 @@
 
 #include "outside/analysis/grouping.h"
 #include "outside/analysis/liveness.h"
+#include "outside/analysis/models.h"
 #include "outside/report/table.h"
 
 namespace opscope {
@@ -14,7 +15,9 @@ Table kinds_table(const Breakdown& breakdown, size_t limit);
 
 Table hottest_table(const Breakdown& breakdown, std::span<const Row> rows);
 Table statistics_table(const Breakdown& breakdown, std::span<const Row> rows);
-Table roofline_table(std::span<const Row> rows);
+Table roofline_table(const Breakdown& breakdown, std::span<const Row> rows);
+Table threads_table(const Breakdown& breakdown, std::span<const Row> rows);
+Table models_table(const Breakdown& breakdown, std::span<const ModelRuns> models);
 Table counters_table(const Breakdown& breakdown, std::span<const Row> rows);
 Table alive_table(const TensorMemory& memory);
 Table groups_table(const Breakdown& breakdown, std::span<const Row> rows, GroupBy by);

@@ -123,6 +123,14 @@ std::string markdown_text(std::string_view text) {
   return escaped;
 }
 
+void Table::remove_column(size_t index) {
+  const auto offset = static_cast<ptrdiff_t>(index);
+  columns.erase(columns.begin() + offset);
+  for (auto& row : rows) {
+    if (index < row.size()) row.erase(row.begin() + offset);
+  }
+}
+
 std::string render(const Table& table, const Output& output) {
   if (output.format == Format::csv) return as_csv(table);
   return output.format == Format::md ? as_markdown(table) : as_text(table, output);

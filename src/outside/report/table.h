@@ -23,6 +23,8 @@ struct Column {
 struct Table {
   std::vector<Column> columns;
   std::vector<std::vector<std::string>> rows;  // a row may stop short
+
+  void remove_column(size_t index);
 };
 
 std::string render(const Table& table, const Output& output);

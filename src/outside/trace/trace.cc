@@ -31,7 +31,7 @@ void sort(Lane& lane) {
   std::vector<size_t> order(lane.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, before);
-  Lane result{lane.process, lane.thread};
+  Lane result{.process = lane.process, .thread = lane.thread, .linked = std::move(lane.linked)};
   result.reserve(lane.size());
   for (const size_t i : order) result.add(lane.start_ns[i], lane.duration_ns[i], lane.site[i], lane.shapes[i]);
   lane = std::move(result);
@@ -44,6 +44,28 @@ void Lane::reserve(size_t spans) {
   reserve_huge(duration_ns, spans);
   reserve_huge(site, spans);
   reserve_huge(shapes, spans);
+}
+
+void Lane::move(size_t from, size_t to) {
+  start_ns[to] = start_ns[from];
+  duration_ns[to] = duration_ns[from];
+  site[to] = site[from];
+  shapes[to] = shapes[from];
+}
+
+void Lane::shorten(size_t spans) {
+  start_ns.resize(spans);
+  duration_ns.resize(spans);
+  site.resize(spans);
+  shapes.resize(spans);
+}
+
+std::string refusal_of(const Trace& trace, std::string_view runtime) {
+  std::string refusal = "the probe did not find the runtime's library";
+  for (const ProbeStatus& status : trace.probes) {
+    if (status.runtime == runtime) refusal = status.refusal;
+  }
+  return refusal;
 }
 
 void put_in_order(Trace& trace) {

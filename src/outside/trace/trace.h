@@ -10,6 +10,17 @@
 
 namespace opscope {
 
+// A call that hands out work, or a span that does it. They share a link within their process.
+struct LinkedSpan {
+  int64_t start_ns;
+  int64_t duration_ns;
+  uint32_t site;
+  uint32_t link;
+  uint32_t threads;  // that the call offered the work to
+
+  int64_t end_ns() const { return start_ns + duration_ns; }
+};
+
 // One thread's finished spans, as columns, by start and then longest first.
 struct Lane {
   uint32_t process = 0;
@@ -18,9 +29,13 @@ struct Lane {
   std::vector<int64_t> duration_ns;
   std::vector<uint32_t> site;
   std::vector<uint32_t> shapes;
+  std::vector<LinkedSpan> linked;  // those that have a link, once more
 
   size_t size() const { return site.size(); }
+  int64_t end_ns(size_t i) const { return start_ns[i] + duration_ns[i]; }
   void reserve(size_t spans);
+  void move(size_t from, size_t to);
+  void shorten(size_t spans);
   void add(int64_t start, int64_t duration, uint32_t site_id, uint32_t shapes_id) {
     start_ns.push_back(start);
     duration_ns.push_back(duration);
@@ -34,6 +49,9 @@ struct Run {
   int64_t start_ns = 0;
   int64_t end_ns = 0;
   bool warm_up = false;
+  uint32_t site = 0;  // 0 in an imported profile
+  uint32_t thread = 0;
+  std::optional<RunUsage> usage;
 };
 
 struct Source {
@@ -42,6 +60,7 @@ struct Source {
   int64_t dropped = 0;
   int64_t invalid = 0;
   std::vector<std::string> open;  // the spans that never ended
+  std::string running;            // the innermost operator among them; or else kernel, or scope
 };
 
 // Times beyond this, 73 years, are invalid. Sums and differences of two cannot overflow.
@@ -60,9 +79,15 @@ struct Trace {
   CounterSet counters;
   std::vector<CallCounts> counts;  // with their times in nanoseconds
   std::optional<Measurement> measurement;
+  std::optional<Recording> recording;
+  uint32_t processes = 0;  // that the agent entered
+  std::vector<ModelFile> model_files;
   std::optional<Machine> machine;
   std::optional<ResolvedModel> model;
 };
+
+// Why the probe of `runtime` stayed out; empty when it attached.
+std::string refusal_of(const Trace& trace, std::string_view runtime);
 
 // Puts spans and runs in the order that the analyses expect. Of two spans with the same times, the
 // one that was added first is the outer.

@@ -5,17 +5,28 @@
 
 namespace opscope::onnxruntime {
 
+namespace {
+
+bool is_older(std::string_view version, int oldest) {
+  const auto parts = split(version, '.');
+  return parts.size() < 2 || (parts[0] == "1" && parse_number<int>(parts[1]).value_or(0) < oldest);
+}
+
+}  // namespace
+
 Result<Api> Api::open(const ApiBase* base, int oldest) {
   // Asking for a table that is too new prints to the program's standard error, so look first.
   const std::string_view version = base->get_version_string();
-  const auto parts = split(version, '.');
-  const bool too_old = parts.size() < 2 || (parts[0] == "1" && parse_number<int>(parts[1]).value_or(0) < oldest);
-  Api api;
-  if (!too_old) api.table_ = base->get_api(oldest);
-  if (api.table_ == nullptr) {
+  return of_table(is_older(version, oldest) ? nullptr : base->get_api(oldest), version, oldest);
+}
+
+Result<Api> Api::of_table(const void* const* table, std::string_view version, int oldest) {
+  if (table == nullptr || is_older(version, oldest)) {
     return fail(fmt::format("ONNX Runtime {} is older than 1.{}", version, oldest),
                 "upgrade it: pip install --upgrade onnxruntime");
   }
+  Api api;
+  api.table_ = table;
   return api;
 }
 

@@ -13,9 +13,11 @@
 struct OrtAllocator;
 struct OrtCUDAProviderOptionsV2;
 struct OrtEnv;
+struct OrtIoBinding;
 struct OrtKernelContext;
 struct OrtKernelInfo;
 struct OrtMemoryInfo;
+struct OrtPrepackedWeightsContainer;
 struct OrtRunOptions;
 struct OrtSession;
 struct OrtSessionOptions;
@@ -32,6 +34,7 @@ struct OrtValue;
   ENTRY(3, CreateEnv, OrtStatus*, int, const char*, OrtEnv**) \
   ENTRY(6, DisableTelemetryEvents, OrtStatus*, const OrtEnv*) \
   ENTRY(7, CreateSession, OrtStatus*, const OrtEnv*, const char*, const OrtSessionOptions*, OrtSession**) \
+  ENTRY(8, CreateSessionFromArray, OrtStatus*, const OrtEnv*, const void*, size_t, const OrtSessionOptions*, OrtSession**) \
   ENTRY(9, Run, OrtStatus*, OrtSession*, const OrtRunOptions*, const char* const*, const OrtValue* const*, size_t, const char* const*, size_t, OrtValue**) \
   ENTRY(10, CreateSessionOptions, OrtStatus*, OrtSessionOptions**) \
   ENTRY(11, SetOptimizedModelFilePath, OrtStatus*, OrtSessionOptions*, const char*) \
@@ -61,12 +64,16 @@ struct OrtValue;
   ENTRY(78, GetAllocatorWithDefaultOptions, OrtStatus*, OrtAllocator**) \
   ENTRY(90, KernelContext_GetInput, OrtStatus*, const OrtKernelContext*, size_t, const OrtValue**) \
   ENTRY(93, ReleaseStatus, void, OrtStatus*) \
+  ENTRY(95, ReleaseSession, void, OrtSession*) \
   ENTRY(96, ReleaseValue, void, OrtValue*) \
   ENTRY(98, ReleaseTypeInfo, void, OrtTypeInfo*) \
   ENTRY(110, SessionEndProfiling, OrtStatus*, OrtSession*, OrtAllocator*, char**) \
   ENTRY(125, GetAvailableProviders, OrtStatus*, char***, int*) \
   ENTRY(126, ReleaseAvailableProviders, OrtStatus*, char**, int) \
   ENTRY(130, AddSessionConfigEntry, OrtStatus*, OrtSessionOptions*, const char*, const char*) \
+  ENTRY(133, RunWithBinding, OrtStatus*, OrtSession*, const OrtRunOptions*, const OrtIoBinding*) \
+  ENTRY(168, CreateSessionWithPrepackedWeightsContainer, OrtStatus*, const OrtEnv*, const char*, const OrtSessionOptions*, OrtPrepackedWeightsContainer*, OrtSession**) \
+  ENTRY(169, CreateSessionFromArrayWithPrepackedWeightsContainer, OrtStatus*, const OrtEnv*, const void*, size_t, const OrtSessionOptions*, OrtPrepackedWeightsContainer*, OrtSession**) \
   ENTRY(170, SessionOptionsAppendExecutionProvider_TensorRT_V2, OrtStatus*, OrtSessionOptions*, const OrtTensorRTProviderOptionsV2*) \
   ENTRY(171, CreateTensorRTProviderOptions, OrtStatus*, OrtTensorRTProviderOptionsV2**) \
   ENTRY(172, UpdateTensorRTProviderOptions, OrtStatus*, OrtTensorRTProviderOptionsV2*, const char* const*, const char* const*, size_t) \
@@ -82,6 +89,8 @@ struct OrtValue;
   ENTRY(234, KernelInfo_GetInputTypeInfo, OrtStatus*, const OrtKernelInfo*, size_t, OrtTypeInfo**) \
   ENTRY(235, KernelInfo_GetOutputTypeInfo, OrtStatus*, const OrtKernelInfo*, size_t, OrtTypeInfo**) \
   ENTRY(244, KernelInfo_GetNodeName, OrtStatus*, const OrtKernelInfo*, char*, size_t*) \
+  ENTRY(254, GetBuildInfoString, const char*) \
+  ENTRY(260, RunAsync, OrtStatus*, OrtSession*, const OrtRunOptions*, const char* const*, const OrtValue* const*, size_t, const char* const*, size_t, OrtValue**, void (*)(void*, OrtValue**, size_t, OrtStatus*), void*) \
   ENTRY(393, KernelInfo_GetOperatorType, OrtStatus*, const OrtKernelInfo*, char*, size_t*) \
   ENTRY(414, GetTensorElementTypeAndShapeDataReference, OrtStatus*, const OrtValue*, int*, const int64_t**, size_t*)
 // clang-format on
@@ -98,10 +107,19 @@ struct ApiBase {
 inline constexpr int oldest_runnable = 16;
 inline constexpr int oldest_probeable = 24;  // the last two entries above
 
+#define OPSCOPE_ORT_PLACE(place, name, ...) name = (place),
+enum class Entry : uint16_t { OPSCOPE_ORT_ENTRIES(OPSCOPE_ORT_PLACE) };
+#undef OPSCOPE_ORT_PLACE
+
 class Api {
  public:
   // An error when the release is older than 1.`oldest`.
   static Result<Api> open(const ApiBase* base, int oldest);
+  static Result<Api> of_table(const void* const* table, std::string_view version, int oldest);
+
+  uintptr_t* slot(Entry entry) const {
+    return reinterpret_cast<uintptr_t*>(const_cast<void**>(table_)) + static_cast<size_t>(entry);
+  }
 
 #define OPSCOPE_ORT_METHOD(place, name, result, ...)                                                  \
   template <class... Arguments>                                                                       \

@@ -1,8 +1,7 @@
 #include "inside/runtimes/onnxruntime/kernels.h"
 
 #include <algorithm>
-#include <cstring>
-#include <unordered_map>
+#include <utility>
 
 namespace opscope::onnxruntime {
 namespace {
@@ -15,13 +14,16 @@ class Rtti {
  public:
   explicit Rtti(const Library& library) : library_(library), words_(library.relro()) {
     for (size_t i = 0; i < words_.size(); ++i) {
-      if (is_word(words_[i])) references_.emplace(words_[i], i);
+      if (is_word(words_[i])) references_.emplace_back(words_[i], i);
     }
+    std::ranges::sort(references_);
   }
 
   std::vector<uintptr_t*> kernel_vtables() {
     for (size_t i = 1; i < words_.size(); ++i) {
-      if (is_name(words_[i], kernel_class)) visit(i - 1, 0);
+      // A type_info begins with a pointer to data. Following fewer words leaves more pages unread.
+      const bool after_data = words_[i - 1] > 4096 && !is_code(words_[i - 1]);
+      if (after_data && is_name(words_[i], kernel_class)) visit(i - 1, 0);
     }
     std::ranges::sort(vtables_);
     vtables_.erase(std::ranges::unique(vtables_).begin(), vtables_.end());
@@ -29,30 +31,22 @@ class Rtti {
   }
 
  private:
+  using Reference = std::pair<uintptr_t, size_t>;  // to a word, and from which
+
   bool is_word(uintptr_t address) const {
     return address - reinterpret_cast<uintptr_t>(words_.data()) < words_.size_bytes();
   }
 
-  bool is_code(uintptr_t address) const {
-    const auto* segment = library_.segment_at(address);
-    return segment != nullptr && (segment->p_flags & PF_X) != 0;
-  }
-
-  bool is_name(uintptr_t address, std::string_view start) const {
-    const auto* segment = library_.segment_at(address);
-    return segment != nullptr && (segment->p_flags & PF_W) == 0 &&
-           library_.segment_at(address + start.size()) == segment &&
-           std::memcmp(reinterpret_cast<const void*>(address), start.data(), start.size()) == 0;
-  }
+  bool is_code(uintptr_t address) const { return library_.is_code(address); }
+  bool is_name(uintptr_t address, std::string_view start) const { return library_.holds_text(address, start); }
 
   // Kernels are in a namespace; '*' marks a class in an unnamed one.
   bool is_type_info(size_t at) const { return is_name(words_[at + 1], "N") || is_name(words_[at + 1], "*N"); }
 
   // `offset` is where the OpKernel part lies in objects of the class whose type_info is at `type`.
   void visit(size_t type, intptr_t offset) {
-    const auto [first, last] = references_.equal_range(reinterpret_cast<uintptr_t>(&words_[type]));
-    for (auto reference = first; reference != last; ++reference) {
-      const size_t at = reference->second;
+    const auto address = reinterpret_cast<uintptr_t>(&words_[type]);
+    for (const auto& [target, at] : std::ranges::equal_range(references_, address, {}, &Reference::first)) {
       if (at < 2 || at + 1 + compute_slot >= words_.size()) continue;
       // A vtable is preceded by {offset to the object's start, type_info}.
       if (static_cast<intptr_t>(words_[at - 1]) == -offset && is_code(words_[at + 1 + delete_slot]) &&
@@ -82,7 +76,7 @@ class Rtti {
 
   const Library& library_;
   std::span<uintptr_t> words_;
-  std::unordered_multimap<uintptr_t, size_t> references_;
+  std::vector<Reference> references_;
   std::vector<uintptr_t*> vtables_;
 };
 

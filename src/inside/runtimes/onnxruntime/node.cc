@@ -1,8 +1,11 @@
 #include "inside/runtimes/onnxruntime/node.h"
 
-#include <algorithm>
+#include <array>
+#include <unordered_map>
 
-#include "common/tracefile/recorder.h"
+#include "common/tracefile/intern.h"
+#include "inside/probe/probe.h"
+#include "inside/runtimes/onnxruntime/sessions.h"
 
 namespace opscope::onnxruntime {
 namespace {
@@ -30,12 +33,58 @@ bool view_input(const Api& api, const OrtKernelContext* context, size_t position
          api.ok(api.GetTensorElementTypeAndShapeDataReference(value, &view.type, &view.dims, &view.rank));
 }
 
+// A node that is forgotten is kept for reuse, never freed: another thread may be looking at it in `recent`.
+struct Nodes {
+  std::unordered_map<const Kernel*, Node*> by_kernel;
+  std::vector<Node*> spare;
+};
+
+Nodes& nodes() {
+  static auto* all = new Nodes;
+  return *all;
+}
+
+// Saves the lock and the look-up.
+std::atomic<const Node*>& recent(const Kernel* kernel) {
+  static constinit std::array<std::atomic<const Node*>, 1 << 14> cache{};
+  return cache[(reinterpret_cast<uintptr_t>(kernel) * 0x9e3779b97f4a7c15) >> 50];
+}
+
 }  // namespace
 
-Node::Node(const Api& api, const OrtKernelInfo* info, uint32_t parent) {
+const Node& Node::of(const Api& api, const Kernel* kernel, const OrtKernelContext* context, uint32_t parent) {
+  const Node* cached = recent(kernel).load(std::memory_order_acquire);
+  if (cached != nullptr && cached->kernel_.load(std::memory_order_acquire) == kernel) [[likely]]
+    return *cached;
+  const auto lock = lock_probes();
+  Node*& node = nodes().by_kernel[kernel];
+  if (node == nullptr) {
+    if (nodes().spare.empty()) nodes().spare.push_back(new Node);
+    node = nodes().spare.back();
+    nodes().spare.pop_back();
+    node->describe(api, kernel->info, context, parent);
+    node->kernel_ = kernel;
+  }
+  recent(kernel) = node;
+  return *node;
+}
+
+void Node::forget(const Kernel* kernel) {
+  const auto lock = lock_probes();
+  const auto entry = nodes().by_kernel.extract(kernel);
+  if (entry.empty()) return;
+  entry.mapped()->kernel_ = nullptr;
+  nodes().spare.push_back(entry.mapped());
+}
+
+void Node::describe(const Api& api, const OrtKernelInfo* info, const OrtKernelContext* context, uint32_t parent) {
+  visible_.clear();
+  inputs_.clear();
+  outputs_.clear();
   Site site{.name = text(api, [&](char* out, size_t* size) { return api.KernelInfo_GetNodeName(info, out, size); }),
             .type = text(api, [&](char* out, size_t* size) { return api.KernelInfo_GetOperatorType(info, out, size); }),
-            .parent = parent};
+            .parent = parent,
+            .model = running_model()};
   size_t count = 0;
   api.ok(api.KernelInfo_GetInputCount(info, &count));
   for (size_t i = 0; i < count; ++i) {
@@ -44,6 +93,7 @@ Node::Node(const Api& api, const OrtKernelInfo* info, uint32_t parent) {
     OrtTypeInfo* type = nullptr;
     if (!site.inputs.back().empty()) api.ok(api.KernelInfo_GetInputTypeInfo(info, i, &type));
     inputs_.push_back(api.take_tensor(type));
+    if (TensorView view; view_input(api, context, i, view)) visible_.push_back(static_cast<uint32_t>(i));
   }
   api.ok(api.KernelInfo_GetOutputCount(info, &count));
   for (size_t i = 0; i < count; ++i) {
@@ -59,30 +109,22 @@ Node::Node(const Api& api, const OrtKernelInfo* info, uint32_t parent) {
   site_ = recorder::define(std::move(site));
 }
 
-bool Node::same_shapes(const Api& api, const OrtKernelContext* context) const {
+uint32_t Node::shapes(const Api& api, const OrtKernelContext* context) const {
+  auto fingerprint = recorder::Fingerprint().add(~uint64_t{site_});
   TensorView view;
-  for (auto at = last_.begin(); at != last_.end(); at += 2 + at[1]) {
-    if (!view_input(api, context, at[0], view) || static_cast<int64_t>(view.rank) != at[1]) return false;
-    for (int64_t axis = 0; axis < at[1]; ++axis) {
-      if (view.dims[axis] != at[2 + axis]) return false;
-    }
-  }
-  return true;
-}
-
-void Node::look_up_shapes(const Api& api, const OrtKernelContext* context) {
-  last_.clear();
-  for (size_t position = 0; position < inputs_.size(); ++position) {
-    TensorView view;
+  for (const uint32_t position : visible_) {
     if (!view_input(api, context, position, view)) continue;
-    inputs_[position].type = static_cast<ElementType>(view.type);
-    inputs_[position].dims.assign(view.dims, view.dims + view.rank);
-    last_.insert(last_.end(), {static_cast<int64_t>(position), static_cast<int64_t>(view.rank)});
-    last_.insert(last_.end(), view.dims, view.dims + view.rank);
+    fingerprint.add(view.rank);
+    for (const int64_t size : std::span(view.dims, view.rank)) fingerprint.add(size);
   }
-  uint32_t& id = known_[last_];
-  if (id == 0) id = recorder::define(Shapes{.inputs = inputs_, .outputs = outputs_});
-  shapes_ = id;
+  return recorder::intern(fingerprint, [&] {
+    Shapes shapes{.inputs = inputs_, .outputs = outputs_};
+    for (const uint32_t position : visible_) {
+      if (view_input(api, context, position, view))
+        shapes.inputs[position] = {static_cast<ElementType>(view.type), {view.dims, view.dims + view.rank}};
+    }
+    return shapes;
+  });
 }
 
 }  // namespace opscope::onnxruntime

@@ -1,37 +1,33 @@
-// One node of a session as the probe sees it: its site, and the shapes of its calls.
+// The nodes of sessions as the probe sees them: each one's site, and the shapes of its calls.
 #pragma once
 
-#include <map>
+#include <atomic>
 #include <vector>
 
-#include "inside/runtimes/onnxruntime/api.h"
+#include "inside/runtimes/onnxruntime/kernels.h"
 
 namespace opscope::onnxruntime {
 
+// It does not change once it is made, so threads may run one node at once.
 class Node {
  public:
-  // Defines the site. `parent` is the site of the node that is running this one, or 0.
-  Node(const Api& api, const OrtKernelInfo* info, uint32_t parent);
+  // At its first call this defines the site. `parent` is the site of the node that is running this one, or 0.
+  static const Node& of(const Api& api, const Kernel* kernel, const OrtKernelContext* context, uint32_t parent);
+
+  // The next session may put another kernel at the same address.
+  static void forget(const Kernel* kernel);
 
   uint32_t site() const { return site_; }
-
-  // The id of this call's shapes. It allocates only when they differ from the last call's.
-  uint32_t shapes(const Api& api, const OrtKernelContext* context) {
-    if (shapes_ == 0 || !same_shapes(api, context)) [[unlikely]]
-      look_up_shapes(api, context);
-    return shapes_;
-  }
+  uint32_t shapes(const Api& api, const OrtKernelContext* context) const;
 
  private:
-  bool same_shapes(const Api& api, const OrtKernelContext* context) const;
-  void look_up_shapes(const Api& api, const OrtKernelContext* context);
+  void describe(const Api& api, const OrtKernelInfo* info, const OrtKernelContext* context, uint32_t parent);
 
+  std::atomic<const Kernel*> kernel_ = nullptr;
   uint32_t site_ = 0;
-  uint32_t shapes_ = 0;
-  std::vector<int64_t> last_;  // position, rank and dimensions of each input that was a tensor
-  std::vector<Tensor> inputs_;
-  std::vector<Tensor> outputs_;  // as far as the graph declares them; the API cannot show the real ones
-  std::map<std::vector<int64_t>, uint32_t> known_;
+  std::vector<uint32_t> visible_;  // the inputs that are tensors; asking for another allocates an error
+  std::vector<Tensor> inputs_;     // as far as the graph declares them
+  std::vector<Tensor> outputs_;    // likewise; the API cannot show the real ones
 };
 
 }  // namespace opscope::onnxruntime

@@ -2,17 +2,14 @@
 
 #include "inside/runtimes/onnxruntime/probe.h"
 
-#include <array>
-#include <atomic>
 #include <bit>
-#include <mutex>
-#include <unordered_map>
 
-#include "common/tracefile/recorder.h"
+#include "inside/probe/copies.h"
 #include "inside/probe/counters.h"
 #include "inside/probe/patch.h"
-#include "inside/runtimes/onnxruntime/kernels.h"
+#include "inside/runtimes/onnxruntime/hidden_api.h"
 #include "inside/runtimes/onnxruntime/node.h"
+#include "inside/runtimes/onnxruntime/sessions.h"
 
 namespace opscope::onnxruntime {
 namespace {
@@ -48,86 +45,18 @@ class Originals {
   std::vector<Entry> entries_;
 };
 
-// The nodes by kernel. Threads may run one node at once, so each has a copy of its own.
-class Nodes {
- public:
-  Node& of(const Api& api, const Kernel* kernel, uint32_t parent) {
-    Mine& mine = this_threads();
-    const uint64_t deletions = deletions_.load(std::memory_order_relaxed);
-    if (mine.deletions != deletions) [[unlikely]]
-      mine = {deletions};
-    // Nodes run in the same order each time, which saves the look-up.
-    Entry* entry = mine.last != nullptr ? mine.last->next : nullptr;
-    if (entry == nullptr || entry->kernel != kernel) [[unlikely]] {
-      entry = &look_up(mine, api, kernel, parent);
-      if (mine.last != nullptr) mine.last->next = entry;
-    }
-    mine.last = entry;
-    __builtin_prefetch(entry->next);
-    return entry->node;
-  }
-
-  // The next session may put another kernel at the same address.
-  void forget(const Kernel* kernel) {
-    const std::lock_guard lock(mutex_);
-    if (all_.erase(kernel) != 0) ++deletions_;
-  }
-
- private:
-  struct Entry {
-    const Kernel* kernel;
-    Entry* next;
-    Node node;
-  };
-
-  struct Mine {
-    uint64_t deletions = 0;
-    Entry* last = nullptr;
-    std::unordered_map<const Kernel*, Entry> entries;
-  };
-
-  Entry& look_up(Mine& mine, const Api& api, const Kernel* kernel, uint32_t parent) {
-    if (const auto found = mine.entries.find(kernel); found != mine.entries.end()) return found->second;
-    const std::lock_guard lock(mutex_);
-    const Node& node = all_.try_emplace(kernel, api, kernel->info, parent).first->second;
-    return mine.entries.emplace(kernel, Entry{kernel, nullptr, node}).first->second;
-  }
-
-  static Mine& this_threads() {
-    [[gnu::tls_model("initial-exec")]] static thread_local Mine mine;
-    return mine;
-  }
-
-  std::mutex mutex_;
-  std::unordered_map<const Kernel*, Node> all_;
-  std::atomic<uint64_t> deletions_ = 0;
-};
-
-struct State {
+struct Copy {
   Api api;
   Originals originals;
-  Nodes nodes;
 };
 
-constinit State* state = nullptr;  // never freed: sessions are destroyed as the program exits
+constinit Copies<Copy> copies;
 [[gnu::tls_model("initial-exec")]] constinit thread_local uint32_t running_site = 0;
 
-// Restores the site when Compute throws, too.
-class Running {
- public:
-  explicit Running(uint32_t site) : outer_(std::exchange(running_site, site)) {}
-  Running(const Running&) = delete;
-  Running& operator=(const Running&) = delete;
-  ~Running() { running_site = outer_; }
-
- private:
-  uint32_t outer_;
-};
-
-[[gnu::noinline]] Status timed(Compute* real, const Kernel* kernel, OrtKernelContext* context) {
-  Node& node = state->nodes.of(state->api, kernel, running_site);
-  const Running running(node.site());
-  const uint32_t shapes = node.shapes(state->api, context);
+[[gnu::noinline]] Status timed(const Api& api, Compute* real, const Kernel* kernel, OrtKernelContext* context) {
+  const Node& node = Node::of(api, kernel, context, running_site);
+  const Scoped running(running_site, node.site());
+  const uint32_t shapes = node.shapes(api, context);
   // Outside the span, so that reading them is not the operator's time.
   std::optional<counters::Scope> counting;
   if (counters::active()) [[unlikely]]
@@ -137,13 +66,14 @@ class Running {
 }
 
 Status compute(const Kernel* kernel, OrtKernelContext* context) {
-  Compute* real = state->originals.of(kernel).compute;
-  return recorder::enabled() ? timed(real, kernel, context) : real(kernel, context);
+  const Copy& copy = copies.at(kernel->vtable);
+  Compute* real = copy.originals.of(kernel).compute;
+  return recorder::enabled() && !loading ? timed(copy.api, real, kernel, context) : real(kernel, context);
 }
 
 void destroy(const Kernel* kernel) {
-  state->nodes.forget(kernel);
-  state->originals.of(kernel).destroy(kernel);
+  Node::forget(kernel);
+  copies.at(kernel->vtable).originals.of(kernel).destroy(kernel);
 }
 
 Result<> replace_slot(const Library& library, std::vector<uintptr_t*> vtables, size_t slot, auto* function) {
@@ -154,12 +84,16 @@ Result<> replace_slot(const Library& library, std::vector<uintptr_t*> vtables, s
 }  // namespace
 
 Result<> attach(const Library& library) {
-  const Api api = TRY(Api::open(library.function<const ApiBase*()>(probe.symbol)(), oldest_probeable));
+  auto* get_base = library.find<const ApiBase*()>("OrtGetApiBase");
+  const Api api = TRY(get_base != nullptr ? Api::open(get_base(), oldest_probeable) : find_hidden_api(library));
   const auto vtables = find_kernel_vtables(library);
   if (vtables.empty()) return fail("this build of ONNX Runtime has no RTTI to find its kernels by");
-  state = new State{api, Originals(vtables), {}};
+  copies.add(library, {api, Originals(vtables)});
   TRY(replace_slot(library, vtables, delete_slot, destroy));
-  return replace_slot(library, vtables, compute_slot, compute);
+  TRY(replace_slot(library, vtables, compute_slot, compute));
+  if (!recorder::marks_runs()) return {};
+  if (!library.symbols(python_entry).empty()) TRY(watch_python_sessions(library));
+  return get_base != nullptr ? watch_c_sessions(library, api) : Result<>();
 }
 
 }  // namespace opscope::onnxruntime

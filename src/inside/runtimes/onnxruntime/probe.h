@@ -1,4 +1,4 @@
-// The fast probe of ONNX Runtime.
+// The fast probe of ONNX Runtime: as a library, and as the Python module that holds a copy of its own.
 #pragma once
 
 #include "inside/probe/probe.h"
@@ -7,6 +7,9 @@ namespace opscope::onnxruntime {
 
 Result<> attach(const Library& library);
 
-inline constexpr Probe probe{"onnxruntime", "OrtGetApiBase", attach};
+inline constexpr std::string_view python_entry = "PyInit_onnxruntime_pybind11_state";
+
+inline constexpr Probe probe{"onnxruntime", "OrtGetApiBase PyInit_onnxruntime_pybind11_state", attach,
+                             "which session a node belongs to, in Python"};
 
 }  // namespace opscope::onnxruntime

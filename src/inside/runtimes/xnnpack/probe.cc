@@ -3,19 +3,26 @@
 
 #include "inside/runtimes/xnnpack/probe.h"
 
-#include <xnnpack.h>
-
 #include <cstring>
 #include <map>
-#include <mutex>
 #include <numeric>
 
-#include "common/tracefile/recorder.h"
+#include "inside/probe/copies.h"
 #include "inside/probe/counters.h"
 #include "inside/probe/patch.h"
+#include "inside/probe/runs.h"
+#include "inside/probe/scoped.h"
 
 namespace opscope::xnnpack {
 namespace {
+
+// The little that we use of xnnpack.h. It has not changed since profiling came, though much else has.
+using Runtime = void*;
+enum class Status : int { success };           // NOLINT(performance-enum-size): a C enumeration
+enum class Info : int { names = 1, timings };  // NOLINT(performance-enum-size)
+using GetInfo = Status(Runtime, Info, size_t, void*, size_t*);
+using Create = Status(void* subgraph, void* cache, void* workspace, void* pool, uint32_t flags, Runtime*);
+constexpr uint32_t profiling_flag = 0x8;
 
 // An operator such as Concatenate has up to this many parts, and the clock is read after each.
 constexpr size_t most_readings_an_operator = 5;
@@ -28,6 +35,8 @@ struct Reading {
 };
 
 struct Watched {
+  GetInfo* profiling_info = nullptr;
+  uint32_t model = 0;
   bool host_profiles = false;  // the program asked for the profile too, so it needs the true time
   std::vector<uint32_t> sites;
   std::vector<uint64_t> last_reading;  // of each operator
@@ -36,16 +45,10 @@ struct Watched {
   bool recording = false;
 };
 
-struct Runtimes {
-  std::mutex mutex;
-  std::map<xnn_runtime_t, Watched> watched;
-};
-
-constinit Runtimes* runtimes = nullptr;  // never freed: the program may use XNNPACK as it exits
-constinit decltype(&xnn_create_runtime_v4) real_create = nullptr;
-constinit decltype(&xnn_invoke_runtime) real_invoke = nullptr;
-constinit decltype(&xnn_delete_runtime) real_delete = nullptr;
-constinit decltype(&xnn_get_runtime_profiling_info) profiling_info = nullptr;
+constinit Copies<GetInfo*> copies;
+// Never freed: the program may use XNNPACK as it exits.
+constinit std::map<Runtime, Watched>* runtimes = nullptr;
+constinit std::atomic<bool> watching = false;
 [[gnu::tls_model("initial-exec")]] constinit thread_local Watched* invoked = nullptr;
 
 void take(Reading& reading) {
@@ -66,37 +69,37 @@ int read_clock(clockid_t clock, timespec* time) {
 }
 
 template <class T>
-std::vector<T> query(xnn_runtime_t runtime, xnn_profile_info what) {
+std::vector<T> query(GetInfo* profiling_info, Runtime runtime, Info what) {
   size_t size = 0;
   T nothing{};
   profiling_info(runtime, what, 0, &nothing, &size);  // fails with out_of_memory, and gives the size
   std::vector<T> values(size / sizeof(T));
-  if (profiling_info(runtime, what, size, values.data(), &size) != xnn_status_success) return {};
+  if (profiling_info(runtime, what, size, values.data(), &size) != Status::success) return {};
   return values;
 }
 
 // After an invocation, because the names say which microkernel was chosen.
-void define_sites(xnn_runtime_t runtime, Watched& watched) {
-  const auto names = query<char>(runtime, xnn_profile_info_operator_name);
-  watched.last_reading = query<uint64_t>(runtime, xnn_profile_info_operator_timing);
+void define_sites(Runtime runtime, Watched& watched) {
+  const auto names = query<char>(watched.profiling_info, runtime, Info::names);
+  watched.last_reading = query<uint64_t>(watched.profiling_info, runtime, Info::timings);
   if (watched.host_profiles) std::ranges::fill(watched.last_reading, 1);
   std::partial_sum(watched.last_reading.begin(), watched.last_reading.end(), watched.last_reading.begin());
 
   std::map<std::string, int> seen;
   for (size_t at = 0; at < names.size(); at += std::strlen(&names[at]) + 1) {
     const std::string type = &names[at];
-    watched.sites.push_back(recorder::define(Site{.name = fmt::format("{} #{}", type, ++seen[type]), .type = type}));
+    watched.sites.push_back(recorder::define(
+        Site{.name = fmt::format("{} #{}", type, ++seen[type]), .type = type, .model = watched.model}));
   }
 }
 
-void write_spans(xnn_runtime_t runtime, Watched& watched) {
+void write_spans(Runtime runtime, Watched& watched) {
   const bool first = watched.sites.empty();
   if (first) define_sites(runtime, watched);
   if (watched.sites.empty()) return;
   if (watched.last_reading.size() != watched.sites.size() || watched.count != watched.last_reading.back() + 1 ||
       watched.count > watched.readings.size()) {
-    if (first)
-      recorder::write(ProbeStatus{std::string(probe.runtime), "its clock readings do not match its operators"});
+    if (first) report_probe(probe.runtime, "its clock readings do not match its operators");
     return;
   }
   for (size_t i = 0; i < watched.sites.size(); ++i) {
@@ -107,54 +110,63 @@ void write_spans(xnn_runtime_t runtime, Watched& watched) {
   }
 }
 
-xnn_status create(xnn_subgraph_t subgraph, xnn_weights_cache_t cache, xnn_workspace_t workspace, pthreadpool_t pool,
-                  uint32_t flags, xnn_runtime_t* runtime) {
-  const xnn_status status = real_create(subgraph, cache, workspace, pool, flags | XNN_FLAG_BASIC_PROFILING, runtime);
-  if (status != xnn_status_success) return status;
-  Watched watched{.host_profiles = (flags & XNN_FLAG_BASIC_PROFILING) != 0};
-  watched.readings.resize(
-      query<uint64_t>(*runtime, xnn_profile_info_operator_timing).size() * most_readings_an_operator + 1);
-  const std::lock_guard lock(runtimes->mutex);
-  runtimes->watched[*runtime] = std::move(watched);
+Status create(Create* real, void* subgraph, void* cache, void* workspace, void* pool, uint32_t flags,
+              Runtime* runtime) {
+  const Status status = real(subgraph, cache, workspace, pool, flags | profiling_flag, runtime);
+  if (status != Status::success) return status;
+  Watched watched{.profiling_info = copies.at(real),
+                  .model = recorder::marks_runs() ? define_model("XNNPACK runtime", probe.runtime) : 0,
+                  .host_profiles = (flags & profiling_flag) != 0};
+  const size_t operators = query<uint64_t>(watched.profiling_info, *runtime, Info::timings).size();
+  watched.readings.resize(operators * most_readings_an_operator + 1);
+  const auto lock = lock_probes();
+  (*runtimes)[*runtime] = std::move(watched);
+  watching = true;
   return status;
 }
 
-Watched* find(xnn_runtime_t runtime) {
-  const std::lock_guard lock(runtimes->mutex);
-  const auto found = runtimes->watched.find(runtime);
-  return found == runtimes->watched.end() ? nullptr : &found->second;
+Watched* find(Runtime runtime) {
+  const auto lock = lock_probes();
+  const auto found = runtimes->find(runtime);
+  return found == runtimes->end() ? nullptr : &found->second;
 }
 
-xnn_status invoke(xnn_runtime_t runtime) {
+Status invoke_watched(Status (*real)(Runtime), Runtime runtime, Watched& watched) {
+  const Invocation invocation(watched.model);
+  watched.count = 0;
+  watched.recording = recorder::enabled();
+  const Scoped running(invoked, &watched);
+  return real(runtime);
+}
+
+Status invoke(Status (*real)(Runtime), Runtime runtime) {
   Watched* watched = find(runtime);
-  if (watched == nullptr) return real_invoke(runtime);
-  watched->count = 0;
-  watched->recording = recorder::enabled();
-  invoked = watched;
-  const xnn_status status = real_invoke(runtime);
-  invoked = nullptr;
-  if (watched->recording && status == xnn_status_success) write_spans(runtime, *watched);
+  if (watched == nullptr) return real(runtime);
+  const Status status = invoke_watched(real, runtime, *watched);
+  if (watched->recording && status == Status::success) write_spans(runtime, *watched);
   return status;
 }
 
-xnn_status destroy(xnn_runtime_t runtime) {
+Status destroy(Status (*real)(Runtime), Runtime runtime) {
   {
-    const std::lock_guard lock(runtimes->mutex);
-    runtimes->watched.erase(runtime);
+    const auto lock = lock_probes();
+    runtimes->erase(runtime);
   }
-  return real_delete(runtime);
+  return real(runtime);
 }
 
 }  // namespace
 
+bool at_work() { return watching; }
+
 Result<> attach(const Library& library) {
-  runtimes = new Runtimes;
-  profiling_info = library.function<decltype(xnn_get_runtime_profiling_info)>(probe.symbol);
-  TRY(redirect_import(library, "clock_gettime", read_clock));
-  TRY(redirect(library, "xnn_delete_runtime", destroy, real_delete));
-  TRY(redirect(library, "xnn_invoke_runtime", invoke, real_invoke));
+  if (runtimes == nullptr) runtimes = new std::map<Runtime, Watched>;
+  copies.add(library, library.find<GetInfo>(probe.symbols));
+  TRY(redirect_import(library, "clock_gettime", reinterpret_cast<uintptr_t>(read_clock)));
+  TRY(redirect<destroy>(library, "xnn_delete_runtime"));
+  TRY(redirect<invoke>(library, "xnn_invoke_runtime"));
   // Last, since nothing is watched until this is in place. The older versions of it call it.
-  return redirect(library, "xnn_create_runtime_v4", create, real_create);
+  return redirect<create>(library, "xnn_create_runtime_v4");
 }
 
 }  // namespace opscope::xnnpack

@@ -7,6 +7,10 @@ namespace opscope::xnnpack {
 
 Result<> attach(const Library& library);
 
-inline constexpr Probe probe{"xnnpack", "xnn_get_runtime_profiling_info", attach};
+// It has seen a runtime created.
+bool at_work();
+
+inline constexpr Probe probe{"xnnpack", "xnn_get_runtime_profiling_info", attach,
+                             "the runtimes that were created before"};
 
 }  // namespace opscope::xnnpack

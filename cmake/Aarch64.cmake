@@ -1,0 +1,8 @@
+# The toolchain of the aarch64 preset. What libopscope uses is all headers, so the host's packages serve.
+
+set(CMAKE_SYSTEM_NAME Linux)
+set(CMAKE_SYSTEM_PROCESSOR aarch64)
+set(CMAKE_C_COMPILER aarch64-linux-gnu-gcc)
+set(CMAKE_CXX_COMPILER aarch64-linux-gnu-g++)
+file(GLOB host_packages /usr/lib/*-linux-gnu/cmake)
+list(APPEND CMAKE_PREFIX_PATH ${host_packages})

@@ -1,0 +1,36 @@
+#!/usr/bin/env bash
+# Unpacks what the AArch64 tests run under qemu into the cache, and prints that root folder: Debian 13's
+# Arm Compute Library with its C and C++ libraries, and PyTorch's wheel, whose oneDNN is built on its own copy.
+set -euo pipefail
+source "$(dirname "$0")/common.sh"
+source "$root/scripts/trixie.sh"
+
+acl_version=24.11
+torch="torch==2.9.1 --hash=sha256:62b3fd888277946918cba4478cf849303da5359f0fb4e3bfb86b0533ba2eaf8d"
+
+prefix=$cache/aarch64-acl-$acl_version-torch-2.9.1
+lock aarch64
+if [ ! -f "$prefix/done" ]; then
+  mirror=$(debian_mirror)
+  [ -n "$mirror" ] || die "the AArch64 tests take their libraries from Debian, and this system has no Debian mirror"
+  say "unpacking AArch64 libraries into $prefix"
+  rm -rf "$prefix"
+  mkdir -p "$prefix/work"
+  cd "$prefix/work"
+  architecture=arm64
+  prepare_trixie "$mirror" >&2
+  trixie download libarm-compute{43,-dev}="$acl_version*" libc6 libstdc++6 libgcc-s1 >&2
+  for package in *.deb; do dpkg-deb -x "$package" "$prefix"; done
+  ln -s usr/lib "$prefix/lib"
+  echo "$torch" >torch.txt
+  "$root/.venv/bin/pip" download -q --no-deps --require-hashes -r torch.txt --only-binary :all: \
+    --platform manylinux_2_28_aarch64 --python-version 3.11 >&2
+  python3 -m zipfile -e torch-*.whl wheel
+  mkdir "$prefix/torch"
+  mv wheel/torch/lib "$prefix/torch"
+  mv wheel/torch.libs "$prefix"
+  cd "$prefix"
+  rm -rf work
+  touch done
+fi
+echo "$prefix"

@@ -1,0 +1,193 @@
+#include "common/graph/torch_operators.h"
+
+#include <array>
+#include <unordered_map>
+
+#include "common/base/text.h"
+#include "common/graph/cost.h"
+
+namespace opscope::torch {
+namespace {
+
+enum class Form : uint8_t { conv, transposed_conv, product, linear, attention, recurrent, packed };
+
+// Where an operator's operands are among its arguments. 0 is none, except for `first`.
+struct Signature {
+  Form form;
+  std::string_view names;
+  uint8_t first = 0, second = 1;
+  uint8_t strides = 0, padding = 0, dilations = 0, transposed = 0;
+};
+
+constexpr auto signatures = std::to_array<Signature>({
+    {Form::conv, "conv1d conv2d conv3d", 0, 1, 3, 4, 5},
+    {Form::conv, "convolution _convolution convolution_overrideable", 0, 1, 3, 4, 5, 6},
+    {Form::conv, "mkldnn_convolution miopen_convolution miopen_depthwise_convolution mkldnn::_convolution_pointwise", 0,
+     1, 4, 3, 5},
+    {Form::conv, "_nnpack_spatial_convolution", 0, 1, 4, 3},
+    {Form::conv, "thnn_conv2d _slow_conv2d_forward slow_conv3d slow_conv3d_forward", 0, 1, 4, 5},
+    {Form::conv, "slow_conv_dilated2d slow_conv_dilated3d _conv_depthwise2d conv_depthwise3d", 0, 1, 4, 5, 6},
+    {Form::conv, "cudnn_convolution", 0, 1, 3, 2, 4},
+    {Form::transposed_conv,
+     "conv_transpose1d conv_transpose2d conv_transpose3d slow_conv_transpose2d slow_conv_transpose3d "
+     "cudnn_convolution_transpose"},
+    {Form::product, "matmul mm bmm mv dot vdot _int_mm _scaled_mm"},
+    {Form::product, "addmm baddbmm addbmm addmv _addmm_activation", 1, 2},
+    {Form::linear, "linear mkldnn_linear _weight_int8pack_mm mkldnn::_linear_pointwise"},
+    {Form::linear, "mkl::_mkl_linear", 0, 2},
+    {Form::attention,
+     "scaled_dot_product_attention _scaled_dot_product_flash_attention _scaled_dot_product_flash_attention_for_cpu "
+     "_scaled_dot_product_efficient_attention _scaled_dot_product_cudnn_attention"},
+    {Form::recurrent, "mkldnn_rnn_layer"},
+    {Form::packed, "_weight_int4pack_mm _weight_int4pack_mm_for_cpu _cudnn_rnn quantized_lstm quantized_gru"},
+});
+
+// Those that multiply here do so only through the operators above.
+constexpr auto names_by_kind = std::to_array<std::pair<Kind, std::string_view>>({
+    {Kind::conv, "_convolution_mode"},
+    {Kind::matmul, "einsum tensordot bilinear _weight_int4pack_mm _weight_int4pack_mm_for_cpu"},
+    {Kind::attention, "_native_multi_head_attention _scaled_dot_product_attention_math _transformer_encoder_layer_fwd"},
+    {Kind::recurrent, "lstm gru rnn_tanh rnn_relu lstm_cell gru_cell _cudnn_rnn quantized_lstm quantized_gru"},
+    {Kind::norm,
+     "batch_norm _batch_norm_impl_index native_batch_norm _native_batch_norm_legit_no_training cudnn_batch_norm "
+     "layer_norm native_layer_norm group_norm native_group_norm instance_norm rms_norm _fused_rms_norm"},
+    {Kind::softmax, "softmax _softmax log_softmax _log_softmax _safe_softmax _masked_softmax"},
+    {Kind::elementwise,
+     "abs add addcdiv addcmul bitwise_and bitwise_not bitwise_or __and_ __or_ ceil clamp clamp_max clamp_min clip cos "
+     "div "
+     "dropout elu eq erf exp fill floor floor_divide ge gelu glu gt hardsigmoid hardswish hardtanh isinf isnan le "
+     "leaky_relu lerp log logical_and logical_not logical_or lt masked_fill maximum minimum mish mul ne neg normal "
+     "pow prelu _prelu_kernel reciprocal relu relu6 remainder round rsqrt rsub sigmoid sign silu sin softplus sqrt "
+     "square sub tanh threshold tril triu uniform where zero _transform_bias_rescale_qkv"},
+    {Kind::pool,
+     "adaptive_avg_pool1d adaptive_avg_pool2d _adaptive_avg_pool2d adaptive_max_pool2d avg_pool1d avg_pool2d "
+     "avg_pool3d max_pool1d max_pool2d max_pool2d_with_indices max_pool3d quantized_max_pool2d"},
+    {Kind::reduce,
+     "all amax amin any argmax argmin cumsum linalg_vector_norm logsumexp max mean min norm prod sort std sum topk var "
+     "var_mean"},
+    {Kind::layout,
+     "cat clone col2im concat constant_pad_nd contiguous copy flip im2col pad pixel_shuffle repeat repeat_interleave "
+     "reshape roll stack to _to_copy type_as"},
+    {Kind::gather,
+     "embedding embedding_bag gather index index_copy index_put _index_put_impl index_select masked_select nonzero "
+     "scatter scatter_add"},
+    {Kind::resize, "grid_sampler grid_sampler_2d upsample_bicubic2d upsample_bilinear2d upsample_nearest2d"},
+    {Kind::quantize, "dequantize quantize_per_channel quantize_per_tensor"},
+    {Kind::shape,
+     "alias arange as_strided chunk detach empty empty_like empty_strided expand expand_as flatten full item "
+     "_local_scalar_dense lift_fresh narrow new_empty ones ones_like permute _reshape_alias resize resolve_conj "
+     "resolve_neg result_type select slice split split_with_sizes squeeze t transpose unbind unflatten _unsafe_view "
+     "unsqueeze view view_as zeros zeros_like"},
+});
+
+// "aten::add_" and "quantized::add" are both "add".
+std::string_view plain(std::string_view type) {
+  for (const std::string_view space : {"aten::", "quantized::"}) {
+    if (type.starts_with(space)) type.remove_prefix(space.size());
+  }
+  return type.ends_with('_') ? type.substr(0, type.size() - 1) : type;
+}
+
+bool is_packed(std::string_view type) {
+  return (type.starts_with("quantized::") || type.starts_with("onednn::")) && !contains(type, "pack") &&
+         (contains(type, "conv") || contains(type, "linear"));
+}
+
+bool is_compiled(std::string_view type) {
+  constexpr auto starts = std::to_array<std::string_view>(
+      {"Torch-Compiled Region", "CompiledFunction", "## Call CompiledFxGraph", "TorchDynamo Cache Lookup", "triton_"});
+  return std::ranges::any_of(starts, [&](std::string_view start) { return type.starts_with(start); });
+}
+
+const Signature* signature_of(std::string_view type) {
+  static const auto by_name = [] {
+    std::unordered_map<std::string_view, const Signature*> table;
+    for (const Signature& signature : signatures) {
+      for (const std::string_view name : split(signature.names, ' ')) table.emplace(name, &signature);
+    }
+    return table;
+  }();
+  if (is_packed(type)) return &signatures.back();
+  const auto found = by_name.find(plain(type));
+  return found == by_name.end() ? nullptr : found->second;
+}
+
+std::optional<int64_t> convolution(const Signature& signature, std::vector<Tensor> operands,
+                                   std::span<const Argument> arguments, size_t shift) {
+  const size_t rank = operands[1].dims.size();
+  if (rank < 3) return std::nullopt;
+  if (operands[0].dims.size() + 1 == rank) operands[0].dims.insert(operands[0].dims.begin(), 1);
+  // One value stands for every axis.
+  const auto values = [&](size_t position) {
+    const auto found = std::ranges::find(arguments, position + shift, &Argument::position);
+    if (position == 0 || found == arguments.end()) return Dims();
+    return found->values.size() == 1 ? Dims(rank - 2, found->values[0]) : found->values;
+  };
+  if (signature.form == Form::transposed_conv || values(signature.transposed) == Dims(rank - 2, 1))
+    return opscope::count_macs({.type = "ConvTranspose"}, operands);
+
+  const Dims padding = values(signature.padding);
+  if (padding.empty()) return std::nullopt;
+  Layer layer{.type = "Conv"};
+  layer.attributes = {{"strides", {values(signature.strides)}}, {"dilations", {values(signature.dilations)}}};
+  Dims& pads = layer.attributes["pads"].ints = padding;
+  pads.insert(pads.end(), padding.begin(), padding.end());
+  return opscope::count_macs(layer, operands);
+}
+
+}  // namespace
+
+Kind kind_of(std::string_view type) {
+  static const auto kinds = [] {
+    std::unordered_map<std::string_view, Kind> table;
+    for (const auto& [kind, names] : names_by_kind) {
+      for (const std::string_view name : split(names, ' ')) table.emplace(name, kind);
+    }
+    return table;
+  }();
+  if (!contains(type, "::")) return is_compiled(type) ? Kind::compiled : Kind::other;
+  if (is_packed(type)) return contains(type, "conv") ? Kind::conv : Kind::matmul;
+  if (const auto found = kinds.find(plain(type)); found != kinds.end()) return found->second;
+  if (const Signature* signature = signature_of(type)) {
+    constexpr std::array by_form = {Kind::conv,      Kind::conv,      Kind::matmul, Kind::matmul,
+                                    Kind::attention, Kind::recurrent, Kind::other};
+    return by_form[static_cast<size_t>(signature->form)];
+  }
+  return Kind::other;
+}
+
+bool counts_macs(std::string_view type) { return contains(type, "::") && signature_of(type) != nullptr; }
+
+std::optional<int64_t> count_macs(std::string_view type, std::span<const Tensor> inputs,
+                                  std::span<const Argument> arguments) {
+  const Signature* signature = signature_of(type);
+  if (signature == nullptr) return 0;
+  // Fused with an addition, these take the addend before the weights.
+  const bool with_addend = type.starts_with("mkldnn::") && inputs.size() > 2 && inputs[2].dims.size() > 1;
+  const size_t second = signature->second + (with_addend ? 1 : 0);
+  if (second >= inputs.size()) return std::nullopt;
+  const std::vector<Tensor> operands = {inputs[signature->first], inputs[second]};
+  switch (signature->form) {
+    case Form::conv:
+    case Form::transposed_conv: return convolution(*signature, operands, arguments, with_addend ? 1 : 0);
+    case Form::product: return opscope::count_macs({.type = "MatMul"}, operands);
+    case Form::linear: return opscope::count_macs({.type = "Gemm", .attributes = {{"transB", {{1}}}}}, operands);
+    case Form::attention:
+      return inputs[0].dims.size() == 4
+                 ? opscope::count_macs({.type = "Attention"}, inputs.first(std::min<size_t>(3, inputs.size())))
+                 : std::nullopt;
+    case Form::recurrent: return opscope::count_macs({.type = "LSTM"}, inputs);
+    default: return std::nullopt;
+  }
+}
+
+bool is_depthwise(std::string_view type, std::span<const Tensor> inputs) {
+  const Signature* signature = signature_of(type);
+  if (signature == nullptr || signature->form != Form::conv || inputs.size() < 2) return false;
+  const Dims& input = inputs[0].dims;
+  const Dims& weights = inputs[1].dims;
+  return weights.size() >= 3 && input.size() == weights.size() && weights[1] == 1 && input[1] > 1 &&
+         weights[0] % input[1] == 0;
+}
+
+}  // namespace opscope::torch

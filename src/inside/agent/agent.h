@@ -1,0 +1,18 @@
+// The part of the library that notices runtimes as they load and attaches their probes.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace opscope::agent {
+
+// Attaches to what has been loaded since the last call, if this process has a trace.
+void attach_probes();
+
+// For a process that got its trace only now. Returns what the probes will not see, for people.
+std::vector<std::string> attach_late();
+
+// Whether a probe sees the calls of this runtime already, so that events from a header would be doubles.
+bool sees(std::string_view runtime);
+
+}  // namespace opscope::agent

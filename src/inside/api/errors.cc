@@ -1,0 +1,20 @@
+#include "inside/api/errors.h"
+
+#include <array>
+
+namespace opscope::api {
+namespace {
+
+// Of a fixed size, so that it has no destructor and still works while the program exits.
+constinit thread_local std::array<char, 256> last_message{};
+
+}  // namespace
+
+opscope_status refuse(opscope_status status, std::string_view message) {
+  last_message[message.copy(last_message.data(), last_message.size() - 1)] = 0;
+  return status;
+}
+
+}  // namespace opscope::api
+
+const char* opscope_error_message() { return opscope::api::last_message.data(); }

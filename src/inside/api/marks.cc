@@ -1,0 +1,115 @@
+// The C API's ranges, run marks and events.
+
+#include <memory>
+
+#include "common/tracefile/intern.h"
+#include "inside/agent/agent.h"
+#include "inside/api/errors.h"
+#include "inside/probe/runs.h"
+
+namespace opscope::api {
+namespace {
+
+// A mark that began while something recorded.
+struct Recorded {
+  Recorded* outer;
+  size_t depth;
+  OpenRun run;
+  recorder::OpenSpan range;
+};
+
+// The depths are kept whether or not anything records, so a program gets the same errors either way.
+struct Marks {
+  size_t depth;
+  size_t run_depth;  // 0 outside a run
+  Recorded* innermost;
+};
+[[gnu::tls_model("initial-exec")]] constinit thread_local Marks marks{};
+
+Recorded& push() { return *(marks.innermost = new Recorded{marks.innermost, marks.depth}); }
+
+opscope_status pop() {
+  if (marks.innermost != nullptr && marks.innermost->depth == marks.depth) {
+    const std::unique_ptr<Recorded> ended(std::exchange(marks.innermost, marks.innermost->outer));
+    ended->range.end();
+    ended->run.end();
+  }
+  --marks.depth;
+  return OPSCOPE_OK;
+}
+
+// From CLOCK_MONOTONIC, on the line through now and the trace's start.
+class ToTicks {
+ public:
+  ToTicks() {
+    timespec now{};
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    now_ticks_ = recorder::ticks();
+    now_ns_ = now.tv_sec * 1'000'000'000 + now.tv_nsec;
+    const auto origin = recorder::first_calibration();
+    ticks_a_ns_ = static_cast<double>(now_ticks_ - origin.ticks) / static_cast<double>(now_ns() - origin.ns);
+  }
+
+  uint64_t operator()(int64_t ns) const {
+    return now_ticks_ - static_cast<int64_t>(static_cast<double>(now_ns_ - ns) * ticks_a_ns_);
+  }
+
+ private:
+  uint64_t now_ticks_;
+  int64_t now_ns_;
+  double ticks_a_ns_;
+};
+
+}  // namespace
+}  // namespace opscope::api
+
+using namespace opscope;
+using namespace opscope::api;
+
+opscope_status opscope_range_begin(const char* name) {
+  if (name == nullptr) return refuse(OPSCOPE_BAD_ARGUMENT, "a range needs a name");
+  ++marks.depth;
+  if (!recorder::enabled()) return OPSCOPE_OK;
+  Recorded& mark = push();
+  mark.range = recorder::OpenSpan(recorder::named_site(Level::scope, name, "range"));
+  return OPSCOPE_OK;
+}
+
+opscope_status opscope_range_end() {
+  if (marks.depth == 0) return refuse(OPSCOPE_OUT_OF_ORDER, "no range is open on this thread");
+  if (marks.depth == marks.run_depth) return refuse(OPSCOPE_OUT_OF_ORDER, "no range has begun inside the open run");
+  return pop();
+}
+
+opscope_status opscope_run_begin() {
+  if (marks.run_depth != 0) return refuse(OPSCOPE_OUT_OF_ORDER, "a run is open on this thread already");
+  marks.run_depth = ++marks.depth;
+  if (!recorder::enabled()) return OPSCOPE_OK;
+  Recorded& mark = push();
+  mark.run = OpenRun(recorder::named_site(Level::scope, "run", "run", Role::run));
+  return OPSCOPE_OK;
+}
+
+opscope_status opscope_run_end() {
+  if (marks.run_depth == 0) return refuse(OPSCOPE_OUT_OF_ORDER, "no run is open on this thread");
+  if (marks.run_depth != marks.depth) return refuse(OPSCOPE_OUT_OF_ORDER, "a range inside the run is still open");
+  marks.run_depth = 0;
+  return pop();
+}
+
+opscope_status opscope_add_events(const char* runtime, opscope_level level, const opscope_event* events, size_t count) {
+  if (runtime == nullptr || (events == nullptr && count != 0) || (level != OPSCOPE_OPERATOR && level != OPSCOPE_KERNEL))
+    return refuse(OPSCOPE_BAD_ARGUMENT, "events need a runtime's name, a level and an array");
+  const std::span all(events, count);
+  for (const opscope_event& event : all) {
+    if (event.name == nullptr || event.type == nullptr || event.start_ns < 0 || event.end_ns < event.start_ns)
+      return refuse(OPSCOPE_BAD_ARGUMENT, "an event needs a name, a type, and an end that is not before its start");
+  }
+  if (!recorder::enabled() || agent::sees(runtime)) return OPSCOPE_OK;
+  const ToTicks ticks;
+  for (const opscope_event& event : all) {
+    const Level ours = level == OPSCOPE_OPERATOR ? Level::op : Level::kernel;
+    recorder::add_span(recorder::named_site(ours, event.name, event.type), ticks(event.start_ns), ticks(event.end_ns));
+  }
+  return OPSCOPE_OK;
+}

@@ -1,0 +1,142 @@
+// The C API's sessions. They share the trace of `opscope record` when there is one, and otherwise
+// one that has no name and goes with the process.
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "common/base/units.h"
+#include "common/tracefile/recorder.h"
+#include "common/tracefile/trace_file.h"
+#include "inside/agent/agent.h"
+#include "inside/api/errors.h"
+#include "inside/api/totals.h"
+#include "inside/probe/probe.h"
+
+struct opscope_session {
+  bool stopped = false;
+  uint64_t start = 0;
+  uint64_t dropped_before = 0;
+  bool switched_off = false;
+  std::vector<opscope::api::SiteTotal> totals;
+  std::vector<opscope_operator> operators;
+  std::string missed;
+};
+
+namespace opscope::api {
+namespace {
+
+// Only addresses: the room of spans that have been read is given back.
+constexpr uint64_t private_capacity = uint64_t{256} << 30;
+
+constinit opscope_session* running = nullptr;
+constinit std::vector<std::string>* missed_by_lateness = nullptr;  // null unless the trace is our own
+
+Result<> open_private_trace() {
+  const ScratchFolder folder = TRY(ScratchFolder::create());
+  auto file = TRY(tracefile::TraceFile::create(folder.path(), "session", private_capacity));
+  file.set_enabled(false);
+  file.let_probes_mark_runs();
+  TRY(recorder::attach(file.path()));
+  missed_by_lateness = new std::vector(agent::attach_late());
+  return {};
+}
+
+const tracefile::Header& header() {
+  return *reinterpret_cast<const tracefile::Header*>(recorder::mapped_bytes().data());
+}
+
+// Frees the whole pages of spans that were written since `from`. A chunk's last span stays, and
+// tells later sessions that the chunk is old.
+void give_back(const tracefile::Contents& contents, uint64_t from) {
+  const auto page = static_cast<uintptr_t>(sysconf(_SC_PAGESIZE));
+  for (const tracefile::SpanChunk& chunk : contents.span_chunks) {
+    if (!chunk.full || chunk.spans.empty() || chunk.spans.back().start < from) continue;
+    const uintptr_t first = tracefile::round_up(reinterpret_cast<uintptr_t>(chunk.spans.data()), page);
+    const uintptr_t last = reinterpret_cast<uintptr_t>(&chunk.spans.back()) / page * page;
+    if (first < last) madvise(reinterpret_cast<void*>(first), last - first, MADV_REMOVE);
+  }
+}
+
+Result<> collect(opscope_session& session, uint64_t end) {
+  const tracefile::Contents contents = TRY(tracefile::read(recorder::mapped_bytes()));
+  session.totals = total_spans(contents, session.start, end);
+  for (const SiteTotal& total : session.totals) {
+    session.operators.push_back({total.site.name.c_str(), total.site.type.c_str(), name_of(total.site.level).data(),
+                                 total.calls, total.last_ns, total.total_ns / total.calls, total.total_ns});
+  }
+  if (missed_by_lateness != nullptr) {
+    give_back(contents, session.start);
+    for (const std::string& line : *missed_by_lateness) session.missed += line + '\n';
+  }
+  if (session.switched_off) session.missed += "whatever ran outside the time that opscope record was recording\n";
+  if (const auto dropped = static_cast<int64_t>(contents.dropped - session.dropped_before); dropped > 0)
+    session.missed += fmt::format("{} that did not fit in the trace\n", plural(dropped, "event"));
+  return {};
+}
+
+opscope_status check_readable(const opscope_session* session, const void* result) {
+  if (session == nullptr || result == nullptr) return refuse(OPSCOPE_BAD_ARGUMENT, "an argument is null");
+  return session->stopped ? OPSCOPE_OK : refuse(OPSCOPE_OUT_OF_ORDER, "a session is read after it has been stopped");
+}
+
+}  // namespace
+}  // namespace opscope::api
+
+using namespace opscope;
+using namespace opscope::api;
+
+opscope_status opscope_session_create(opscope_session** session) {
+  if (session == nullptr) return refuse(OPSCOPE_BAD_ARGUMENT, "there is no place for the session");
+  *session = new opscope_session;
+  return OPSCOPE_OK;
+}
+
+opscope_status opscope_session_start(opscope_session* session) {
+  if (session == nullptr) return refuse(OPSCOPE_BAD_ARGUMENT, "the session is null");
+  const auto lock = lock_probes();
+  if (running != nullptr) return refuse(OPSCOPE_OUT_OF_ORDER, "a session is running already");
+  if (const auto opened = recorder::attached() ? Result<>() : open_private_trace(); !opened)
+    return refuse(OPSCOPE_FAILED, opened.error().message);
+  *session = {.start = recorder::ticks(), .dropped_before = tracefile::observe(header().dropped)};
+  running = session;
+  if (missed_by_lateness != nullptr) recorder::set_enabled(true);
+  session->switched_off = !recorder::enabled();
+  return OPSCOPE_OK;
+}
+
+opscope_status opscope_session_stop(opscope_session* session) {
+  if (session == nullptr) return refuse(OPSCOPE_BAD_ARGUMENT, "the session is null");
+  const auto lock = lock_probes();
+  if (running != session) return refuse(OPSCOPE_OUT_OF_ORDER, "the session is not running");
+  running = nullptr;
+  session->switched_off |= !recorder::enabled();
+  if (missed_by_lateness != nullptr) recorder::set_enabled(false);
+  const auto collected = collect(*session, recorder::ticks());
+  session->stopped = collected.has_value();
+  return collected ? OPSCOPE_OK : refuse(OPSCOPE_FAILED, collected.error().message);
+}
+
+void opscope_session_destroy(opscope_session* session) {
+  const auto lock = lock_probes();
+  if (session != nullptr && running == session) opscope_session_stop(session);
+  delete session;
+}
+
+opscope_status opscope_session_count(const opscope_session* session, size_t* count) {
+  if (const opscope_status status = check_readable(session, count); status != OPSCOPE_OK) return status;
+  *count = session->operators.size();
+  return OPSCOPE_OK;
+}
+
+opscope_status opscope_session_operator(const opscope_session* session, size_t index, const opscope_operator** result) {
+  if (const opscope_status status = check_readable(session, result); status != OPSCOPE_OK) return status;
+  if (index >= session->operators.size()) return refuse(OPSCOPE_BAD_ARGUMENT, "the index is past the last operator");
+  *result = &session->operators[index];
+  return OPSCOPE_OK;
+}
+
+opscope_status opscope_session_missed(const opscope_session* session, const char** text) {
+  if (const opscope_status status = check_readable(session, text); status != OPSCOPE_OK) return status;
+  *text = session->missed.c_str();
+  return OPSCOPE_OK;
+}

@@ -1,0 +1,21 @@
+// Gives a variable a value until the end of a scope, even one that an exception leaves.
+#pragma once
+
+#include <utility>
+
+namespace opscope {
+
+template <class T>
+class Scoped {
+ public:
+  Scoped(T& variable, T value) : variable_(variable), outer_(std::exchange(variable, value)) {}
+  Scoped(const Scoped&) = delete;
+  Scoped& operator=(const Scoped&) = delete;
+  ~Scoped() { variable_ = outer_; }
+
+ private:
+  T& variable_;
+  T outer_;
+};
+
+}  // namespace opscope

@@ -1,0 +1,13 @@
+// The probe of matrix products in a shared BLAS.
+#pragma once
+
+#include "inside/probe/probe.h"
+
+namespace opscope::blas {
+
+Result<> attach(const Library& library);
+
+// NumPy's and SciPy's wheels rename OpenBLAS's functions.
+inline constexpr Probe probe{"blas", "sgemm_ cblas_sgemm sgemm_64_ scipy_sgemm_ scipy_sgemm_64_", attach};
+
+}  // namespace opscope::blas

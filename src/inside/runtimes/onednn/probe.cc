@@ -1,0 +1,114 @@
+#include "inside/runtimes/onednn/probe.h"
+
+#include <cstdarg>
+#include <cstdlib>
+#include <map>
+
+#include "common/base/text.h"
+#include "common/base/variables.h"
+#include "common/tracefile/intern.h"
+#include "inside/runtimes/onednn/itt.h"
+
+namespace opscope::onednn {
+namespace {
+
+constexpr std::string_view execute_domain = "dnnl::primitive::execute";
+
+// Primitives nest only where one runs the program's own code, so a few levels are plenty.
+struct Running {
+  std::array<recorder::OpenSpan, 4> spans;
+  size_t depth;
+};
+[[gnu::tls_model("initial-exec")]] constinit thread_local Running running{};
+
+// A client makes its first domain before it meets us, so the flag is not enough to go by.
+bool is_ours(const itt::Domain* domain) { return domain != nullptr && domain->name == execute_domain; }
+
+// Clients keep the result for ever, and may ask for the same one again and again.
+template <class T>
+T* kept(const char* text, auto make) {
+  static auto* all = new std::map<std::string, T, std::less<>>;
+  if (text == nullptr) return nullptr;
+  const auto lock = lock_probes();
+  const auto [entry, added] = all->try_emplace(text);
+  if (added) entry->second = make(entry->first.c_str());
+  return &entry->second;
+}
+
+itt::Domain* create_domain(const char* name) {
+  return kept<itt::Domain>(name, [](const char* own) { return itt::Domain{own == execute_domain ? 1 : 0, own}; });
+}
+
+itt::String* create_string(const char* text) {
+  return kept<itt::String>(text, [](const char* own) { return itt::String{own}; });
+}
+
+void begin_task(const itt::Domain* domain, itt::Id /*task*/, itt::Id /*parent*/, const itt::String* kind) {
+  if (!is_ours(domain) || running.depth++ >= running.spans.size()) return;
+  recorder::OpenSpan& span = running.spans[running.depth - 1] = {};
+  if (!recorder::enabled() || kind == nullptr) return;
+  static constinit std::atomic_flag reported;
+  if (!reported.test() && !reported.test_and_set()) report_probe(probe.runtime);
+  span = recorder::OpenSpan(recorder::named_site(Level::kernel, kind->text, kind->text));
+}
+
+void end_task(const itt::Domain* domain) {
+  if (is_ours(domain) && running.depth > 0 && --running.depth < running.spans.size())
+    running.spans[running.depth].end();
+}
+
+// "cpu,convolution,jit:avx2,forward_training,…,mb2_ic16oc32_ih32oh30kh3…", as in the verbose log.
+Site describe(std::string_view line) {
+  auto fields = split(line, ',');
+  fields.resize(std::max<size_t>(fields.size(), 4));
+  return {.level = Level::kernel,
+          .name = fmt::format("{} {} {}", fields[1], fields[2], fields.back()),
+          .type = std::string(fields[1])};
+}
+
+// From 3.12 on this follows the start of a task.
+void add_metadata(const itt::Domain* domain, const itt::String* format, ...) {  // NOLINT(cert-dcl50-cpp)
+  if (!is_ours(domain) || running.depth - 1 >= running.spans.size() || !recorder::enabled()) return;
+  if (format == nullptr || std::string_view(format->text) != "%s") return;
+  va_list arguments;
+  va_start(arguments, format);
+  const char* line = va_arg(arguments, const char*);
+  va_end(arguments);
+  if (line == nullptr || *line == 0) return;
+  running.spans[running.depth - 1].set_site(
+      recorder::intern(recorder::Fingerprint().add(probe.runtime).add(line), [&] { return describe(line); }));
+}
+
+const char* own_path() { return library_at(reinterpret_cast<void*>(&own_path))->path; }
+
+}  // namespace
+
+void connect_itt(void* client) {
+  const auto ours = std::to_array<std::pair<std::string_view, void*>>({
+      {"__itt_domain_create", reinterpret_cast<void*>(create_domain)},
+      {"__itt_string_handle_create", reinterpret_cast<void*>(create_string)},
+      {"__itt_task_begin", reinterpret_cast<void*>(begin_task)},
+      {"__itt_task_end", reinterpret_cast<void*>(end_task)},
+      {"__itt_formatted_metadata_add", reinterpret_cast<void*>(add_metadata)},
+  });
+  for (itt::Function* function = static_cast<itt::Client*>(client)->functions; function->name != nullptr; ++function) {
+    *function->pointer = function->without_collector;
+    for (const auto& [name, address] : ours) {
+      if (name == function->name) *function->pointer = address;
+    }
+  }
+}
+
+void become_collector() {
+  if (std::getenv(itt_collector_variable) != nullptr) return;
+  setenv(itt_collector_variable, own_path(), 0);
+  setenv(itt_level_variable, "1", 0);
+}
+
+Result<> attach(const Library& /*library*/) {
+  const char* collector = std::getenv(itt_collector_variable);
+  if (collector != nullptr && contains(collector, "libopscope")) return {};
+  return fail(fmt::format("{} does not name opscope's library", itt_collector_variable));
+}
+
+}  // namespace opscope::onednn

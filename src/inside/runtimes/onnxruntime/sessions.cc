@@ -1,0 +1,54 @@
+#include "inside/runtimes/onnxruntime/sessions.h"
+
+#include <unordered_map>
+
+#include "common/graph/onnx_skeleton.h"
+#include "inside/runtimes/onnxruntime/probe.h"
+
+namespace opscope::onnxruntime {
+namespace {
+
+[[gnu::tls_model("initial-exec")]] constinit thread_local uint32_t this_threads_model = 0;
+constinit std::atomic<uint32_t> last_started = 0;
+
+// Never freed: sessions are destroyed as the program exits.
+std::unordered_map<const void*, uint32_t>& models() {
+  static auto* by_session = new std::unordered_map<const void*, uint32_t>;
+  return *by_session;
+}
+
+// The model is copied now, since its file is often a temporary one.
+void note_model(const void* session, std::string_view name, std::string_view bytes) {
+  const uint32_t model = define_model(name, probe.runtime);
+  recorder::write(ModelFile{model, onnx_skeleton(bytes)});
+  const auto lock = lock_probes();
+  models()[session] = model;
+}
+
+}  // namespace
+
+void note_model_file(const void* session, const char* path) {
+  const auto file = MappedFile::open(path);
+  note_model(session, Path(path).filename().native(), file ? file->bytes() : "");
+}
+
+void note_model_bytes(const void* session, std::string_view bytes) { note_model(session, "model in memory", bytes); }
+
+void forget_session(const void* session) {
+  const auto lock = lock_probes();
+  models().erase(session);
+}
+
+uint32_t running_model() { return this_threads_model != 0 ? this_threads_model : last_started.load(); }
+
+uint32_t note_start(const void* session) {
+  const auto lock = lock_probes();
+  uint32_t& model = models()[session];
+  if (model == 0) model = define_model("session", probe.runtime);
+  return last_started = model;
+}
+
+SessionRun::SessionRun(const void* session)
+    : model_(this_threads_model, note_start(session)), invocation_(this_threads_model) {}
+
+}  // namespace opscope::onnxruntime

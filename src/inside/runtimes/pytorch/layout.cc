@@ -1,0 +1,54 @@
+#include "inside/runtimes/pytorch/layout.h"
+
+#include <algorithm>
+
+namespace opscope::pytorch {
+namespace {
+
+// By c10::ScalarType.
+constexpr std::array element_types = {
+    ElementType::uint8,   ElementType::int8,    ElementType::int16,   ElementType::int32,
+    ElementType::int64,   ElementType::fp16,    ElementType::fp32,    ElementType::fp64,
+    ElementType::unknown, ElementType::unknown, ElementType::unknown, ElementType::boolean,
+    ElementType::int8,    ElementType::uint8,   ElementType::int32,   ElementType::bf16};
+
+// In a new RecordFunction the sequence number, which the inputs follow, is the first word that is -1.
+Result<size_t> find_inputs_word(const Library& library) {
+  auto* construct = library.find<void(void*, uint8_t)>("_ZN2at14RecordFunctionC1ENS_11RecordScopeE");
+  auto* destroy = library.find<void(void*)>("_ZN2at14RecordFunctionD1Ev");
+  if (construct == nullptr || destroy == nullptr) return fail("it has no RecordFunction");
+  alignas(16) std::array<int64_t, 256> object{};
+  construct(object.data(), user_scope);
+  const auto word = static_cast<size_t>(std::ranges::find(object, -1) - object.begin()) + 1;
+  const bool scope_in_place = (object[12] & 0xff) == user_scope;
+  destroy(object.data());
+  // With libstdc++'s old and new strings.
+  if (!scope_in_place || (word != 23 && word != 26)) return fail("its RecordFunction has a layout that we do not know");
+  return word;
+}
+
+// The undefined tensor has rank 1, size 0 and stride 1.
+Result<size_t> find_sizes_word() {
+  constexpr std::array<int64_t, 7> sizes = {1, 0, 0, 0, 0, 0, 1};
+  const auto* undefined = find_anywhere<const int64_t>("_ZN3c1019UndefinedTensorImpl10_singletonE");
+  for (size_t word = 4; undefined != nullptr && word < 12; ++word) {
+    if (std::ranges::equal(sizes, std::span(undefined + word, sizes.size()))) return word;
+  }
+  return fail("its tensors have a layout that we do not know");
+}
+
+}  // namespace
+
+Tensor TensorFields::tensor() const {
+  if (scalar_type >= element_types.size() || product(sizes()) != elements) return {};
+  return {element_types[scalar_type], {sizes().begin(), sizes().end()}};
+}
+
+Result<Layout> Layout::find(const Library& library) {
+  Layout layout;
+  layout.inputs_word_ = TRY(find_inputs_word(library));
+  layout.sizes_word_ = TRY(find_sizes_word());
+  return layout;
+}
+
+}  // namespace opscope::pytorch

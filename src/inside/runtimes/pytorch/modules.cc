@@ -1,0 +1,62 @@
+#include "inside/runtimes/pytorch/modules.h"
+
+#include <cstdlib>
+
+#include "common/base/variables.h"
+#include "inside/probe/patch.h"
+#include "inside/probe/python.h"
+#include "inside/probe/runs.h"
+
+namespace opscope::pytorch {
+namespace {
+
+struct ModuleCall {
+  ModuleSite outer;
+  OpenRun run;
+  recorder::OpenSpan span;
+};
+
+// modules.py calls these three. With `model` 0, the module is an outermost one and is a model itself.
+uint32_t define_module(const char* name, const char* type, uint32_t model) {
+  if (model == 0) return define_model(name, modules_probe.runtime);
+  return recorder::define(Site{.level = Level::scope, .name = name, .type = type, .model = model});
+}
+
+ModuleCall* enter_module(uint32_t site, uint32_t model) {
+  auto* call = new ModuleCall{std::exchange(running_module, {site, model})};
+  if (!recorder::enabled()) return call;
+  if (site == model && recorder::marks_runs()) call->run = OpenRun(site);
+  if (site != model) call->span = recorder::OpenSpan(site);
+  return call;
+}
+
+void leave_module(ModuleCall* call) {
+  call->span.end();
+  call->run.end();
+  running_module = call->outer;
+  delete call;
+}
+
+constinit python::Api api{};
+
+// Python calls this, with the GIL held, when it imports torch._C.
+python::Object* init_module(python::Object* (*real)()) {
+  const auto address = [](auto* function) { return reinterpret_cast<uintptr_t>(function); };
+  // One expression, so that it leaves no name in the program's __main__.
+  const std::string source = fmt::format(
+      "exec(compile(__import__('pathlib').Path(__import__('os').environ['{}']).read_bytes(), '<opscope>', 'exec'), "
+      "{{'__name__': 'opscope_modules', 'ADDRESSES': ({}, {}, {})}})",
+      modules_variable, address(define_module), address(enter_module), address(leave_module));
+  if (api.run_source(source.c_str(), nullptr) != 0) report_probe(modules_probe.runtime, "its modules cannot be named");
+  return real();
+}
+
+}  // namespace
+
+Result<> attach_modules(const Library& library) {
+  if (std::getenv(modules_variable) == nullptr) return {};
+  api = TRY(python::find_api());
+  return redirect<init_module, 1>(library, "initModule");
+}
+
+}  // namespace opscope::pytorch

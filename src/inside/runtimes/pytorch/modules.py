@@ -1,0 +1,101 @@
+"""Runs inside a recorded program as it imports torch, and reports each call of a module to the agent.
+
+It wraps Module._call_impl. Forward hooks would be simpler, but a module that has hooks leaves its fast path.
+"""
+
+import ctypes
+import functools
+import sys
+import threading
+import weakref
+from collections.abc import Callable, Sequence
+from importlib.machinery import ModuleSpec, PathFinder
+from types import ModuleType
+from typing import Any
+
+Id = ctypes.c_uint32
+DEFINE, ENTER, LEAVE = globals()["ADDRESSES"]  # of the functions in modules.cc
+define = ctypes.PYFUNCTYPE(Id, ctypes.c_char_p, ctypes.c_char_p, Id)(DEFINE)
+enter = ctypes.PYFUNCTYPE(ctypes.c_void_p, Id, Id)(ENTER)
+leave = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)(LEAVE)
+
+
+@functools.cache
+def site_of(name: str, kind: str, model: int) -> int:
+    return int(define(name.encode(errors="backslashreplace"), kind.encode(errors="backslashreplace"), model))
+
+
+@functools.cache
+def model_site(kind: str, _structure: int) -> int:
+    """Instances of one structure are one model, so a loss that is made anew for each call is not a new one."""
+    return int(define(kind.encode(errors="backslashreplace"), b"", 0))
+
+
+class Model:
+    """An outermost module, and the sites of the modules in it by their ids."""
+
+    def __init__(self, root: Any) -> None:
+        modules = [(name, type(module).__name__, id(module)) for name, module in root.named_modules()]
+        self.site = model_site(type(root).__name__, hash(tuple(entry[:2] for entry in modules)))
+        self.sites = {key: site_of(name or kind, kind, self.site) for name, kind, key in modules}
+
+
+class Running(threading.local):
+    model: Model | None = None
+
+
+running = Running()
+models: dict[int, Model] = {}  # by id, since a module may not be hashable
+
+
+def model_of(root: Any) -> Model:
+    if id(root) not in models:
+        models[id(root)] = Model(root)
+        weakref.finalize(root, models.pop, id(root), None)
+    return models[id(root)]
+
+
+def begin(module: Any) -> tuple[Model | None, int]:
+    outer = running.model
+    running.model = model = outer or model_of(module)
+    kind = type(module).__name__
+    site = model.site if outer is None else model.sites.get(id(module)) or site_of(kind, kind, model.site)
+    return outer, enter(site, model.site)
+
+
+def timed(real: Callable[..., Any]) -> Callable[..., Any]:
+    torch = sys.modules["torch"]
+
+    def _call_impl(self: Any, /, *arguments: Any, **keywords: Any) -> Any:
+        # A compiler must see the model alone.
+        if torch.compiler.is_compiling():
+            return real(self, *arguments, **keywords)
+        outer, call = begin(self)
+        try:
+            return real(self, *arguments, **keywords)
+        finally:
+            leave(call)
+            running.model = outer
+
+    return _call_impl
+
+
+class Finder:
+    """Waits for the import of the file that defines Module."""
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        spec: Any = PathFinder.find_spec(name, path) if name == "torch.nn.modules.module" else None
+        if spec is None:
+            return None
+        sys.meta_path.remove(self)
+        load = spec.loader.exec_module
+
+        def load_and_wrap(module: ModuleType) -> None:
+            load(module)
+            module.Module._call_impl = timed(module.Module._call_impl)
+
+        spec.loader.exec_module = load_and_wrap
+        return spec  # type: ignore[no-any-return]
+
+
+sys.meta_path.insert(0, Finder())

@@ -1,0 +1,146 @@
+// Registers the callbacks that torch.profiler itself is built on.
+
+#include "inside/runtimes/pytorch/probe.h"
+
+#include "common/base/text.h"
+#include "common/tracefile/intern.h"
+#include "inside/probe/patch.h"
+#include "inside/runtimes/pytorch/layout.h"
+#include "inside/runtimes/pytorch/modules.h"
+
+namespace opscope::pytorch {
+namespace {
+
+using recorder::Fingerprint;
+
+struct Torch {
+  Library library;
+  uint64_t (*add_callback)(Callback);
+  void (*disable_callback)(uint64_t);
+  void (*enable_callback)(uint64_t);
+  const char* (*name_of)(const RecordFunction&);
+  Layout layout;
+  std::array<uint64_t, 2> callbacks;  // 0 until they are registered
+  bool refused;
+};
+
+constinit Torch torch{};
+constinit std::atomic<bool> listening = false;
+
+struct Call : Context {
+  Call(uint32_t site, uint32_t shapes) : span(site, shapes) {}
+  recorder::OpenSpan span;
+};
+
+// Calls `take(position, integer)` for each integer or flag among `inputs`, alone or in a list.
+void for_each_integer(std::span<const Value> inputs, auto take) {
+  for (uint32_t position = 0; position < inputs.size(); ++position) {
+    const Value& input = inputs[position];
+    if (input.is_flag()) take(position, input.payload & 1);
+    for (const Value& value : input.is_list() ? input.elements() : std::span(&input, 1)) {
+      if (value.is_integer()) take(position, value.payload);
+    }
+  }
+}
+
+[[gnu::noinline]] Shapes describe(std::span<const Value> inputs, bool with_arguments) {
+  Shapes shapes;
+  for (size_t position = 0; position < inputs.size(); ++position) {
+    if (!inputs[position].is_tensor()) continue;
+    shapes.inputs.resize(position);
+    shapes.inputs.push_back(torch.layout.fields(inputs[position]).tensor());
+  }
+  for_each_integer(inputs.first(with_arguments ? inputs.size() : 0), [&](uint32_t position, int64_t value) {
+    if (shapes.arguments.empty() || shapes.arguments.back().position != position)
+      shapes.arguments.push_back({position});
+    shapes.arguments.back().values.push_back(value);
+  });
+  return shapes;
+}
+
+uint32_t shapes_of(std::string_view name, std::span<const Value> inputs) {
+  Fingerprint fingerprint;
+  size_t tensors = 0;
+  for (size_t position = 0; position < inputs.size(); ++position) {
+    if (!inputs[position].is_tensor()) continue;
+    const TensorFields& fields = torch.layout.fields(inputs[position]);
+    fingerprint.add(position << 32 | fields.rank << 16 | fields.scalar_type);
+    for (const int64_t size : fields.sizes()) fingerprint.add(size);
+    ++tensors;
+  }
+  if (tensors == 0) return 0;
+  // A convolution's MACs depend on its strides and padding.
+  const bool with_arguments = tensors >= 2 && inputs.size() >= 5 && contains(name, "conv") &&
+                              (name.starts_with("aten::") || name.starts_with("mkldnn::"));
+  if (with_arguments)
+    for_each_integer(inputs, [&](uint32_t position, int64_t value) { fingerprint.add(position).add(value); });
+  return recorder::intern(fingerprint, [&] { return describe(inputs, with_arguments); });
+}
+
+std::unique_ptr<Context> start_operator(const RecordFunction& call) {
+  if (!recorder::enabled()) return nullptr;
+  const std::string_view name = torch.name_of(call);
+  const ModuleSite module = running_module;
+  const uint32_t site = recorder::intern(Fingerprint().add(module.site).add(name), [&] {
+    return Site{.name = std::string(name), .type = std::string(name), .parent = module.site, .model = module.model};
+  });
+  return std::make_unique<Call>(site, shapes_of(name, torch.layout.inputs(call)));
+}
+
+std::unique_ptr<Context> start_range(const RecordFunction& call) {
+  if (!recorder::enabled()) return nullptr;
+  return std::make_unique<Call>(recorder::named_site(Level::scope, torch.name_of(call), "range"), 0);
+}
+
+void end_call(const RecordFunction& /*call*/, Context* context) {
+  if (context != nullptr) static_cast<Call*>(context)->span.end();
+}
+
+Result<> add_callbacks() {
+  torch.layout = TRY(Layout::find(torch.library));
+  Callback ranges{start_range, end_call};
+  ranges.scopes[user_scope] = ranges.scopes[torchscript_scope] = true;
+  Callback operators{.start = start_operator, .end = end_call, .needs_inputs = true};
+  std::ranges::transform(ranges.scopes, operators.scopes.begin(), std::logical_not());
+  torch.callbacks = {torch.add_callback(ranges), torch.add_callback(operators)};
+  return {};
+}
+
+// While nothing records, the callbacks are off, so PyTorch takes its fast path.
+[[gnu::noinline]] void listen(bool on) {
+  const auto lock = lock_probes();
+  if (listening == on) return;
+  if (torch.callbacks[0] != 0) {
+    std::ranges::for_each(torch.callbacks, on ? torch.enable_callback : torch.disable_callback);
+  } else if (const auto added = torch.refused ? Result<>() : add_callbacks(); !added) {
+    torch.refused = true;
+    report_probe(probe.runtime, added.error().message);
+  }
+  listening = on;
+}
+
+// The dispatcher asks this before every operator.
+StepCallbacks step_callbacks(StepCallbacks (*real)(uint8_t), uint8_t scope) {
+  if (const bool on = recorder::enabled(); on != listening.load(std::memory_order_relaxed)) [[unlikely]]
+    listen(on);
+  return real(scope);
+}
+
+}  // namespace
+
+Result<> attach(const Library& library) {
+  if (torch.name_of != nullptr) return fail("it is a second copy of PyTorch in one process");
+  const Torch found{library, library.find<uint64_t(Callback)>(probe.symbols),
+                    library.find<void(uint64_t)>("_ZN2at15disableCallbackEm"),
+                    library.find<void(uint64_t)>("_ZN2at16reenableCallbackEm"),
+                    library.find<const char*(const RecordFunction&)>("_ZNK2at14RecordFunction4nameEv")};
+  // The last symbol stands for the release: older ones lay their lists out differently.
+  if (found.disable_callback == nullptr || found.enable_callback == nullptr || found.name_of == nullptr ||
+      library.symbols("aoti_torch_get_dim").empty()) {
+    return fail("this release is older than those that the probe knows; use PyTorch 2.4 or later");
+  }
+  torch = found;
+  return redirect<step_callbacks, 1>(library, "_ZN2at27getStepCallbacksUnlessEmptyENS_11RecordScopeE");
+}
+
+}  // namespace opscope::pytorch

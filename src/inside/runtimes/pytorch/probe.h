@@ -1,0 +1,13 @@
+// The probe of PyTorch's operators and ranges.
+#pragma once
+
+#include "inside/probe/probe.h"
+
+namespace opscope::pytorch {
+
+Result<> attach(const Library& library);
+
+inline constexpr Probe probe{"pytorch", "_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE", attach,
+                             "oneDNN's primitives, if it has run one already"};
+
+}  // namespace opscope::pytorch

@@ -1,0 +1,33 @@
+// A parallel region: a span on the thread that starts it, linked to a task on each thread that works in it.
+#pragma once
+
+#include <atomic>
+#include <string_view>
+
+#include "common/tracefile/intern.h"
+
+namespace opscope::threads {
+
+class Region {
+ public:
+  Region(std::string_view name, std::string_view task_name)
+      : task_site_(recorder::named_site(Level::task, task_name, task_name)),
+        link_(next_link()),
+        span_(recorder::named_site(Level::api, name, name), 0, link_) {}
+
+  uint32_t link() const { return link_; }
+  uint32_t task_site() const { return task_site_; }
+  void set_threads(size_t threads) const { span_.set_threads(static_cast<uint32_t>(threads)); }
+
+ private:
+  static uint32_t next_link() {
+    static constinit std::atomic<uint64_t> count = 0;
+    return static_cast<uint32_t>(count.fetch_add(1, std::memory_order_relaxed) % UINT32_MAX) + 1;
+  }
+
+  uint32_t task_site_;
+  uint32_t link_;
+  recorder::Scope span_;
+};
+
+}  // namespace opscope::threads

@@ -1,0 +1,97 @@
+#include "outside/analysis/costs.h"
+
+#include "common/base/text.h"
+#include "common/graph/cost.h"
+
+namespace opscope {
+namespace {
+
+std::optional<int64_t> times(std::optional<int64_t> each, int64_t calls) {
+  return each ? product(std::array{*each, calls}) : std::nullopt;
+}
+
+std::optional<Bound> bound_in(const Trace& trace, const CallCost& cost, ElementType precision) {
+  if (!trace.machine || !trace.machine->peaks || !trace.measurement || trace.measurement->accelerated)
+    return std::nullopt;
+  return bound_of(cost, precision, *trace.machine->peaks, trace.measurement->threads);
+}
+
+// Sums the costs of a row's calls. Each sum is known only when it is for all of them.
+class CostSum {
+ public:
+  CostSum(Row& row, const Trace& trace) : row_(row), trace_(trace) { row.macs = row.bytes = 0; }
+
+  void add_calls(const CallCost& cost, int64_t calls) {
+    priced_ += calls;
+    row_.macs = add(row_.macs, times(cost.macs, calls));
+    row_.bytes = add(row_.bytes, times(cost.bytes, calls));
+    const auto bound = bound_in(trace_, cost, row_.precision);
+    if (!bound) return;
+    const auto count = static_cast<double>(calls);
+    row_.bound = {row_.bound.compute_ns + count * bound->compute_ns, row_.bound.memory_ns + count * bound->memory_ns};
+    row_.bound_ns += count * bound->ns();
+    bounded_ += calls;
+  }
+
+  void finish() {
+    if (bounded_ == row_.calls) {
+      row_.bounded_self_ns = row_.self_ns;
+    } else {
+      row_.bound_ns = 0;
+      row_.bound = {};
+    }
+    if (priced_ != row_.calls) row_.macs = row_.bytes = std::nullopt;
+  }
+
+ private:
+  Row& row_;
+  const Trace& trace_;
+  int64_t priced_ = 0;
+  int64_t bounded_ = 0;
+};
+
+}  // namespace
+
+void add_model_costs(Row& row, const Trace& trace, const ResolvedOperator& op, const Tally& tally) {
+  row.layers.emplace();
+  for (const uint32_t layer : op.layers) row.layers->push_back(trace.model->layers[layer].name);
+  if (!op.layers.empty()) row.name = row.layers->front();
+  row.inserted = op.layers.empty() ? 1 : 0;
+  row.kind = op.kind;
+  row.inputs = op.inputs;
+  row.outputs = op.outputs;
+  row.precision = op.precision;
+  row.stored_as = op.stored_as;
+
+  CostSum sum(row, trace);
+  for (const CallCost& cost : op.costs) {
+    const auto found = tally.calls_by_shapes().find({op.site, cost.shapes});
+    if (found != tally.calls_by_shapes().end()) sum.add_calls(cost, found->second.all);
+  }
+  sum.finish();
+}
+
+void add_shape_costs(Row& row, const Trace& trace, const Tally& tally) {
+  const bool is_torch = row.level == Level::op && contains(row.type, "::");
+  if (!is_torch && (row.level != Level::kernel || !has_macs(row.kind))) return;
+  const auto typed = std::ranges::find_if(row.inputs, [](const NamedTensor& input) { return input.tensor.known(); });
+  if (typed != row.inputs.end()) row.precision = typed->tensor.type;
+
+  CostSum sum(row, trace);
+  bool depthwise = true;
+  const auto& by_shapes = tally.calls_by_shapes();
+  for (auto at = by_shapes.lower_bound({row.site, 0}); at != by_shapes.end() && at->first.first == row.site; ++at) {
+    const Shapes& shapes = trace.shapes[at->first.second];
+    const auto [all, handed_on] = at->second;
+    depthwise = depthwise && torch::is_depthwise(row.type, shapes.inputs);
+    sum.add_calls({.macs = 0}, handed_on);
+    if (all == handed_on) continue;
+    sum.add_calls({.macs = is_torch ? torch::count_macs(row.type, shapes.inputs, shapes.arguments)
+                                    : count_macs({.type = row.type}, shapes.inputs)},
+                  all - handed_on);
+  }
+  sum.finish();
+  if (depthwise) row.kind = Kind::depthwise_conv;
+}
+
+}  // namespace opscope

@@ -1,0 +1,30 @@
+#include "outside/analysis/models.h"
+
+namespace opscope {
+
+std::map<uint32_t, std::string> model_names(const Trace& trace) {
+  std::map<uint32_t, std::string> names;
+  std::map<std::string_view, int> uses;
+  for (const Site& site : trace.sites) {
+    if (site.id == 0 || site.id != site.model) continue;
+    const int number = ++uses[site.name];
+    names[site.id] = number == 1 ? site.name : fmt::format("{} #{}", site.name, number);
+  }
+  return names;
+}
+
+std::vector<ModelRuns> runs_by_model(const Trace& trace, bool all_runs) {
+  const auto names = model_names(trace);
+  std::map<uint32_t, std::vector<Run>> runs;
+  for (const Run& run : trace.runs) {
+    if (names.contains(run.site)) runs[run.site].push_back(run);
+  }
+  std::vector<ModelRuns> models;
+  for (const auto& [site, own] : runs) {
+    if (const auto latency = latency_of_runs(trace, own, all_runs))
+      models.push_back({names.at(site), trace.sites[site].type, *latency});
+  }
+  return models;
+}
+
+}  // namespace opscope

@@ -1,0 +1,173 @@
+#include "outside/analysis/slowest.h"
+
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "common/base/quantile.h"
+#include "outside/analysis/models.h"
+
+namespace opscope {
+namespace {
+
+constexpr size_t usual_sample = 101;  // of runs, spread evenly
+constexpr size_t most_growths = 3;
+constexpr uint32_t unattributed = 0;  // in place of a site
+constexpr int64_t page_fault_ns = 1000;
+
+int64_t duration_of(const Run& run) { return run.end_ns - run.start_ns; }
+
+// The operators and scopes of one run.
+struct Inside {
+  std::map<uint32_t, int64_t> self_ns;
+  std::set<std::pair<uint32_t, uint32_t>> shapes;  // with their sites
+};
+
+void add_lane(Inside& inside, const Lane& lane, const Trace& trace, const Run& run) {
+  std::array<std::vector<size_t>, 2> stacks;
+  auto i = static_cast<size_t>(std::ranges::lower_bound(lane.start_ns, run.start_ns) - lane.start_ns.begin());
+  for (; i < lane.size() && lane.start_ns[i] < run.end_ns; ++i) {
+    const Level level = trace.sites[lane.site[i]].level;
+    if (level != Level::op && level != Level::scope) continue;
+    std::vector<size_t>& stack = stacks[level == Level::op ? 0 : 1];
+    while (!stack.empty() && lane.end_ns(stack.back()) <= lane.start_ns[i]) stack.pop_back();
+    const auto change = [&](uint32_t site, int64_t ns) { inside.self_ns[site] = add(inside.self_ns[site], ns); };
+    change(lane.site[i], lane.duration_ns[i]);
+    if (!stack.empty() || level == Level::op)
+      change(stack.empty() ? unattributed : lane.site[stack.back()], -lane.duration_ns[i]);
+    inside.shapes.emplace(lane.site[i], lane.shapes[i]);
+    stack.push_back(i);
+  }
+}
+
+// Where runs overlap, only a run's own thread is known to work for it.
+Inside look_inside(const Trace& trace, const Run& run, bool runs_overlap) {
+  Inside inside{{{unattributed, duration_of(run)}}};
+  for (const Lane& lane : trace.lanes) {
+    if (!runs_overlap || run.thread == 0 || lane.thread == run.thread) add_lane(inside, lane, trace, run);
+  }
+  inside.self_ns[unattributed] = std::max<int64_t>(inside.self_ns[unattributed], 0);
+  return inside;
+}
+
+int64_t median_of(const auto& items, auto value) {
+  std::vector<double> values;
+  for (const auto& item : items) values.push_back(static_cast<double>(value(item)));
+  return std::llround(median(std::move(values)));
+}
+
+// A model's median run, taken apart.
+class Usual {
+ public:
+  Usual(const Trace& trace, const std::vector<const Run*>& runs, bool runs_overlap) {
+    std::vector<RunUsage> usages;
+    const size_t sampled = std::min(runs.size(), usual_sample);
+    for (size_t i = 0; i < sampled; ++i) {
+      const Run& run = *runs[i * runs.size() / sampled];
+      insides_.push_back(look_inside(trace, run, runs_overlap));
+      usages.push_back(run.usage.value_or(RunUsage()));
+    }
+    for (const auto member : {&RunUsage::cpu_ns, &RunUsage::preemptions, &RunUsage::waits, &RunUsage::page_faults})
+      usage_.*member = median_of(usages, std::mem_fn(member));
+  }
+
+  const RunUsage& usage() const { return usage_; }
+  int64_t self_ns(uint32_t site) const {
+    return median_of(insides_,
+                     [&](const Inside& run) { return run.self_ns.contains(site) ? run.self_ns.at(site) : 0; });
+  }
+  bool has(std::pair<uint32_t, uint32_t> site_and_shapes) const {
+    return 2 * std::ranges::count_if(insides_,
+                                     [&](const Inside& run) { return run.shapes.contains(site_and_shapes); }) >=
+           std::ssize(insides_);
+  }
+
+ private:
+  std::vector<Inside> insides_;
+  RunUsage usage_;
+};
+
+// Whichever operator is running when the system takes the thread away seems to grow, so the system comes first.
+std::optional<Cause> system_cause(SlowRun& slow, const RunUsage& usual) {
+  if (!slow.usage) return std::nullopt;
+  const auto more = [&](int64_t RunUsage::* member) {
+    return static_cast<double>(*slow.usage.*member) - static_cast<double>(usual.*member);
+  };
+  const auto excess = static_cast<double>(slow.duration_ns - slow.usual_ns);
+  const double busy_threads = std::max(static_cast<double>(usual.cpu_ns) / static_cast<double>(slow.usual_ns + 1), 1.0);
+  slow.off_processor_ns = std::llround(std::clamp(excess - more(&RunUsage::cpu_ns) / busy_threads, 0.0, excess));
+  if (static_cast<double>(slow.off_processor_ns) >= excess / 2) {
+    // With no switch of either kind, it was the hypervisor.
+    return more(&RunUsage::waits) > 0 && more(&RunUsage::waits) >= more(&RunUsage::preemptions) / 4 ? Cause::waiting
+                                                                                                    : Cause::preempted;
+  }
+  return more(&RunUsage::page_faults) * page_fault_ns >= excess / 4 ? std::optional(Cause::faulting) : std::nullopt;
+}
+
+void explain(SlowRun& slow, const Inside& inside, const Usual& usual, const std::map<uint32_t, const Row*>& rows) {
+  const int64_t excess = slow.duration_ns - slow.usual_ns;
+  if (excess * 20 <= slow.usual_ns) return;
+  std::multimap<int64_t, uint32_t, std::greater<>> by_growth;
+  for (const auto& [site, self_ns] : inside.self_ns) {
+    if (self_ns >= excess / 10 && (site == unattributed || rows.contains(site)))
+      by_growth.emplace(self_ns - usual.self_ns(site), site);
+  }
+  const auto level_of = [&](uint32_t site) { return site == unattributed ? Level::op : rows.at(site)->level; };
+  const auto most = std::ranges::find(by_growth, Level::op, [&](const auto& entry) { return level_of(entry.second); });
+  const bool outside = most != by_growth.end() && most->second == unattributed && most->first >= excess / 2;
+  for (const auto& [growth, site] : by_growth) {
+    // A scope tells something new only where no operator was running.
+    if (growth < excess / 10 || slow.grew.size() == most_growths || (level_of(site) == Level::scope && !outside))
+      continue;
+    const int64_t self_ns = inside.self_ns.at(site);
+    slow.grew.push_back(
+        {site == unattributed ? "unattributed" : rows.at(site)->label(), level_of(site), self_ns, self_ns - growth});
+  }
+  const auto is_new = [&](const auto& call) { return call.first == most->second && !usual.has(call); };
+  const bool reshaped = most != by_growth.end() && usual.self_ns(most->second) > 0 && most->second != unattributed &&
+                        std::ranges::any_of(inside.shapes, is_new);
+  const auto system = system_cause(slow, usual.usage());
+  if (reshaped && system.value_or(Cause::faulting) == Cause::faulting) {
+    slow.cause = Cause::shapes;
+  } else {
+    slow.cause = system.value_or(outside ? Cause::outside : Cause::operators);
+  }
+}
+
+}  // namespace
+
+std::vector<SlowRun> slowest_runs(const Trace& trace, const Breakdown& breakdown, size_t count, bool all_runs) {
+  std::map<uint32_t, std::vector<const Run*>> by_model;
+  bool runs_overlap = false;
+  for (const Run& run : trace.runs) {
+    runs_overlap = runs_overlap || (&run != trace.runs.data() && run.start_ns < (&run - 1)->end_ns);
+    if (all_runs || !run.warm_up) by_model[trace.sites[run.site].model].push_back(&run);
+  }
+  std::vector<std::pair<int64_t, const Run*>> by_excess;
+  for (const auto& [model, runs] : by_model) {
+    const int64_t usual_ns = median_of(runs, [](const Run* run) { return duration_of(*run); });
+    for (const Run* run : runs) by_excess.emplace_back(duration_of(*run) - usual_ns, run);
+  }
+  std::ranges::sort(by_excess, std::greater());
+  by_excess.resize(std::min(count, by_excess.size()));
+
+  auto names = model_names(trace);
+  std::map<uint32_t, const Row*> rows;
+  for (const Row& row : breakdown.rows) rows[row.site] = &row;
+  std::map<uint32_t, Usual> usuals;
+  std::vector<SlowRun> slowest;
+  for (const auto& [excess, run] : by_excess) {
+    const uint32_t model = trace.sites[run->site].model;
+    SlowRun& slow = slowest.emplace_back(SlowRun{.number = run - trace.runs.data() + 1,
+                                                 .start_ns = run->start_ns - trace.runs[0].start_ns,
+                                                 .duration_ns = duration_of(*run),
+                                                 .usual_ns = duration_of(*run) - excess,
+                                                 .model = names[model],
+                                                 .usage = run->usage});
+    const Usual& usual = usuals.try_emplace(model, trace, by_model[model], runs_overlap).first->second;
+    explain(slow, look_inside(trace, *run, runs_overlap), usual, rows);
+  }
+  return slowest;
+}
+
+}  // namespace opscope

@@ -1,0 +1,62 @@
+// opscope record
+
+#include "outside/jobs/record.h"
+
+#include <unistd.h>
+
+#include "outside/cli/console.h"
+#include "outside/cli/options.h"
+
+namespace opscope {
+namespace {
+
+class RecordCommand : public Command {
+ public:
+  std::vector<Option> options() override {
+    std::vector<Option> all = {
+        {"-o,--output", "TRACE", "The trace to write (default opscope.trace)", into_text(record_.output)},
+        {"--modules", "", "Name PyTorch's modules, and take calls of the outermost as runs",
+         into_flag(record_.modules)},
+        {"--delay", "DURATION", "Start recording this long after the program", into_duration(record_.delay_ns, true)},
+        {"--duration", "DURATION", "Record for this long; the program runs on", into_duration(record_.duration_ns)},
+        {"--max-size", "SIZE", "Stop recording when the trace is this large (default 4G)",
+         [this](const std::string& value) { return take_size(value); }},
+    };
+    presentation_.add_options(all);
+    return all;
+  }
+
+  std::vector<std::string>* program() override { return &record_.command; }
+
+  int execute() override {
+    const auto recorded = record_program(record_, [this](Result<Trace> trace) { show(std::move(trace)); });
+    if (!recorded) return print_error(recorded.error());
+    return recorded->not_started ? print_error(*recorded->not_started, recorded->exit_status) : recorded->exit_status;
+  }
+
+ private:
+  Result<> take_size(const std::string& value) {
+    record_.max_bytes = parse_bytes(value).value_or(0);
+    if (record_.max_bytes >= 64 << 10 && record_.max_bytes <= uint64_t{1} << 40) return {};
+    return fail(fmt::format("\"{}\" is not a size from 64K to 1T, such as 500M", value));
+  }
+
+  void show(Result<Trace> trace) const {
+    if (!trace) {
+      print_error(trace.error());
+      return;
+    }
+    presentation_.print(presentation_.summarise(std::move(*trace)), Detail::overview, STDERR_FILENO);
+    if (presentation_.format == Format::text)
+      print_note(fmt::format("for more: opscope report {}", shell_word(record_.output.native())));
+  }
+
+  RecordOptions record_;
+  Presentation presentation_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_record_command() { return std::make_unique<RecordCommand>(); }
+
+}  // namespace opscope

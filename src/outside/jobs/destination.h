@@ -1,0 +1,18 @@
+// Where -o puts a trace.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/tracefile/trace_file.h"
+
+namespace opscope {
+
+// The path that a trace will be renamed to: through any link, and never over one of `inputs` or over
+// what is not ours to replace.
+Result<Path> destination_of(const Path& output, const std::vector<std::string>& inputs);
+
+// A trace that can be renamed to `destination`.
+Result<tracefile::TraceFile> create_beside(const Path& destination, uint64_t capacity = tracefile::default_capacity);
+
+}  // namespace opscope

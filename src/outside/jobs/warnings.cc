@@ -1,0 +1,100 @@
+#include "outside/jobs/warnings.h"
+
+#include <map>
+#include <set>
+
+#include "common/base/units.h"
+#include "outside/machine/machine.h"
+
+namespace opscope {
+namespace {
+
+using Warnings = std::vector<std::string>;
+
+constexpr std::string_view looked_for =
+    "opscope looks for PyTorch, ONNX Runtime, XNNPACK, oneDNN, BLAS, Arm Compute Library, OpenMP and pthreadpool, as "
+    "shared libraries; for a static XNNPACK or Arm Compute Library it has headers";
+
+void add_measurement(Warnings& warnings, const Trace& trace, const Measurement& measured) {
+  warnings.insert(warnings.end(), measured.warnings.begin(), measured.warnings.end());
+  if (measured.interrupted) warnings.emplace_back("interrupted: these are the runs that had ended");
+  if (measured.other_load.value_or(0) >= busy_load) {
+    warnings.push_back(
+        fmt::format("the machine was busy: other programs used {} of its cores, so times may be high and uneven",
+                    format_share(measured.other_load.value_or(0))));
+  }
+  if (!measured.counters.empty() && measured.profiler != "probe")
+    warnings.emplace_back("counters need opscope's probe, so there are none");
+  if (trace.machine && measured.threads > trace.machine->cores)
+    warnings.push_back(fmt::format("{} threads shared {}", measured.threads, plural(trace.machine->cores, "core")));
+}
+
+std::string why_empty(const Trace& trace, const Recording& recording) {
+  if (trace.processes == 0) {
+    return fmt::format(
+        "opscope saw no runtime, because it could not enter the program: that may be statically linked or setuid, or "
+        "ulimit -v may be too low. {}",
+        looked_for);
+  }
+  if (trace.probes.empty()) return fmt::format("the program loaded no runtime that opscope knows. {}", looked_for);
+  if (recording.delay_ns > 0 || !recording.exit_status)
+    return "the program ran nothing in its runtimes while it was recorded; check --delay and --duration";
+  return fmt::format("the program ran nothing in the runtimes that it loaded. {}", looked_for);
+}
+
+void add_recording(Warnings& warnings, const Trace& trace, const Recording& recording, const Breakdown& breakdown) {
+  warnings.insert(warnings.end(), recording.warnings.begin(), recording.warnings.end());
+  std::set<std::string> refusals;
+  for (const ProbeStatus& status : trace.probes) {
+    if (!status.refusal.empty()) refusals.insert(fmt::format("{} is not profiled: {}", status.runtime, status.refusal));
+  }
+  warnings.insert(warnings.end(), refusals.begin(), refusals.end());
+  const Source& source = trace.source;
+  if (trace.lanes.empty() && trace.runs.empty() && source.open.empty() && source.dropped == 0 && refusals.empty())
+    warnings.push_back(why_empty(trace, recording));
+  if (breakdown.outside_runs_ns > breakdown.profiled_ns) {
+    warnings.push_back(
+        fmt::format("operators ran for longer outside the counted runs ({}) than in them; --all-runs counts those too",
+                    format_duration(static_cast<double>(breakdown.outside_runs_ns))));
+  }
+}
+
+void add_losses(Warnings& warnings, const Trace& trace) {
+  const Source& source = trace.source;
+  if (!source.complete)
+    warnings.emplace_back("the file is incomplete: it was cut, or its program was killed or is still running");
+  const bool outlived = source.complete && trace.recording && !trace.recording->exit_status;
+  if (!source.open.empty() && !outlived) {
+    warnings.push_back(fmt::format("{} never ended; \"{}\" was running", plural(std::ssize(source.open), "span"),
+                                   source.running.empty() ? source.open.back() : source.running));
+  }
+  if (source.dropped > 0) {
+    warnings.push_back(
+        fmt::format("{} did not fit in the trace{}", plural(source.dropped, "event"),
+                    trace.recording ? ": recording stops at --max-size, or when disk space runs low" : ""));
+  }
+  if (source.invalid > 0) warnings.push_back(fmt::format("{} could not be read", plural(source.invalid, "event")));
+}
+
+}  // namespace
+
+std::vector<std::string> warnings_of(const Trace& trace, const Breakdown& breakdown) {
+  Warnings warnings;
+  if (trace.measurement) add_measurement(warnings, trace, *trace.measurement);
+  if (trace.recording) add_recording(warnings, trace, *trace.recording, breakdown);
+  std::map<std::string, std::vector<std::string>> refused;
+  for (const Setting& refusal : trace.counters.refusals) refused[refusal.value].push_back(refusal.key);
+  for (const auto& [reason, names] : refused)
+    warnings.push_back(fmt::format("cannot count {}: {}", fmt::join(names, ", "), reason));
+  add_losses(warnings, trace);
+  const auto fast = std::ranges::find_if(breakdown.rows, [](const Row& row) { return row.of_peak() > 1.05; });
+  if (fast != breakdown.rows.end()) {
+    warnings.push_back(
+        fmt::format("\"{}\" beat its bound: its kernel takes a shortcut, or the peaks are low and opscope machine "
+                    "should measure them again",
+                    fast->name));
+  }
+  return warnings;
+}
+
+}  // namespace opscope

@@ -1,0 +1,34 @@
+#include "outside/measure/launch.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+namespace opscope {
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+std::vector<std::string> environment_with(const std::vector<Setting>& changes) {
+  std::vector<std::string> variables;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    if (std::ranges::count(changes, parse_setting(*entry).key, &Setting::key) == 0) variables.emplace_back(*entry);
+  }
+  for (const Setting& change : changes) {
+    if (!change.value.empty()) variables.push_back(change.key + "=" + change.value);
+  }
+  return variables;
+}
+
+std::vector<char*> pointers(const std::vector<std::string>& strings) {
+  std::vector<char*> result;
+  result.reserve(strings.size() + 1);
+  for (const std::string& text : strings) result.push_back(const_cast<char*>(text.c_str()));
+  result.push_back(nullptr);
+  return result;
+}
+
+}  // namespace opscope

@@ -1,0 +1,60 @@
+#include "outside/measure/program.h"
+
+#include <spawn.h>
+#include <sys/wait.h>
+
+#include "common/base/units.h"
+#include "common/tracefile/clock.h"
+#include "outside/measure/launch.h"
+
+namespace opscope {
+
+Result<Program> Program::start(const std::vector<std::string>& arguments, const std::vector<Setting>& environment) {
+  Program program;
+  sigemptyset(&program.held_);
+  for (const int signal : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2})
+    sigaddset(&program.held_, signal);
+  sigprocmask(SIG_BLOCK, &program.held_, &program.before_);
+  std::signal(SIGCHLD, SIG_DFL);  // if it is ignored, there is no status to wait for
+
+  posix_spawnattr_t attributes{};
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+  posix_spawnattr_setsigmask(&attributes, &program.before_);
+  const std::vector<std::string> variables = environment_with(environment);
+  const int error = posix_spawnp(&program.id_, arguments[0].c_str(), nullptr, &attributes, pointers(arguments).data(),
+                                 pointers(variables).data());
+  posix_spawnattr_destroy(&attributes);
+  std::signal(SIGPIPE, SIG_IGN);  // a summary that no one reads must not change the exit status
+  if (error == 0) return program;
+  errno = error;
+  return fail_errno(fmt::format("cannot start {}", arguments[0]),
+                    error == ENOENT ? "check its name, and PATH" : "check that it is a program that you may run");
+}
+
+std::optional<int> Program::wait_until(int64_t deadline_ns) {
+  while (!status_) {
+    if (int status = 0; waitpid(id_, &status, WNOHANG) == id_) {
+      status_ = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+      break;
+    }
+    const int64_t left_ns = deadline_ns - now_ns();
+    if (left_ns <= 0) break;
+    const timespec timeout{left_ns / second_ns, left_ns % second_ns};
+    siginfo_t info{};
+    const int signal = sigtimedwait(&held_, &info, &timeout);
+    // The terminal's Ctrl-C has reached the program already, and so has one that it sent to its own group.
+    const bool reached = (info.si_code == SI_KERNEL && signal != SIGHUP) || info.si_pid == id_;
+    if (signal > 0 && signal != SIGCHLD && !reached) kill(id_, signal);
+  }
+  return status_;
+}
+
+void Program::release_signals() const {
+  const timespec no_wait{};
+  while (sigtimedwait(&held_, nullptr, &no_wait) > 0) {
+  }
+  sigprocmask(SIG_SETMASK, &before_, nullptr);
+}
+
+}  // namespace opscope
