@@ -19,6 +19,9 @@ add_dependencies(bench-pair worker-xnnpack worker-onnxruntime)
 add_executable(bench-spans spans.cc)
 target_link_libraries(bench-spans PRIVATE common_tracefile)
 
+add_executable(bench-ranges ranges.cc)
+target_link_libraries(bench-ranges PRIVATE opscope-library common_base)
+
 add_executable(bench-clock clock.cc)
 
 add_library(bench-take-over MODULE take_over.cc)

@@ -8,6 +8,7 @@ from pathlib import Path
 import limits
 import overhead
 import reading
+import recording
 import twins
 from harness import opscope
 
@@ -15,6 +16,9 @@ BENCHMARKS = [
     overhead.span,
     overhead.onnx,
     overhead.mobilenet,
+    recording.pytorch,
+    recording.startup,
+    recording.memory,
     reading.report,
     limits.peak,
     limits.roofline,

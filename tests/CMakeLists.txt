@@ -22,11 +22,16 @@ add_executable(recorder-tests common/recorder_test.cc)
 target_include_directories(recorder-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(recorder-tests PRIVATE outside_formats GTest::gtest_main GTest::gmock)
 
+add_executable(api-tests api/api_test.cc)
+target_link_libraries(api-tests PRIVATE opscope-library opscope-headers GTest::gtest_main GTest::gmock)
+
 # RC_PARAMS seeds the property tests.
-foreach(program unit-tests recorder-tests)
+foreach(program unit-tests recorder-tests api-tests)
   gtest_discover_tests(${program} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} DISCOVERY_MODE PRE_TEST
     PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=200" TIMEOUT 120)
 endforeach()
+
+add_subdirectory(programs)
 
 add_executable(dump-builtin support/dump_builtin.cc)
 target_link_libraries(dump-builtin PRIVATE inside_runtimes_xnnpack xnnpack nlohmann_json::nlohmann_json)

@@ -1,18 +1,13 @@
 import os
 import platform
 import shutil
-import subprocess
 
 import pytest
 
-from support.places import ROOT, SHARED
+from support.places import SHARED, script_output
 
-pytest.register_assert_rewrite("support.command")
+pytest.register_assert_rewrite("support.command", "support.recording")
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-
-
-def script_output(*command):
-    return subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
 
 
 @pytest.fixture(scope="session")
@@ -22,10 +17,20 @@ def older_onnxruntime():
 
 
 @pytest.fixture(scope="session")
-def conda_onnxruntime():
-    if not (shutil.which("micromamba") and platform.machine() == "x86_64") and not os.environ.get("CI"):
-        pytest.skip("conda-forge's build needs micromamba, and is pinned for x86-64")
-    return script_output("scripts/conda.sh", "onnxruntime")
+def conda():
+    """Installs one of the packages of scripts/conda.sh, and gives its prefix."""
+
+    def prefix(name):
+        if not (shutil.which("micromamba") and platform.machine() == "x86_64") and not os.environ.get("CI"):
+            pytest.skip("conda-forge's build needs micromamba, and is pinned for x86-64")
+        return script_output("scripts/conda.sh", name)
+
+    return prefix
+
+
+@pytest.fixture(scope="session")
+def conda_onnxruntime(conda):
+    return conda("onnxruntime")
 
 
 @pytest.fixture(scope="session")

@@ -5,7 +5,7 @@ import subprocess
 
 from support.places import BUILD, ROOT
 
-AGENT = BUILD / "lib" / "opscope" / "libopscope-agent.so"
+AGENT = BUILD / "lib" / "libopscope.so"
 
 
 def rooms():
@@ -39,8 +39,10 @@ def tool(*command):
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
-def test_the_agent_exports_one_symbol_and_brings_no_library_of_its_own():
-    assert [line.split()[-1] for line in tool("nm", "-D", "--defined-only", AGENT).splitlines()] == ["__gmon_start__"]
+def test_the_library_exports_only_its_api_and_two_hooks_and_brings_no_library_of_its_own():
+    declared = set(re.findall(r"OPSCOPE_API .* (opscope_\w+)\(", (ROOT / "include/opscope/opscope.h").read_text()))
+    exported = {line.split()[-1] for line in tool("nm", "-D", "--defined-only", AGENT).splitlines()}
+    assert exported == declared | {"__gmon_start__", "__itt_api_init"}
     needed = set(re.findall(r"NEEDED.*\[([a-z_+]+)", tool("readelf", "-d", AGENT)))
     assert {"libgcc_s", "libc"} <= needed <= {"libgcc_s", "libc", "libm", "ld"}
 

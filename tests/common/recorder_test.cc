@@ -7,6 +7,7 @@
 #include <random>
 #include <thread>
 
+#include "common/tracefile/intern.h"
 #include "common/tracefile/trace_file.h"
 #include "outside/formats/formats.h"
 #include "support/testing.h"
@@ -103,6 +104,40 @@ TEST_F(Recorder, AForkedChildDoesNotOverwriteItsParent) {
   EXPECT_EQ(spans_in(trace), 2005);
   ASSERT_EQ(trace.lanes.size(), 2);
   EXPECT_NE(trace.lanes[0].process, trace.lanes[1].process);
+}
+
+TEST_F(Recorder, AForkedChildDoesNotEndItsParentsSpan) {
+  const Trace trace = record([] {
+    const recorder::OpenSpan span(recorder::define(Site{.name = "parent's"}));
+    const pid_t child = fork();
+    if (child == 0) span.end();
+    if (child != 0) status_of(child);
+  });
+  EXPECT_THAT(trace.source.open, ElementsAre("parent's"));
+}
+
+TEST_F(Recorder, SitesThatThreadsInternAtOnceOrAgainAreMerged) {
+  constexpr int names = 40'000;  // more than the cache holds
+  const Trace trace = record([] {
+    const auto work = [] {
+      for (int i = 0; i < names; ++i) write_spans(recorder::named_site(Level::op, std::to_string(i), ""), 1);
+    };
+    const std::array threads = {std::jthread(work), std::jthread(work), std::jthread(work)};
+  });
+  ASSERT_EQ(trace.lanes.size(), 3);
+  EXPECT_EQ(trace.lanes[0].site, trace.lanes[1].site);
+  EXPECT_EQ(trace.lanes[0].site, trace.lanes[2].site);
+  for (int i = 0; i < names; ++i) ASSERT_EQ(trace.sites[trace.lanes[0].site[i]].name, std::to_string(i));
+}
+
+TEST_F(Recorder, ManyThreadsLeaveLittleOfTheTraceInMemory) {
+  const Trace trace = record([] {
+    const uint32_t site = recorder::define(Site{.name = "request"});
+    for (int i = 0; i < 2000; ++i) std::thread([site] { write_spans(site, 500); }).join();
+    const std::string maps = read_text("/proc/self/smaps");
+    _exit(std::stoi(maps.substr(maps.find("Rss:", maps.find(".partial")) + 4)) < 8 * 1024 ? 0 : 1);
+  });
+  EXPECT_EQ(spans_in(trace), 1'000'000);
 }
 
 TEST_F(Recorder, AfterSigkillFinishedSpansAreThereAndOpenOnesAreNamed) {

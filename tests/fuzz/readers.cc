@@ -4,10 +4,13 @@
 
 #include "common/graph/cost.h"
 #include "common/graph/onnx_reader.h"
+#include "common/graph/onnx_skeleton.h"
 #include "inside/runner/npy.h"
 #include "outside/analysis/resolve.h"
 #include "outside/formats/formats.h"
+#include "outside/jobs/layers.h"
 #include "outside/report/profile.h"
+#include "outside/trace/calls.h"
 
 namespace opscope {
 namespace {
@@ -26,10 +29,14 @@ void match_with_itself(const Graph& graph) {
     lane.add(id, 1, id, id);
   }
   const SourceIndex source(graph);
-  resolve_by_structure(source, trace, survey_layers(source, trace));
+  resolve_by_structure(source, executed_operators(trace), survey_layers(source, trace));
+  resolve_by_structure(source, executed_operators(trace), {});
 }
 
-void report(const Trace& trace) {
+void report(Trace trace) {
+  if (!trace.model) trace.model = find_recorded_layers(trace).model;
+  render(summarise(trace, false, 2), {}, Detail::statistics, {});
+  split_by_shapes(trace);
   const Profile profile = summarise(trace, trace.sites.size() % 2 == 0);
   for (const Format format : {Format::text, Format::json, Format::csv, Format::md}) {
     render(profile, {}, Detail::overview, {format});
@@ -43,6 +50,7 @@ size_t read_every_way(std::string_view bytes) {
   const std::vector<char> aligned(bytes.begin(), bytes.end());  // as a mapping is, and no longer than the file
   bytes = {aligned.data(), aligned.size()};
   const auto graph = parse_onnx(bytes);
+  onnx_skeleton(bytes);
   if (graph) match_with_itself(*graph);
   const auto trace = parse_profile(bytes);
   if (trace) report(*trace);

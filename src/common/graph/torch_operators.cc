@@ -30,7 +30,7 @@ constexpr auto signatures = std::to_array<Signature>({
     {Form::conv, "cudnn_convolution", 0, 1, 3, 2, 4},
     {Form::transposed_conv,
      "conv_transpose1d conv_transpose2d conv_transpose3d slow_conv_transpose2d slow_conv_transpose3d "
-     "cudnn_convolution_transpose"},
+     "cudnn_convolution_transpose mkldnn::_convolution_transpose_pointwise"},
     {Form::product, "matmul mm bmm mv dot vdot _int_mm _scaled_mm"},
     {Form::product, "addmm baddbmm addbmm addmv _addmm_activation", 1, 2},
     {Form::linear, "linear mkldnn_linear _weight_int8pack_mm mkldnn::_linear_pointwise"},
@@ -162,11 +162,12 @@ std::optional<int64_t> count_macs(std::string_view type, std::span<const Tensor>
                                   std::span<const Argument> arguments) {
   const Signature* signature = signature_of(type);
   if (signature == nullptr) return 0;
-  // Fused with an addition, these take the addend before the weights.
+  // Fused with an addition, these take the addend before the weights; in place, before the input too.
   const bool with_addend = type.starts_with("mkldnn::") && inputs.size() > 2 && inputs[2].dims.size() > 1;
   const size_t second = signature->second + (with_addend ? 1 : 0);
   if (second >= inputs.size()) return std::nullopt;
-  const std::vector<Tensor> operands = {inputs[signature->first], inputs[second]};
+  const std::vector<Tensor> operands = {inputs[with_addend && type.ends_with('_') ? 1 : signature->first],
+                                        inputs[second]};
   switch (signature->form) {
     case Form::conv:
     case Form::transposed_conv: return convolution(*signature, operands, arguments, with_addend ? 1 : 0);

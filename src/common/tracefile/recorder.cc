@@ -16,7 +16,7 @@ using detail::header;
 using tracefile::ChunkHeader;
 using tracefile::ChunkKind;
 
-constexpr uint64_t largest_chunk = uint64_t{256} << 10;
+constexpr uint64_t kibibyte = 1024;
 
 struct ThreadState {
   uint32_t lane;
@@ -57,11 +57,24 @@ uint64_t take_room(uint64_t size) {
   }
 }
 
+// What has been written would otherwise count as the program's memory. It stays in the file, and a
+// thread that still writes to it only faults it in again.
+void release(ChunkHeader* previous, uint64_t newest_offset) {
+  constexpr uint64_t kept = 2048 * kibibyte;
+  if (previous != nullptr && previous->size >= 16 * kibibyte) advise(previous, previous->size, MADV_DONTNEED);
+  // Small chunks, and those of threads that have ended.
+  static constinit std::atomic<uint64_t> released = tracefile::header_bytes;
+  uint64_t from = released;
+  if (newest_offset > from + 2 * kept && released.compare_exchange_strong(from, newest_offset - kept))
+    advise(reinterpret_cast<char*>(header) + from, newest_offset - kept - from, MADV_DONTNEED);
+}
+
 // Chunks start small and double, so that thousands of short threads cost little.
 ChunkHeader* claim(ChunkKind kind, ChunkHeader* previous, uint64_t needed) {
   if (tracefile::observe(header->full) != 0) return nullptr;
   const int host_errno = errno;
-  const uint64_t doubled = previous != nullptr ? std::min(2 * uint64_t{previous->size}, largest_chunk) : 0;
+  const uint64_t largest = (tracefile::observe(header->last_lane) <= 8 ? 256 : 64) * kibibyte;
+  const uint64_t doubled = previous != nullptr ? std::min(2 * uint64_t{previous->size}, largest) : 0;
   const uint64_t size = tracefile::round_up(std::max(doubled, sizeof(ChunkHeader) + needed), tracefile::chunk_unit);
   const uint64_t offset = take_room(size);
   auto* chunk = reinterpret_cast<ChunkHeader*>(reinterpret_cast<char*>(header) + offset);
@@ -69,9 +82,7 @@ ChunkHeader* claim(ChunkKind kind, ChunkHeader* previous, uint64_t needed) {
   // Reserve the blocks first: a store to a sparse mapping on a full disk is SIGBUS in the host.
   // EINVAL is a kernel before 5.14, which cannot tell us.
   const bool reserved = offset != 0 && (advise(chunk, size, MADV_POPULATE_WRITE) == 0 || errno == EINVAL);
-  // Finished chunks would otherwise count as the program's memory. Their contents stay in the file.
-  if (reserved && previous != nullptr && previous->size >= largest_chunk)
-    advise(previous, previous->size, MADV_DONTNEED);
+  if (reserved) release(previous, offset);
   errno = host_errno;
   if (!reserved) {
     tracefile::stop(*header, ticks());

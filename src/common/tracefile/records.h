@@ -212,9 +212,11 @@ struct RunUsage {
   int64_t preemptions = 0;
   int64_t waits = 0;
   int64_t page_faults = 0;
+  int64_t system_ns = 0;  // of `cpu_ns`, to the scheduler's tick
 
   void fields(auto& field) {
-    field(1, start), field(2, cpu_ns), field(3, preemptions), field(4, waits), field(5, page_faults);
+    field(1, start), field(2, cpu_ns), field(3, preemptions), field(4, waits), field(5, page_faults),
+        field(6, system_ns);
   }
 };
 

@@ -1,5 +1,7 @@
 #include "inside/agent/agent.h"
 
+#include <dlfcn.h>
+
 #include <array>
 #include <cstdlib>
 #include <set>
@@ -38,13 +40,11 @@ std::pair<uint64_t, uint64_t> loads_and_unloads() {
 
 // A few libraries never call __gmon_start__, so this looks at all of them. After an unload it gives
 // all again, since a new library may lie where the old one did.
-std::vector<Library> new_libraries() {
-  static constinit std::pair<uint64_t, uint64_t> known;
+std::vector<Library> unseen(std::vector<Library> libraries) {
+  static constinit uint64_t known_unloads = 0;
   static auto* seen = new std::set<uintptr_t>;
-  const auto counts = loads_and_unloads();
-  if (counts == known) return {};
-  if (std::exchange(known, counts).second != counts.second) seen->clear();
-  std::vector<Library> libraries = loaded_libraries();
+  if (const uint64_t unloads = loads_and_unloads().second; std::exchange(known_unloads, unloads) != unloads)
+    seen->clear();
   std::erase_if(libraries, [](const Library& library) { return !seen->insert(library.base).second; });
   return libraries;
 }
@@ -58,9 +58,9 @@ bool claims(const Probe& probe, const Library& library) {
 }
 
 // Calls `tell(probe, refusal)` for each runtime that it finds.
-void attach_to_new_libraries(auto tell) {
+void attach_to(const std::vector<Library>& libraries, auto tell) {
   const auto lock = lock_probes();
-  for (const Library& library : new_libraries()) {
+  for (const Library& library : unseen(libraries)) {
     for (const Probe& probe : probes) {
       if (!claims(probe, library)) continue;
       const auto attached = probe.attach(library);
@@ -68,7 +68,7 @@ void attach_to_new_libraries(auto tell) {
       tell(probe, attached ? "" : attached.error().message);
     }
   }
-  if (const auto rebound = rebind_callers(); !rebound) report_probe("agent", rebound.error().message);
+  if (const auto rebound = rebind_callers(libraries); !rebound) report_probe("agent", rebound.error().message);
 }
 
 void open_trace() {
@@ -83,21 +83,23 @@ void attach_probes() {
   const int host_errno = errno;
   // The loader's lock is held whenever we are called.
   if (static constinit bool opened = false; !std::exchange(opened, true)) open_trace();
-  if (recorder::attached()) attach_to_new_libraries([](const Probe&, const std::string&) {});
+  static constinit std::pair<uint64_t, uint64_t> known;
+  if (const auto counts = loads_and_unloads(); recorder::attached() && std::exchange(known, counts) != counts)
+    attach_to(loaded_libraries(), [](const Probe&, const std::string&) {});
   errno = host_errno;
 }
 
-std::vector<std::string> attach_late() {
+std::vector<Lateness> attach_late() {
   onednn::become_collector();
-  std::vector<std::string> missed;
-  attach_to_new_libraries([&](const Probe& probe, const std::string& refusal) {
-    if (!refusal.empty()) {
-      missed.push_back(fmt::format("{}: everything, because {}", probe.runtime, refusal));
-    } else if (!probe.misses_when_late.empty()) {
-      missed.push_back(fmt::format("{}: {}", probe.runtime, probe.misses_when_late));
-    }
+  const std::vector<Library> libraries = loaded_libraries();
+  // Another thread may still be relocating some of them. This waits for it.
+  dlclose(dlopen(nullptr, RTLD_LAZY));
+  std::vector<Lateness> found;
+  attach_to(libraries, [&](const Probe& probe, const std::string& refusal) {
+    found.push_back(
+        {probe.runtime, refusal.empty() ? std::string(probe.misses_when_late) : "everything, because " + refusal});
   });
-  return missed;
+  return found;
 }
 
 bool sees(std::string_view runtime) {

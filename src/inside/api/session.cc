@@ -4,16 +4,19 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <mutex>
+#include <set>
+
 #include "common/base/units.h"
 #include "common/tracefile/recorder.h"
 #include "common/tracefile/trace_file.h"
 #include "inside/agent/agent.h"
 #include "inside/api/errors.h"
 #include "inside/api/totals.h"
-#include "inside/probe/probe.h"
 
 struct opscope_session {
   bool stopped = false;
+  pid_t process = 0;  // that started it
   uint64_t start = 0;
   uint64_t dropped_before = 0;
   bool switched_off = false;
@@ -28,8 +31,9 @@ namespace {
 // Only addresses: the room of spans that have been read is given back.
 constexpr uint64_t private_capacity = uint64_t{256} << 30;
 
+constinit std::recursive_mutex mutex;
 constinit opscope_session* running = nullptr;
-constinit std::vector<std::string>* missed_by_lateness = nullptr;  // null unless the trace is our own
+constinit std::set<std::string>* missed_by_lateness = nullptr;  // null unless the trace is our own
 
 Result<> open_private_trace() {
   const ScratchFolder folder = TRY(ScratchFolder::create());
@@ -37,20 +41,35 @@ Result<> open_private_trace() {
   file.set_enabled(false);
   file.let_probes_mark_runs();
   TRY(recorder::attach(file.path()));
-  missed_by_lateness = new std::vector(agent::attach_late());
+  missed_by_lateness = new std::set<std::string>;
   return {};
 }
 
-const tracefile::Header& header() {
-  return *reinterpret_cast<const tracefile::Header*>(recorder::mapped_bytes().data());
+// When this library was itself loaded with dlopen, it is not told of later ones. Returns the new runtimes.
+std::set<std::string_view> attach_late() {
+  std::set<std::string_view> runtimes;
+  for (const auto& [runtime, misses] : agent::attach_late()) {
+    if (!misses.empty()) missed_by_lateness->insert(fmt::format("{}: {}\n", runtime, misses));
+    runtimes.insert(runtime);
+  }
+  return runtimes;
 }
+
+tracefile::Header& header() {
+  return *reinterpret_cast<tracefile::Header*>(const_cast<char*>(recorder::mapped_bytes().data()));
+}
+
+// Forked processes share the trace, so its switch counts their sessions.
+void count_session(int change) { std::atomic_ref(header().enabled) += change; }
 
 // Frees the whole pages of spans that were written since `from`. A chunk's last span stays, and
 // tells later sessions that the chunk is old.
 void give_back(const tracefile::Contents& contents, uint64_t from) {
   const auto page = static_cast<uintptr_t>(sysconf(_SC_PAGESIZE));
   for (const tracefile::SpanChunk& chunk : contents.span_chunks) {
-    if (!chunk.full || chunk.spans.empty() || chunk.spans.back().start < from) continue;
+    if (chunk.process != static_cast<uint32_t>(getpid()) || !chunk.full || chunk.spans.empty() ||
+        chunk.spans.back().start < from)
+      continue;
     const uintptr_t first = tracefile::round_up(reinterpret_cast<uintptr_t>(chunk.spans.data()), page);
     const uintptr_t last = reinterpret_cast<uintptr_t>(&chunk.spans.back()) / page * page;
     if (first < last) madvise(reinterpret_cast<void*>(first), last - first, MADV_REMOVE);
@@ -66,7 +85,9 @@ Result<> collect(opscope_session& session, uint64_t end) {
   }
   if (missed_by_lateness != nullptr) {
     give_back(contents, session.start);
-    for (const std::string& line : *missed_by_lateness) session.missed += line + '\n';
+    for (const std::string_view runtime : attach_late())
+      session.missed += fmt::format("{}: everything, because it was loaded during the session\n", runtime);
+    for (const std::string& line : *missed_by_lateness) session.missed += line;
   }
   if (session.switched_off) session.missed += "whatever ran outside the time that opscope record was recording\n";
   if (const auto dropped = static_cast<int64_t>(contents.dropped - session.dropped_before); dropped > 0)
@@ -93,31 +114,32 @@ opscope_status opscope_session_create(opscope_session** session) {
 
 opscope_status opscope_session_start(opscope_session* session) {
   if (session == nullptr) return refuse(OPSCOPE_BAD_ARGUMENT, "the session is null");
-  const auto lock = lock_probes();
+  const std::lock_guard lock(mutex);
   if (running != nullptr) return refuse(OPSCOPE_OUT_OF_ORDER, "a session is running already");
   if (const auto opened = recorder::attached() ? Result<>() : open_private_trace(); !opened)
     return refuse(OPSCOPE_FAILED, opened.error().message);
-  *session = {.start = recorder::ticks(), .dropped_before = tracefile::observe(header().dropped)};
+  if (missed_by_lateness != nullptr) attach_late();
+  *session = {.process = getpid(), .start = recorder::ticks(), .dropped_before = tracefile::observe(header().dropped)};
   running = session;
-  if (missed_by_lateness != nullptr) recorder::set_enabled(true);
+  if (missed_by_lateness != nullptr) count_session(1);
   session->switched_off = !recorder::enabled();
   return OPSCOPE_OK;
 }
 
 opscope_status opscope_session_stop(opscope_session* session) {
   if (session == nullptr) return refuse(OPSCOPE_BAD_ARGUMENT, "the session is null");
-  const auto lock = lock_probes();
+  const std::lock_guard lock(mutex);
   if (running != session) return refuse(OPSCOPE_OUT_OF_ORDER, "the session is not running");
   running = nullptr;
   session->switched_off |= !recorder::enabled();
-  if (missed_by_lateness != nullptr) recorder::set_enabled(false);
+  if (missed_by_lateness != nullptr && session->process == getpid()) count_session(-1);
   const auto collected = collect(*session, recorder::ticks());
   session->stopped = collected.has_value();
   return collected ? OPSCOPE_OK : refuse(OPSCOPE_FAILED, collected.error().message);
 }
 
 void opscope_session_destroy(opscope_session* session) {
-  const auto lock = lock_probes();
+  const std::lock_guard lock(mutex);
   if (session != nullptr && running == session) opscope_session_stop(session);
   delete session;
 }

@@ -70,12 +70,12 @@ Result<> detail::redirect(const Library& library, std::string_view name, Hooks h
   return {};
 }
 
-Result<> rebind_callers() {
+Result<> rebind_callers(std::span<const Library> callers) {
   if (unbound == nullptr || unbound->empty()) return {};
   const Redirections redirections = std::exchange(*unbound, {});
   const uintptr_t lowest = redirections.begin()->first;
   const uintptr_t highest = redirections.rbegin()->first;
-  for (const Library& caller : loaded_libraries()) {
+  for (const Library& caller : callers) {
     for (const auto& relocations : caller.relocations) {
       for (const auto& relocation : relocations) {
         uintptr_t* slot = slot_of(caller, relocation);

@@ -66,8 +66,8 @@ Result<> redirect(const Library& library, std::string_view name) {
   return detail::redirect(library, name, detail::EntryPoints<handler, copies>::all());
 }
 
-// One pass over every library's relocations serves all the redirections since the last.
-Result<> rebind_callers();
+// One pass over the callers' relocations serves all the redirections since the last.
+Result<> rebind_callers(std::span<const Library> callers);
 
 // Sends the calls through one slot of a table or vtable in `library` to `handler`.
 template <auto handler, size_t copies = usual_copies>

@@ -15,7 +15,8 @@ RunUsage thread_usage() {
   return {.cpu_ns = cpu.tv_sec * 1'000'000'000 + cpu.tv_nsec,
           .preemptions = used.ru_nivcsw,
           .waits = used.ru_nvcsw,
-          .page_faults = used.ru_minflt + used.ru_majflt};
+          .page_faults = used.ru_minflt + used.ru_majflt,
+          .system_ns = used.ru_stime.tv_sec * 1'000'000'000 + used.ru_stime.tv_usec * 1000};
 }
 
 }  // namespace
@@ -31,7 +32,8 @@ void OpenRun::end() const {
   if (--depth != 0 || !recorder::enabled()) return;
   const RunUsage after = thread_usage();
   recorder::write(RunUsage{span_.start(), after.cpu_ns - before_.cpu_ns, after.preemptions - before_.preemptions,
-                           after.waits - before_.waits, after.page_faults - before_.page_faults});
+                           after.waits - before_.waits, after.page_faults - before_.page_faults,
+                           after.system_ns - before_.system_ns});
 }
 
 uint32_t define_model(std::string_view name, std::string_view runtime) {

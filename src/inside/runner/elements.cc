@@ -10,6 +10,12 @@
 namespace opscope {
 namespace {
 
+#if defined(__aarch64__)
+using Half = __fp16;  // GCC 12 has no _Float16 there in C++
+#else
+using Half = _Float16;
+#endif
+
 struct BFloat16 {
   uint16_t bits;
   explicit BFloat16(double value)
@@ -24,7 +30,7 @@ Result<> with_elements(const Tensor& tensor, void* data, auto fill) {
   switch (tensor.type) {
     case ElementType::fp32: return as(static_cast<float*>(data));
     case ElementType::fp64: return as(static_cast<double*>(data));
-    case ElementType::fp16: return as(static_cast<_Float16*>(data));
+    case ElementType::fp16: return as(static_cast<Half*>(data));
     case ElementType::bf16: return as(static_cast<BFloat16*>(data));
     case ElementType::int8: return as(static_cast<int8_t*>(data));
     case ElementType::int16: return as(static_cast<int16_t*>(data));

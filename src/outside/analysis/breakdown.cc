@@ -15,15 +15,6 @@
 namespace opscope {
 namespace {
 
-std::vector<Interval> extent(const Trace& trace) {
-  Interval all{INT64_MAX, 0};
-  for (const Lane& lane : trace.lanes) {
-    all.start = std::min(all.start, lane.start_ns[0]);
-    for (size_t i = 0; i < lane.size(); ++i) all.end = std::max(all.end, lane.end_ns(i));
-  }
-  return trace.lanes.empty() ? std::vector<Interval>() : std::vector{all};
-}
-
 Row plain_row(const Site& site, const Totals& totals, const Shapes& shapes) {
   Row row{.site = site.id,
           .name = site.name,
@@ -109,17 +100,19 @@ double Row::stddev_ns() const {
 
 Breakdown break_down(const Trace& trace, bool all_runs) {
   Breakdown breakdown;
-  CountedTime counted{trace.runs.empty() ? extent(trace) : std::vector<Interval>(), all_runs || trace.runs.empty()};
-  std::vector<Interval> warm_up;
-  for (const Run& run : trace.runs) {
-    const bool counts = all_runs || !run.warm_up;
-    breakdown.runs += counts ? 1 : 0;
-    extend(counts ? counted.runs : warm_up, {run.start_ns, run.end_ns});
-  }
+  const CountedTime counted(trace, all_runs);
   Tally tally(trace, counted);
-  breakdown.profiled_ns = length(counted.runs);
+  for (const CountedTime::Owner runner : counted.runners())
+    breakdown.profiled_ns = add(breakdown.profiled_ns, length(counted.runs_of(runner)));
   breakdown.unattributed_ns = std::max<int64_t>(breakdown.profiled_ns - tally.busy_ns(), 0);
-  breakdown.outside_runs_ns = std::max<int64_t>(tally.uncounted_ns() - length(warm_up), 0);
+  breakdown.outside_runs_ns = tally.uncounted_ns();
+  for (const Run& run : trace.runs) {
+    if (all_runs || !run.warm_up) {
+      ++breakdown.runs;
+    } else {
+      breakdown.outside_runs_ns = std::max<int64_t>(breakdown.outside_runs_ns - (run.end_ns - run.start_ns), 0);
+    }
+  }
 
   std::vector<const ResolvedOperator*> resolved(trace.sites.size());
   if (trace.model) {

@@ -3,7 +3,10 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
 #include <vector>
+
+#include "outside/trace/trace.h"
 
 namespace opscope {
 
@@ -27,14 +30,30 @@ inline int64_t length(const std::vector<Interval>& intervals) {
   return total;
 }
 
-struct CountedTime {
-  std::vector<Interval> runs;  // joined; without runs, the whole trace
-  bool every_span = false;     // those outside count too
+// A thread's spans count in its own runs. Those of a thread that has none count in its process's.
+class CountedTime {
+ public:
+  struct Owner {
+    uint32_t process = 0;  // 0 for all
+    uint32_t thread = 0;   // 0 for the whole process
 
-  bool holds(int64_t time) const {
-    const auto run = std::ranges::lower_bound(runs, time, {}, &Interval::end);
-    return every_span || (run != runs.end() && run->start <= time);
-  }
+    auto operator<=>(const Owner&) const = default;
+  };
+
+  // Without runs, the whole trace stands in for one.
+  CountedTime(const Trace& trace, bool all_runs);
+
+  bool every_span() const { return every_span_; }  // those outside the runs count too
+  Owner owner_of(const Lane& lane) const;
+  const std::vector<Interval>& runs_of(Owner owner) const { return runs_.at(owner); }  // joined
+  bool holds(Owner owner, int64_t time) const;
+
+  const std::vector<Owner>& runners() const { return runners_; }  // the threads with runs, or the owner of all
+
+ private:
+  bool every_span_;
+  std::map<Owner, std::vector<Interval>> runs_;
+  std::vector<Owner> runners_;
 };
 
 }  // namespace opscope

@@ -12,7 +12,8 @@ void add_counts(Breakdown& breakdown, const Trace& trace, const CountedTime& cou
   const std::vector<std::string>& opened = trace.counters.names;
   std::unordered_map<uint32_t, Sums> by_site;
   for (const CallCounts& call : trace.counts) {
-    if (!counted.holds(static_cast<int64_t>(call.time))) continue;
+    const auto holds = [&](CountedTime::Owner owner) { return counted.holds(owner, static_cast<int64_t>(call.time)); };
+    if (std::ranges::none_of(counted.runners(), holds)) continue;
     Sums& sums = by_site[call.site];
     ++sums.calls;
     sums.counts.resize(opened.size());

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "common/base/quantile.h"
+#include "outside/analysis/counted_time.h"
 #include "outside/analysis/models.h"
 
 namespace opscope {
@@ -13,7 +14,6 @@ namespace {
 constexpr size_t usual_sample = 101;  // of runs, spread evenly
 constexpr size_t most_growths = 3;
 constexpr uint32_t unattributed = 0;  // in place of a site
-constexpr int64_t page_fault_ns = 1000;
 
 int64_t duration_of(const Run& run) { return run.end_ns - run.start_ns; }
 
@@ -40,11 +40,13 @@ void add_lane(Inside& inside, const Lane& lane, const Trace& trace, const Run& r
   }
 }
 
-// Where runs overlap, only a run's own thread is known to work for it.
-Inside look_inside(const Trace& trace, const Run& run, bool runs_overlap) {
+// Another thread works for a run when it is in the same process and has no runs of its own.
+Inside look_inside(const Trace& trace, const Run& run, const CountedTime& counted) {
   Inside inside{{{unattributed, duration_of(run)}}};
   for (const Lane& lane : trace.lanes) {
-    if (!runs_overlap || run.thread == 0 || lane.thread == run.thread) add_lane(inside, lane, trace, run);
+    const CountedTime::Owner owner = counted.owner_of(lane);
+    if (owner.process == run.process && (owner.thread == run.thread || owner.thread == 0))
+      add_lane(inside, lane, trace, run);
   }
   inside.self_ns[unattributed] = std::max<int64_t>(inside.self_ns[unattributed], 0);
   return inside;
@@ -59,15 +61,16 @@ int64_t median_of(const auto& items, auto value) {
 // A model's median run, taken apart.
 class Usual {
  public:
-  Usual(const Trace& trace, const std::vector<const Run*>& runs, bool runs_overlap) {
+  Usual(const Trace& trace, const std::vector<const Run*>& runs, const CountedTime& counted) {
     std::vector<RunUsage> usages;
     const size_t sampled = std::min(runs.size(), usual_sample);
     for (size_t i = 0; i < sampled; ++i) {
       const Run& run = *runs[i * runs.size() / sampled];
-      insides_.push_back(look_inside(trace, run, runs_overlap));
+      insides_.push_back(look_inside(trace, run, counted));
       usages.push_back(run.usage.value_or(RunUsage()));
     }
-    for (const auto member : {&RunUsage::cpu_ns, &RunUsage::preemptions, &RunUsage::waits, &RunUsage::page_faults})
+    for (const auto member :
+         {&RunUsage::cpu_ns, &RunUsage::preemptions, &RunUsage::waits, &RunUsage::page_faults, &RunUsage::system_ns})
       usage_.*member = median_of(usages, std::mem_fn(member));
   }
 
@@ -101,12 +104,15 @@ std::optional<Cause> system_cause(SlowRun& slow, const RunUsage& usual) {
     return more(&RunUsage::waits) > 0 && more(&RunUsage::waits) >= more(&RunUsage::preemptions) / 4 ? Cause::waiting
                                                                                                     : Cause::preempted;
   }
-  return more(&RunUsage::page_faults) * page_fault_ns >= excess / 4 ? std::optional(Cause::faulting) : std::nullopt;
+  // A fault takes about a microsecond, and up to tens in a virtual machine.
+  const double least_ns = more(&RunUsage::page_faults) * 1000;
+  const bool faulting = least_ns >= excess / 4 || std::min(50 * least_ns, more(&RunUsage::system_ns)) >= excess / 2;
+  return faulting ? std::optional(Cause::faulting) : std::nullopt;
 }
 
 void explain(SlowRun& slow, const Inside& inside, const Usual& usual, const std::map<uint32_t, const Row*>& rows) {
   const int64_t excess = slow.duration_ns - slow.usual_ns;
-  if (excess * 20 <= slow.usual_ns) return;
+  if (excess <= slow.usual_ns / 20) return;
   std::multimap<int64_t, uint32_t, std::greater<>> by_growth;
   for (const auto& [site, self_ns] : inside.self_ns) {
     if (self_ns >= excess / 10 && (site == unattributed || rows.contains(site)))
@@ -138,9 +144,8 @@ void explain(SlowRun& slow, const Inside& inside, const Usual& usual, const std:
 
 std::vector<SlowRun> slowest_runs(const Trace& trace, const Breakdown& breakdown, size_t count, bool all_runs) {
   std::map<uint32_t, std::vector<const Run*>> by_model;
-  bool runs_overlap = false;
+  const CountedTime counted(trace, all_runs);
   for (const Run& run : trace.runs) {
-    runs_overlap = runs_overlap || (&run != trace.runs.data() && run.start_ns < (&run - 1)->end_ns);
     if (all_runs || !run.warm_up) by_model[trace.sites[run.site].model].push_back(&run);
   }
   std::vector<std::pair<int64_t, const Run*>> by_excess;
@@ -164,8 +169,8 @@ std::vector<SlowRun> slowest_runs(const Trace& trace, const Breakdown& breakdown
                                                  .usual_ns = duration_of(*run) - excess,
                                                  .model = names[model],
                                                  .usage = run->usage});
-    const Usual& usual = usuals.try_emplace(model, trace, by_model[model], runs_overlap).first->second;
-    explain(slow, look_inside(trace, *run, runs_overlap), usual, rows);
+    const Usual& usual = usuals.try_emplace(model, trace, by_model[model], counted).first->second;
+    explain(slow, look_inside(trace, *run, counted), usual, rows);
   }
   return slowest;
 }

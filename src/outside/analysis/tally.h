@@ -33,8 +33,8 @@ struct Totals {
 class Tally {
  public:
   Tally(const Trace& trace, const CountedTime& counted)
-      : runs_(counted.runs),
-        every_span_(counted.every_span),
+      : counted_(counted),
+        every_span_(counted.every_span()),
         keep_busy_(trace.lanes.size() > 1),
         totals_(trace.sites.size()) {
     for (const Site& site : trace.sites) {
@@ -50,13 +50,22 @@ class Tally {
 
   int64_t uncounted_ns() const { return uncounted_ns_; }  // of operators
 
-  // The time inside the runs when at least one thread was in an operator.
+  // The time inside each thread's runs when it, or a thread that works for it, was in an operator.
   int64_t busy_ns() {
     if (!keep_busy_) return busy_ns_;
-    std::ranges::sort(busy_, {}, &Interval::start);
-    std::vector<Interval> joined;
-    for (const Interval& interval : busy_) extend(joined, interval);
-    return length(joined);
+    for (auto& [owner, intervals] : busy_) intervals = joined(std::move(intervals));
+    int64_t total = 0;
+    for (const CountedTime::Owner runner : counted_.runners()) {
+      std::vector<Interval> all = busy_[runner];
+      const std::vector<Interval>& helpers = busy_[{runner.process, 0}];
+      for (const Interval& run : runner.thread != 0 ? counted_.runs_of(runner) : std::vector<Interval>()) {
+        auto help = std::ranges::upper_bound(helpers, run.start, {}, &Interval::end);
+        for (; help != helpers.end() && help->start < run.end; ++help)
+          all.push_back({std::max(help->start, run.start), std::min(help->end, run.end)});
+      }
+      total = add(total, length(joined(std::move(all))));
+    }
+    return total;
   }
 
  private:
@@ -66,6 +75,13 @@ class Tally {
     uint32_t shapes;
     bool has_macs;  // as far as is known
   };
+
+  static std::vector<Interval> joined(std::vector<Interval> intervals) {
+    if (!std::ranges::is_sorted(intervals, {}, &Interval::start)) std::ranges::sort(intervals, {}, &Interval::start);
+    std::vector<Interval> result;
+    for (const Interval& interval : intervals) extend(result, interval);
+    return result;
+  }
 
   void take_macs_from(std::vector<Enclosing>& stack) {
     const auto outer = std::find_if(stack.rbegin(), stack.rend(),
@@ -98,14 +114,16 @@ class Tally {
 
   void add_lane(const Lane& lane) {
     std::array<std::vector<Enclosing>, level_names.size()> stacks;
-    auto run = runs_.begin();
+    const std::vector<Interval>& runs = counted_.runs_of(counted_.owner_of(lane));
+    std::vector<Interval>& busy = busy_[counted_.owner_of(lane)];
+    auto run = runs.begin();
     int64_t uncounted_until = 0;
     for (size_t i = 0; i < lane.size(); ++i) {
       const int64_t start = lane.start_ns[i];
       const int64_t duration = lane.duration_ns[i];
       // A span of no length at the very end of a run is still in it.
-      while (run != runs_.end() && (run->end < start || (run->end == start && duration > 0))) ++run;
-      const bool in_run = run != runs_.end() && run->start <= start;
+      while (run != runs.end() && (run->end < start || (run->end == start && duration > 0))) ++run;
+      const bool in_run = run != runs.end() && run->start <= start;
       const uint32_t site = lane.site[i];
       if (!in_run && !every_span_) {
         if (totals_[site].level == Level::op && start >= uncounted_until) {
@@ -126,18 +144,18 @@ class Tally {
         if (totals_[site].multiplies) take_macs_from(stack);
       } else if (in_run && level == Level::op) {
         busy_ns_ += duration;
-        if (keep_busy_) busy_.push_back({start, start + duration});
+        if (keep_busy_) busy.push_back({start, start + duration});
       }
       stack.push_back({start + duration, site, lane.shapes[i], true});
     }
   }
 
-  const std::vector<Interval>& runs_;
+  const CountedTime& counted_;
   bool every_span_;
   bool keep_busy_;  // one thread's operators never overlap, so their sum will do
   std::vector<Totals> totals_;
   std::map<std::pair<uint32_t, uint32_t>, Calls> calls_by_shapes_;
-  std::vector<Interval> busy_;
+  std::map<CountedTime::Owner, std::vector<Interval>> busy_;
   int64_t busy_ns_ = 0;
   int64_t uncounted_ns_ = 0;
 };

@@ -57,10 +57,11 @@ void add_lane(const Lane& lane, const Trace& trace, const CountedTime& counted, 
   const auto pop_ended = [&](std::vector<size_t>& stack, int64_t time) {
     while (!stack.empty() && lane.end_ns(stack.back()) <= time) stack.pop_back();
   };
+  const CountedTime::Owner owner = counted.owner_of(lane);
   size_t next = 0;
   int64_t outer_end = 0;
   for (const LinkedSpan& region : lane.linked) {
-    if (region.threads < 2 || region.start_ns < outer_end || !counted.holds(region.start_ns)) continue;
+    if (region.threads < 2 || region.start_ns < outer_end || !counted.holds(owner, region.start_ns)) continue;
     outer_end = region.end_ns();
     for (; next < lane.size() && lane.start_ns[next] <= region.start_ns; ++next) {
       const Level level = trace.sites[lane.site[next]].level;

@@ -144,6 +144,7 @@ class Importer {
       return lane.add(run.start_ns, run.end_ns - run.start_ns, run.site, 0);
     run_end_ns_ = run.end_ns;
     run.warm_up = trace_.sites[run.site].role == Role::warm_up;
+    run.process = lane.process;
     run.thread = lane.thread;
     if (const auto usage = usage_by_start_.find(span.start); usage != usage_by_start_.end()) run.usage = usage->second;
     FirstRun& first = first_runs_.try_emplace({lane.process, run.site}, FirstRun{trace_.runs.size()}).first->second;

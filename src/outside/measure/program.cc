@@ -17,6 +17,8 @@ Result<Program> Program::start(const std::vector<std::string>& arguments, const 
   sigprocmask(SIG_BLOCK, &program.held_, &program.before_);
   std::signal(SIGCHLD, SIG_DFL);  // if it is ignored, there is no status to wait for
 
+  program.witness_.start();
+
   posix_spawnattr_t attributes{};
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
@@ -41,11 +43,9 @@ std::optional<int> Program::wait_until(int64_t deadline_ns) {
     const int64_t left_ns = deadline_ns - now_ns();
     if (left_ns <= 0) break;
     const timespec timeout{left_ns / second_ns, left_ns % second_ns};
-    siginfo_t info{};
-    const int signal = sigtimedwait(&held_, &info, &timeout);
-    // The terminal's Ctrl-C has reached the program already, and so has one that it sent to its own group.
-    const bool reached = (info.si_code == SI_KERNEL && signal != SIGHUP) || info.si_pid == id_;
-    if (signal > 0 && signal != SIGCHLD && !reached) kill(id_, signal);
+    siginfo_t sender{};
+    const int signal = sigtimedwait(&held_, &sender, &timeout);
+    if (signal > 0 && signal != SIGCHLD && !witness_.got_too(signal) && sender.si_pid != id_) kill(id_, signal);
   }
   return status_;
 }

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "common/base/messages.h"
+#include "outside/measure/witness.h"
 
 namespace opscope {
 
@@ -29,6 +30,7 @@ class Program {
   std::optional<int> status_;
   sigset_t held_{};
   sigset_t before_{};
+  Witness witness_;
 };
 
 }  // namespace opscope

@@ -49,7 +49,8 @@ struct Run {
   int64_t start_ns = 0;
   int64_t end_ns = 0;
   bool warm_up = false;
-  uint32_t site = 0;  // 0 in an imported profile
+  uint32_t site = 0;     // 0 in an imported profile
+  uint32_t process = 0;  // likewise, and the run is then every thread's
   uint32_t thread = 0;
   std::optional<RunUsage> usage;
 };

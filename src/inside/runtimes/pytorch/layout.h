@@ -36,8 +36,9 @@ struct Callback {
   bool needs_ids = false;
 };
 
-// std::optional<at::StepCallbacks>. We only pass it on, through the hidden reference that it comes back in.
+// std::optional<at::StepCallbacks>. We never read it. It comes back through a hidden reference.
 struct StepCallbacks {
+  std::array<uintptr_t, 64> more_than_its_size;
   ~StepCallbacks() {}  // NOLINT(modernize-use-equals-default): a defaulted one would be trivial
 };
 

@@ -121,8 +121,11 @@ Result<> add_callbacks() {
 
 // The dispatcher asks this before every operator.
 StepCallbacks step_callbacks(StepCallbacks (*real)(uint8_t), uint8_t scope) {
-  if (const bool on = recorder::enabled(); on != listening.load(std::memory_order_relaxed)) [[unlikely]]
+  if (const bool on = recorder::enabled(); on != listening.load(std::memory_order_relaxed)) [[unlikely]] {
+    // A thread's first call takes the loader's lock, which must never be waited for under ours.
+    real(scope);
     listen(on);
+  }
   return real(scope);
 }
 

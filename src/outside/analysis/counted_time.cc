@@ -1,0 +1,42 @@
+#include "outside/analysis/counted_time.h"
+
+namespace opscope {
+namespace {
+
+std::vector<Interval> extent(const Trace& trace) {
+  Interval all{INT64_MAX, 0};
+  for (const Lane& lane : trace.lanes) {
+    all.start = std::min(all.start, lane.start_ns[0]);
+    for (size_t i = 0; i < lane.size(); ++i) all.end = std::max(all.end, lane.end_ns(i));
+  }
+  return trace.lanes.empty() ? std::vector<Interval>() : std::vector{all};
+}
+
+}  // namespace
+
+CountedTime::CountedTime(const Trace& trace, bool all_runs) : every_span_(all_runs || trace.runs.empty()) {
+  runs_[{}] = trace.runs.empty() ? extent(trace) : std::vector<Interval>();
+  runners_ = {{}};
+  for (const Run& run : trace.runs) {
+    const Owner thread = run.thread == 0 ? Owner() : Owner{run.process, run.thread};
+    if (runs_.try_emplace(thread).second) runners_.push_back(thread);
+    if (run.warm_up && !all_runs) continue;
+    extend(runs_[thread], {run.start_ns, run.end_ns});
+    if (run.thread != 0) extend(runs_[{run.process, 0}], {run.start_ns, run.end_ns});
+  }
+}
+
+CountedTime::Owner CountedTime::owner_of(const Lane& lane) const {
+  for (const Owner owner : {Owner{lane.process, lane.thread}, Owner{lane.process, 0}}) {
+    if (runs_.contains(owner)) return owner;
+  }
+  return {};
+}
+
+bool CountedTime::holds(Owner owner, int64_t time) const {
+  const std::vector<Interval>& runs = runs_of(owner);
+  const auto run = std::ranges::lower_bound(runs, time, {}, &Interval::end);
+  return every_span_ || (run != runs.end() && run->start <= time);
+}
+
+}  // namespace opscope

@@ -1,0 +1,137 @@
+"""PyTorch, and oneDNN and OpenMP inside it, against their own accounts."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from support.command import OPSCOPE, assert_adds_up
+from support.places import ROOT
+from support.recording import alone, calls, record, report, spans, within
+
+MODELS = ROOT / "tests" / "programs" / "torch_models.py"
+
+
+@pytest.fixture(params=["2.15", "2.4"])
+def python(request, conda):
+    return sys.executable if request.param == "2.15" else Path(conda("pytorch")) / "bin" / "python"
+
+
+def test_calls_equal_those_of_its_own_profiler(python):
+    record(python, MODELS, "none")
+    of_the_import = calls(report(), "operator", "scope")
+    for model in ("cnn", "transformer"):
+        own = json.loads(alone(python, MODELS, model, "profile").stdout)
+        record(python, MODELS, model)
+        assert calls(report(), "operator", "scope") - of_the_import == own
+        assert own["one step"] == 3
+
+
+@pytest.mark.parametrize("model", ["cnn", "transformer"])
+def test_modules_mark_runs_and_change_neither_the_result_nor_the_operators(python, model):
+    plain = record(python, MODELS, model)
+    without_modules = calls(report(), "operator")
+    assert record(python, MODELS, model, options=["--modules"]).stdout == plain.stdout
+    assert calls(report("--all-runs"), "operator") == without_modules
+    profile = report()
+    assert (profile["runs"], profile["macs_per_run"]) == (2, json.loads(plain.stdout)[1])
+    assert_adds_up(profile)
+    if model == "cnn":
+        modules = {row["name"]: (row["type"], row["calls"]) for row in profile["ops"] if row["level"] == "scope"}
+        assert modules["features.1.0"] == ("Conv2d", 2)
+        layers = {row["name"]: row for row in report("--by", "layer", "--level", "operator")["ops"]}
+        assert layers["features.1.0"]["macs"] == 2 * 2 * 32 * 32 * 16 * 9
+        (inner,) = (row for row in profile["ops"] if row["layers"] == ["features.1.0"] and row["macs"])
+        assert inner["kind"] == "depthwise_conv"
+        assert inner["inputs"][0] == {"name": None, "type": "fp32", "shape": [2, 16, 32, 32]}
+
+
+def test_onednn_equals_its_verbose_log_and_nests_with_its_threads(python):
+    log = record(python, MODELS, "cnn", env={"ONEDNN_VERBOSE": "1"}).stdout
+    lines = [line.partition(",exec,")[2].split(",") for line in log.splitlines() if ",exec," in line]
+    profile = report()
+    primitives = {"ops": [row for row in profile["ops"] if "gem" not in row["type"]]}
+    assert calls(primitives, "kernel", key="type") == Counter(line[1] for line in lines) != {}
+    if python == sys.executable:  # its oneDNN gives the implementation and the shapes
+        assert calls(primitives, "kernel") == Counter(f"{line[1]} {line[2]} {line[-2]}" for line in lines)
+
+    every = spans()
+    operator = next(span for span in every if span.name == "aten::mkldnn_convolution")
+    (kernel,) = (span for span in within(operator, every, "kernel") if span.name.startswith("convolution"))
+    tasks = within(kernel, every, "task")
+    assert kernel.thread == operator.thread
+    assert operator.thread in {task.thread for task in tasks} != {operator.thread}
+    (row,) = (row for row in profile["ops"] if row["name"] == "aten::mkldnn_convolution")
+    assert row["threads"] == 2
+    assert 0 < row["parallel_efficiency"] <= 1
+    assert 0 <= row["imbalance"] <= 0.5
+    assert "aten::addmm 10, 2x4, 4x10" in calls(report("--by", "shape"), "operator")
+
+
+COMPILED = """
+import torch
+model = torch.nn.Sequential(torch.nn.Linear(8, 8), torch.nn.ReLU())
+graphs = []
+compiled = torch.compile(model, fullgraph=True, backend=lambda graph, inputs: graphs.append(graph) or graph.forward)
+for _ in range(4): compiled(torch.ones(2, 8))
+print(len(graphs), len(graphs[0].graph.nodes))
+"""
+
+
+def test_compiled_regions_show_and_modules_do_not_disturb_the_compiler():
+    plain = alone(sys.executable, "-c", COMPILED)
+    assert record(sys.executable, "-I", "-c", COMPILED, options=["--modules"]).stdout == plain.stdout != ""
+    regions = [row for row in report("--all-runs")["ops"] if row["name"].startswith("Torch-Compiled Region")]
+    assert [(row["calls"], row["kind"]) for row in regions] == [(4, "compiled")]
+
+
+def test_a_kill_names_the_running_operator():
+    script = "import os, torch; a = torch.empty(9000, 9000); print(os.getpid(), flush=True); torch.mm(a, a)"
+    command = [OPSCOPE, "record", sys.executable, "-c", script]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as recorder:
+        program = int(recorder.stdout.readline())
+        time.sleep(0.3)
+        os.kill(program, signal.SIGKILL)
+        assert '"aten::mm" was running' in recorder.stderr.read()
+    assert recorder.returncode == 137
+    assert "aten::mm" in report()["source"]["open"]
+
+
+STALLS = """
+import mmap, os, subprocess, time, torch
+os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+torch.set_num_threads(1)
+small, large = torch.ones(64, 64), torch.ones(2000, 2000)
+
+class Model(torch.nn.Module):
+    def forward(self, run):
+        if run == 20:
+            memory = mmap.mmap(-1, 1 << 29)
+            memory.madvise(mmap.MADV_NOHUGEPAGE)
+            memory[::4096] = bytes(1 << 17)
+        if run == 30:
+            for _ in range(8): rivals.append(subprocess.Popen(["sh", "-c", "while :; do :; done"]))
+            end = time.thread_time() + 0.1
+            while time.thread_time() < end: pass
+        return torch.mm(*[large if run == 10 else small] * 2)
+
+model = Model()
+for run in range(1, 41):
+    rivals = []
+    model(run)
+    for rival in rivals: rival.kill(), rival.wait()
+"""
+
+
+def test_slowest_tells_a_larger_input_from_faults_and_preemption():
+    record(sys.executable, "-c", STALLS, options=["--modules"])
+    slowest = {run["run"]: run for run in report("--slowest", 3)["slowest"]}
+    assert {number: run["cause"] for number, run in slowest.items()} == {10: "shapes", 20: "faulting", 30: "preempted"}
+    assert slowest[10]["grew"][0]["name"] == "aten::mm in Model"
+    assert slowest[20]["page_faults"] >= 1 << 17

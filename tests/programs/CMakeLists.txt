@@ -1,0 +1,36 @@
+# Programs for the tests to record. They know nothing of opscope, except where they include its headers.
+
+find_library(BLAS_LIBRARY blas REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS C)
+
+add_executable(rough-host rough_host.c)
+target_link_libraries(rough-host PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+
+add_executable(blas-host blas_host.c)
+target_link_libraries(blas-host PRIVATE ${BLAS_LIBRARY} OpenMP::OpenMP_C)
+target_link_options(blas-host PRIVATE -Wl,-z,now)
+
+add_executable(xnnpack-host xnnpack_host.cc)
+target_link_libraries(xnnpack-host PRIVATE xnnpack opscope-headers)
+# The system's XNNPACK comes only as a shared library.
+if(TARGET xnnpack_static)
+  add_executable(xnnpack-static-host xnnpack_host.cc)
+  target_link_libraries(xnnpack-static-host PRIVATE xnnpack_static opscope-headers)
+  set_target_properties(xnnpack-static-host PROPERTIES BUILD_RPATH ${OPSCOPE_LIB_DIR})
+endif()
+
+if(onnxruntime_prefix)
+  add_executable(onnx-host onnx_host.cc)
+  target_include_directories(onnx-host SYSTEM PRIVATE ${onnxruntime_prefix}/include/onnxruntime/core/session)
+  target_link_libraries(onnx-host PRIVATE ${onnxruntime_prefix}/lib/libonnxruntime.so -Wl,--allow-shlib-undefined)
+endif()
+
+opscope_conda_package(onednn onednn_prefix)
+if(onednn_prefix)
+  add_executable(onednn-host onednn_host.c)
+  target_include_directories(onednn-host SYSTEM PRIVATE ${onednn_prefix}/include)
+  target_link_libraries(onednn-host PRIVATE ${onednn_prefix}/lib/libdnnl.so -Wl,--allow-shlib-undefined)
+endif()
+
+add_library(opscope::opscope ALIAS opscope-library)
+add_subdirectory(${PROJECT_SOURCE_DIR}/examples examples)
