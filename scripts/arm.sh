@@ -19,7 +19,7 @@ if [ ! -f "$prefix/done" ]; then
   cd "$prefix/work"
   architecture=arm64
   prepare_trixie "$mirror" >&2
-  trixie download libarm-compute{43,-dev}="$acl_version*" libc6 libstdc++6 libgcc-s1 >&2
+  trixie download libarm-compute{43,-dev}="$acl_version*" libc6 libstdc++6 libgcc-s1 zlib1g >&2
   for package in *.deb; do dpkg-deb -x "$package" "$prefix"; done
   ln -s usr/lib "$prefix/lib"
   echo "$torch" >torch.txt

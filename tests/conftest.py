@@ -8,6 +8,7 @@ from support.places import SHARED, script_output
 
 pytest.register_assert_rewrite("support.command", "support.recording")
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each recorded program would compile torch anew
 
 
 @pytest.fixture(scope="session")
