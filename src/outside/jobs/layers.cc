@@ -66,7 +66,7 @@ FoundLayers find_layers(const Plan& plan, const Trace& trace, const Path& scratc
   if (const auto unoptimized = run_unoptimized(plan.worker, !trace.probes.empty(), scratch)) {
     calls = survey_layers(source, *unoptimized);
   } else {
-    found.warnings.push_back("MACs are unknown, because the model did not run with optimization off: " +
+    found.warnings.push_back("some MACs may be unknown, because the model did not run with optimization off: " +
                              unoptimized.error().message);
   }
   found.model = resolve_by_structure(source, executed_operators(trace), calls);
