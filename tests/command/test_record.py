@@ -39,6 +39,12 @@ def test_a_program_with_no_runtime_is_told_what_we_look_for():
     assert (report()["runs"], report()["latency"], report()["ops"]) == (0, None, [])
 
 
+def test_a_script_with_no_first_line_runs_as_in_a_shell():
+    Path("script").write_text('echo "$1"')
+    Path("script").chmod(0o755)
+    assert record("./script", "hello").stdout == "hello\n"
+
+
 def test_a_static_program_is_named_as_the_cause():
     assert "statically linked" in record("/sbin/ldconfig", "--version").stderr
 
@@ -162,6 +168,6 @@ def test_slowest_names_a_sleep_and_the_range_that_it_was_in():
     (run,) = report("--slowest", 1)["slowest"]
     assert (run["run"], run["cause"]) == (30, "waiting")
     assert run["duration_ns"] >= 300e6
-    assert "fetch" in [growth["name"] for growth in run["grew"]]
+    assert run["grew"][0]["name"] == "fetch"
     for form in ("text", "md", "csv"):
         assert "waiting" in text("report", "opscope.trace", "--slowest", 1, "--format", form)

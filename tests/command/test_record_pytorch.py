@@ -83,12 +83,34 @@ for _ in range(4): compiled(torch.ones(2, 8))
 print(len(graphs), len(graphs[0].graph.nodes))
 """
 
+# More classes than the compiler would recompile one function for, each with a break in its graph.
+UNUSUAL_MODULES = """
+import dataclasses, torch
+graphs = []
+for number in range(10):
+    scope = {"torch": torch}
+    exec("def forward(self, x): x = x + 1; torch._dynamo.graph_break(); return x * 2", scope)
+    module = type(f"M{number}", (torch.nn.Module,), {"forward": scope["forward"]})()
+    module.compile(backend=lambda graph, inputs: graphs.append(graph) or graph.forward)
+    module(torch.ones(2))
+
+@dataclasses.dataclass
+class Unhashable(torch.nn.Module):
+    def __post_init__(self): super().__init__()
+    def forward(self, x): return x + 1
+print(len(graphs), Unhashable()(torch.ones(1)))
+"""
+
 
 def test_compiled_regions_show_and_modules_do_not_disturb_the_compiler():
     plain = alone(sys.executable, "-c", COMPILED)
     assert record(sys.executable, "-I", "-c", COMPILED, options=["--modules"]).stdout == plain.stdout != ""
     regions = [row for row in report("--all-runs")["ops"] if row["name"].startswith("Torch-Compiled Region")]
     assert [(row["calls"], row["kind"]) for row in regions] == [(4, "compiled")]
+
+
+def test_modules_leave_unusual_modules_as_they_are():
+    assert record(sys.executable, "-c", UNUSUAL_MODULES, options=["--modules"]).stdout == "20 tensor([2.])\n"
 
 
 def test_a_kill_names_the_running_operator():

@@ -46,6 +46,17 @@ def test_a_format_1_trace_keeps_its_peaks_and_counters():
     assert all(row["of_peak"] > 0 for row in profile["ops"] if row["macs"])
 
 
+def test_a_format_1_recording_keeps_its_models_modules_kernels_and_threads():
+    profile = result("report", DATA / "format-1-recorded.trace", "--slowest", 1)
+    assert (profile["source"]["complete"], profile["source"]["invalid"], profile["runs"]) == (True, 0, 4)
+    assert [model["name"] for model in profile["program"]["models"]] == ["model in memory", "Sequential"]
+    macs = {row["layers"][0]: row["macs"] for row in profile["ops"] if row["macs"]}
+    assert macs == {"project": 2 * (2 * 4 * 8), "0": 2 * (2 * 30 * 30 * 8 * 8 * 9)}
+    assert {row["threads"] for row in profile["ops"] if row["level"] == "kernel"} >= {2}
+    assert profile["slowest"][0]["cpu_ns"] > 0
+    assert_adds_up(profile)
+
+
 def test_a_cut_trace_is_marked_incomplete():
     whole = (DATA / "format-1-xnnpack.trace").read_bytes()
     Path("cut.trace").write_bytes(whole[:-2000])

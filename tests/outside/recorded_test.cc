@@ -1,7 +1,7 @@
 // The analyses of nested calls and threads, on timelines whose answers can be worked out by hand.
 
 #include "common/graph/torch_operators.h"
-#include "outside/analysis/breakdown.h"
+#include "outside/analysis/slowest.h"
 #include "outside/trace/calls.h"
 #include "support/testing.h"
 
@@ -67,6 +67,26 @@ TEST_F(Timeline, AThreadsWarmUpDoesNotCountInAnotherThreadsRun) {
   const Breakdown breakdown = break_down(trace, false);
   EXPECT_EQ(breakdown.profiled_ns, 100 + 30);
   EXPECT_EQ(breakdown.unattributed_ns, 20 + 5);
+}
+
+TEST_F(Timeline, ALongerSleepIsWaitingEvenWhenEveryRunSleeps) {
+  for (int64_t run = 0; run < 5; ++run) {
+    const int64_t start = run * 100'000'000;
+    trace.runs.push_back({start, start + (run == 3 ? 50'000'000 : 100'000), false, 0, 0, 0, RunUsage{.waits = 1}});
+  }
+  EXPECT_EQ(slowest_runs(trace, break_down(trace, false), 1, false).at(0).cause, Cause::waiting);
+}
+
+TEST_F(Timeline, SharesStayWithinTheWholeWhenSpansOutsideTheRunsCount) {
+  trace.runs = {{0, 10}};
+  add(Level::op, "inside", 0, 8);
+  add(Level::op, "outside", 20, 110);
+  EXPECT_EQ(break_down(trace, true).whole_ns[static_cast<size_t>(Level::op)], 100);
+}
+
+TEST(TorchOperators, ABackwardConvolutionIsUnknownRatherThanFree) {
+  EXPECT_EQ(torch::kind_of("aten::convolution_backward"), Kind::conv);
+  EXPECT_EQ(torch::count_macs("aten::convolution_backward", {}, {}), std::nullopt);
 }
 
 TEST(TorchOperators, AFusedConvolutionFindsItsInputWhereverTheAddendIs) {

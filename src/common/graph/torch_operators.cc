@@ -9,7 +9,7 @@
 namespace opscope::torch {
 namespace {
 
-enum class Form : uint8_t { conv, transposed_conv, product, linear, attention, recurrent, packed };
+enum class Form : uint8_t { conv, transposed_conv, product, linear, attention, recurrent, uncounted };
 
 // Where an operator's operands are among its arguments. 0 is none, except for `first`.
 struct Signature {
@@ -39,7 +39,7 @@ constexpr auto signatures = std::to_array<Signature>({
      "scaled_dot_product_attention _scaled_dot_product_flash_attention _scaled_dot_product_flash_attention_for_cpu "
      "_scaled_dot_product_efficient_attention _scaled_dot_product_cudnn_attention"},
     {Form::recurrent, "mkldnn_rnn_layer"},
-    {Form::packed, "_weight_int4pack_mm _weight_int4pack_mm_for_cpu _cudnn_rnn quantized_lstm quantized_gru"},
+    {Form::uncounted, "_weight_int4pack_mm _weight_int4pack_mm_for_cpu _cudnn_rnn quantized_lstm quantized_gru"},
 });
 
 // Those that multiply here do so only through the operators above.
@@ -88,9 +88,14 @@ std::string_view plain(std::string_view type) {
   return type.ends_with('_') ? type.substr(0, type.size() - 1) : type;
 }
 
-bool is_packed(std::string_view type) {
-  return (type.starts_with("quantized::") || type.starts_with("onednn::")) && !contains(type, "pack") &&
-         (contains(type, "conv") || contains(type, "linear"));
+// The kind of an operator that multiplies in a way that we do not count: with packed weights, or backwards.
+std::optional<Kind> uncounted_kind(std::string_view type) {
+  const bool packed = (type.starts_with("quantized::") || type.starts_with("onednn::")) && !contains(type, "pack");
+  const bool backward = type.starts_with("aten::") && contains(type, "_backward");
+  if ((packed || backward) && contains(type, "conv")) return Kind::conv;
+  if (packed && contains(type, "linear")) return Kind::matmul;
+  if (backward && contains(type, "attention")) return Kind::attention;
+  return backward && contains(type, "rnn") ? std::optional(Kind::recurrent) : std::nullopt;
 }
 
 bool is_compiled(std::string_view type) {
@@ -107,7 +112,7 @@ const Signature* signature_of(std::string_view type) {
     }
     return table;
   }();
-  if (is_packed(type)) return &signatures.back();
+  if (uncounted_kind(type)) return &signatures.back();
   const auto found = by_name.find(plain(type));
   return found == by_name.end() ? nullptr : found->second;
 }
@@ -146,7 +151,7 @@ Kind kind_of(std::string_view type) {
     return table;
   }();
   if (!contains(type, "::")) return is_compiled(type) ? Kind::compiled : Kind::other;
-  if (is_packed(type)) return contains(type, "conv") ? Kind::conv : Kind::matmul;
+  if (const auto kind = uncounted_kind(type)) return *kind;
   if (const auto found = kinds.find(plain(type)); found != kinds.end()) return found->second;
   if (const Signature* signature = signature_of(type)) {
     constexpr std::array by_form = {Kind::conv,      Kind::conv,      Kind::matmul, Kind::matmul,

@@ -80,7 +80,9 @@ Result<> collect(opscope_session& session, uint64_t end) {
   const tracefile::Contents contents = TRY(tracefile::read(recorder::mapped_bytes()));
   session.totals = total_spans(contents, session.start, end);
   for (const SiteTotal& total : session.totals) {
-    session.operators.push_back({total.site.name.c_str(), total.site.type.c_str(), name_of(total.site.level).data(),
+    session.operators.push_back({total.site.name.c_str(), total.site.type.c_str(),
+                                 name_of(total.site.level).begin(),  // of a literal
+
                                  total.calls, total.last_ns, total.total_ns / total.calls, total.total_ns});
   }
   if (missed_by_lateness != nullptr) {

@@ -132,6 +132,13 @@ Breakdown break_down(const Trace& trace, bool all_runs) {
   }
   if (const auto macs = total_macs(breakdown.rows); macs && breakdown.runs > 0)
     breakdown.macs_per_run = *macs / breakdown.runs;
+  // Spans outside the runs, or on several threads at once, can take longer than the runs do.
+  breakdown.whole_ns[static_cast<size_t>(Level::op)] = breakdown.unattributed_ns;
+  for (const Row& row : breakdown.rows) {
+    int64_t& whole = breakdown.whole_ns[static_cast<size_t>(row.level)];
+    whole = add(whole, row.self_ns);
+  }
+  for (int64_t& whole : breakdown.whole_ns) whole = std::max(counted.every_span() ? whole : 0, breakdown.profiled_ns);
   add_counts(breakdown, trace, counted);
   add_parallelism(breakdown.rows, trace, counted);
   place_rows(breakdown, trace);

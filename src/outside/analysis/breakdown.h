@@ -81,7 +81,8 @@ struct Breakdown {
   int64_t runs = 0;
   int64_t profiled_ns = 0;
   int64_t unattributed_ns = 0;
-  int64_t outside_runs_ns = 0;  // of operators that do not count, apart from warm-up
+  std::array<int64_t, level_names.size()> whole_ns{};  // what each level's shares are of
+  int64_t outside_runs_ns = 0;                         // of operators that do not count, apart from warm-up
   std::optional<int64_t> macs_per_run;
   std::optional<double> bound_ns;   // of a run, with every operator at its bound and nothing between them
   std::vector<std::string> models;  // of the rows, in the order of loading

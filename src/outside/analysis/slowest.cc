@@ -100,9 +100,11 @@ std::optional<Cause> system_cause(SlowRun& slow, const RunUsage& usual) {
   const double busy_threads = std::max(static_cast<double>(usual.cpu_ns) / static_cast<double>(slow.usual_ns + 1), 1.0);
   slow.off_processor_ns = std::llround(std::clamp(excess - more(&RunUsage::cpu_ns) / busy_threads, 0.0, excess));
   if (static_cast<double>(slow.off_processor_ns) >= excess / 2) {
-    // With no switch of either kind, it was the hypervisor.
-    return more(&RunUsage::waits) > 0 && more(&RunUsage::waits) >= more(&RunUsage::preemptions) / 4 ? Cause::waiting
-                                                                                                    : Cause::preempted;
+    // A preemption lasts some tens of milliseconds at most. With no switch of either kind, it was the hypervisor.
+    const double preemptions = more(&RunUsage::preemptions);
+    const bool enough = preemptions * 25e6 >= static_cast<double>(slow.off_processor_ns);
+    const bool preempted = slow.usage->waits == 0 || (enough && preemptions >= more(&RunUsage::waits));
+    return preempted ? Cause::preempted : Cause::waiting;
   }
   // A fault takes about a microsecond, and up to tens in a virtual machine.
   const double least_ns = more(&RunUsage::page_faults) * 1000;
@@ -129,6 +131,10 @@ void explain(SlowRun& slow, const Inside& inside, const Usual& usual, const std:
     slow.grew.push_back(
         {site == unattributed ? "unattributed" : rows.at(site)->label(), level_of(site), self_ns, self_ns - growth});
   }
+  // A range that holds the time says more than "unattributed" does.
+  if (std::ranges::count(slow.grew, Level::scope, &Growth::level) != 0)
+    std::erase_if(slow.grew,
+                  [](const Growth& growth) { return growth.level == Level::op && growth.name == "unattributed"; });
   const auto is_new = [&](const auto& call) { return call.first == most->second && !usual.has(call); };
   const bool reshaped = most != by_growth.end() && usual.self_ns(most->second) > 0 && most->second != unattributed &&
                         std::ranges::any_of(inside.shapes, is_new);

@@ -33,7 +33,7 @@ inline auto into_duration(auto& target_ns, bool may_be_zero = false) {
   return [&target_ns, may_be_zero](const std::string& value) -> Result<> {
     const auto ns = may_be_zero && one_of(value, {"0", "0s", "0ms"}) ? 0 : parse_duration_ns(value);
     if (!ns) return fail(fmt::format("\"{}\" is not a duration, such as 2s or 500ms", value));
-    target_ns = *ns;
+    target_ns = ns.value_or(0);
     return {};
   };
 }

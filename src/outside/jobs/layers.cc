@@ -35,10 +35,11 @@ void note_unknown_macs(FoundLayers& found, const Trace& trace) {
     return std::ranges::any_of(op.costs, [](const CallCost& cost) { return !cost.macs; });
   });
   if (unpriced == found.model->operators.end()) return;
+  const std::string& name =
+      unpriced->layers.empty() ? trace.sites[unpriced->site].name : found.model->layers[unpriced->layers[0]].name;
   found.warnings.push_back(fmt::format(
-      "the MACs of \"{}\" ({}) are unknown, so the total is too: {}", trace.sites[unpriced->site].name,
-      trace.sites[unpriced->site].type,
-      unpriced->costs.size() > 1 ? "its shapes change from run to run" : "opscope cannot count this operator"));
+      "the MACs of \"{}\" ({}) are unknown, so the total is too: {}", name, trace.sites[unpriced->site].type,
+      unpriced->costs.size() > 1 ? "its shapes change from run to run" : "opscope cannot count it from its shapes"));
 }
 
 void append(ResolvedModel& all, ResolvedModel more) {

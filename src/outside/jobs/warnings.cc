@@ -36,9 +36,12 @@ std::string why_empty(const Trace& trace, const Recording& recording) {
         "ulimit -v may be too low. {}",
         looked_for);
   }
-  if (trace.probes.empty()) return fmt::format("the program loaded no runtime that opscope knows. {}", looked_for);
-  if (recording.delay_ns > 0 || !recording.exit_status)
-    return "the program ran nothing in its runtimes while it was recorded; check --delay and --duration";
+  const bool windowed = recording.delay_ns > 0 || !recording.exit_status;
+  const std::string_view window = "nothing ran while it was recorded: check --delay and --duration";
+  if (trace.probes.empty())
+    return fmt::format("the program loaded no runtime that opscope knows{}{}. {}", windowed ? ", or " : "",
+                       windowed ? window : "", looked_for);
+  if (windowed) return std::string(window);
   return fmt::format("the program ran nothing in the runtimes that it loaded. {}", looked_for);
 }
 

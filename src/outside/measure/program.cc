@@ -24,8 +24,16 @@ Result<Program> Program::start(const std::vector<std::string>& arguments, const 
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
   posix_spawnattr_setsigmask(&attributes, &program.before_);
   const std::vector<std::string> variables = environment_with(environment);
-  const int error = posix_spawnp(&program.id_, arguments[0].c_str(), nullptr, &attributes, pointers(arguments).data(),
-                                 pointers(variables).data());
+  const auto spawn = [&](const std::vector<std::string>& words) {
+    return posix_spawnp(&program.id_, words[0].c_str(), nullptr, &attributes, pointers(words).data(),
+                        pointers(variables).data());
+  };
+  int error = spawn(arguments);
+  if (error == ENOEXEC) {  // a script with no #! line, which a shell would run
+    std::vector<std::string> through_shell = {"/bin/sh", "-c", R"(exec "$0" "$@")"};
+    through_shell.insert(through_shell.end(), arguments.begin(), arguments.end());
+    error = spawn(through_shell);
+  }
   posix_spawnattr_destroy(&attributes);
   std::signal(SIGPIPE, SIG_IGN);  // a summary that no one reads must not change the exit status
   if (error == 0) return program;

@@ -129,7 +129,8 @@ std::vector<Line> recorded_lines(const Profile& profile) {
     const bool is_torch = std::ranges::count(profile.runtimes, "pytorch") != 0;
     return {{"Recorded", {duration(breakdown.profiled_ns) + " from the first span to the last; times are totals"}},
             {"Latency",
-             {fmt::format("unknown: no whole run is marked{}", is_torch ? "; record --modules marks them" : "")}}};
+             {fmt::format("unknown: no run is marked{}",
+                          is_torch ? " (under --modules, calls of modules are runs)" : "")}}};
   }
   std::vector<Line> all = {latency_line(*profile.latency)};
   if (profile.models.size() > 1) all[0].parts.emplace_back("of all models together");

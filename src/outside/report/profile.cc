@@ -26,7 +26,7 @@ std::string more_rows(const Breakdown& breakdown, std::span<const Row> rest, siz
   double self_ns = 0;
   for (const Row& row : rest) self_ns += static_cast<double>(row.self_ns);
   return fmt::format("… and {} more, with {} of the time; --top {} shows them all", rest.size(),
-                     share_of(self_ns, breakdown), total);
+                     share_of(self_ns, breakdown, rest[0].level), total);
 }
 
 class Page {

@@ -11,8 +11,9 @@ namespace {
 
 constexpr size_t bar_width = 14;
 
-double fraction(double ns, const Breakdown& breakdown) {
-  return breakdown.profiled_ns > 0 ? ns / static_cast<double>(breakdown.profiled_ns) : 0;
+double fraction(double ns, const Breakdown& breakdown, Level level) {
+  const int64_t whole_ns = breakdown.whole_ns[static_cast<size_t>(level)];
+  return whole_ns > 0 ? ns / static_cast<double>(whole_ns) : 0;
 }
 
 double per_run(int64_t sum, const Breakdown& breakdown) {
@@ -20,7 +21,9 @@ double per_run(int64_t sum, const Breakdown& breakdown) {
 }
 
 std::string time(int64_t ns, const Breakdown& breakdown) { return format_duration(per_run(ns, breakdown)); }
-std::string share(int64_t ns, const Breakdown& breakdown) { return share_of(static_cast<double>(ns), breakdown); }
+std::string share(int64_t ns, const Breakdown& breakdown, Level level = Level::op) {
+  return share_of(static_cast<double>(ns), breakdown, level);
+}
 
 // A batch of one is left out of images, to save room.
 std::string shape(const std::vector<NamedTensor>& tensors) {
@@ -42,14 +45,19 @@ std::string label(const Row& row, const Breakdown& breakdown) {
 std::string of_peak(const Row& row) { return row.of_peak() ? format_share(*row.of_peak()) : "?"; }
 
 // XNNPACK's types go on with details in brackets.
-std::string short_type(const Row& row) { return row.type.substr(0, row.type.find(" (")); }
+std::string short_type(const Row& row) {
+  const std::string type = row.type.substr(0, row.type.find(" ("));
+  return type.starts_with("aten::") ? type.substr(6) : type;
+}
 
 std::string optional_number(std::optional<double> value) { return value ? fmt::format("{:.6g}", *value) : ""; }
 std::string optional_number(std::optional<int64_t> value) { return value ? std::to_string(*value) : ""; }
 
 }  // namespace
 
-std::string share_of(double ns, const Breakdown& breakdown) { return format_share(fraction(ns, breakdown)); }
+std::string share_of(double ns, const Breakdown& breakdown, Level level) {
+  return format_share(fraction(ns, breakdown, level));
+}
 
 Table kinds_table(const Breakdown& breakdown, size_t limit) {
   std::vector<Row> kinds = rows_in_view(breakdown.rows, {.by = GroupBy::kind, .level = Level::op});
@@ -75,9 +83,9 @@ Table groups_table(const Breakdown& breakdown, std::span<const Row> rows, GroupB
   for (const Row& row : rows) {
     const std::string macs = !row.macs ? "?" : (*row.macs == 0 ? "-" : format_count(per_run(*row.macs, breakdown)));
     table.rows.push_back({by == GroupBy::layer ? label(row, breakdown) : row.name, std::to_string(row.operators),
-                          time(row.self_ns, breakdown), share(row.self_ns, breakdown),
-                          bar(fraction(static_cast<double>(row.self_ns), breakdown), bar_width), macs, of_peak(row),
-                          row.inserted > 0 ? fmt::format("{} inserted", row.inserted) : ""});
+                          time(row.self_ns, breakdown), share(row.self_ns, breakdown, row.level),
+                          bar(fraction(static_cast<double>(row.self_ns), breakdown, row.level), bar_width), macs,
+                          of_peak(row), row.inserted > 0 ? fmt::format("{} inserted", row.inserted) : ""});
   }
   if (rows.empty() || rows[0].level == Level::op) {
     table.rows.push_back(
@@ -91,7 +99,7 @@ Table hottest_table(const Breakdown& breakdown, std::span<const Row> rows) {
   Table table{{{"HOTTEST LAYERS", Cells::names}, {"INPUT → OUTPUT", Cells::names}, {"TIME"}, {"SHARE"}, {"OF PEAK"}}};
   for (const Row& row : rows) {
     table.rows.push_back({label(row, breakdown), fmt::format("{} → {}", shape(row.inputs), shape(row.outputs)),
-                          time(row.self_ns, breakdown), share(row.self_ns, breakdown), of_peak(row)});
+                          time(row.self_ns, breakdown), share(row.self_ns, breakdown, row.level), of_peak(row)});
   }
   return table;
 }
@@ -111,11 +119,12 @@ Table statistics_table(const Breakdown& breakdown, std::span<const Row> rows) {
         row.calls > 1 && row.total_ns > 0 ? "±" + format_share(row.stddev_ns() / row.mean_ns()) : "?";
     table.rows.push_back({label(row, breakdown), short_type(row), std::to_string(row.calls),
                           format_duration(row.mean_ns()), format_duration(static_cast<double>(row.times.min_ns)),
-                          spread, share(row.self_ns, breakdown)});
+                          spread, share(row.self_ns, breakdown, row.level)});
   }
   if (std::ranges::all_of(
           rows, [](const Row& row) { return !row.is_in_module() && (row.name + " ").starts_with(row.type + " "); }))
     table.remove_column(1);
+  if (!rows.empty() && rows[0].is_in_module()) table.columns[1].title = std::exchange(table.columns[0].title, "MODULE");
   return table;
 }
 

@@ -23,6 +23,6 @@ Table alive_table(const TensorMemory& memory);
 Table groups_table(const Breakdown& breakdown, std::span<const Row> rows, GroupBy by);
 Table data_table(const Breakdown& breakdown, std::span<const Row> rows);
 
-std::string share_of(double ns, const Breakdown& breakdown);
+std::string share_of(double ns, const Breakdown& breakdown, Level level = Level::op);
 
 }  // namespace opscope

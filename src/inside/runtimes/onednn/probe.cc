@@ -53,8 +53,8 @@ void begin_task(const itt::Domain* domain, itt::Id /*task*/, itt::Id /*parent*/,
 }
 
 void end_task(const itt::Domain* domain) {
-  if (is_ours(domain) && running.depth > 0 && --running.depth < running.spans.size())
-    running.spans[running.depth].end();
+  if (!is_ours(domain) || running.depth == 0) return;
+  if (--running.depth < running.spans.size()) running.spans[running.depth].end();
 }
 
 // "cpu,convolution,jit:avx2,forward_training,…,mb2_ic16oc32_ih32oh30kh3…", as in the verbose log.

@@ -42,9 +42,11 @@ constinit python::Api api{};
 // Python calls this, with the GIL held, when it imports torch._C.
 python::Object* init_module(python::Object* (*real)()) {
   const auto address = [](auto* function) { return reinterpret_cast<uintptr_t>(function); };
-  // One expression, so that it leaves no name in the program's __main__.
+  // One expression, so that it leaves no name in the program's __main__. Its file seems to be among
+  // PyTorch's own, whose frames torch.compile does not try to compile.
   const std::string source = fmt::format(
-      "exec(compile(__import__('pathlib').Path(__import__('os').environ['{}']).read_bytes(), '<opscope>', 'exec'), "
+      "exec(compile(__import__('pathlib').Path(__import__('os').environ['{}']).read_bytes(), "
+      "__import__('torch').__path__[0] + '/nn/modules/<opscope>', 'exec'), "
       "{{'__name__': 'opscope_modules', 'ADDRESSES': ({}, {}, {})}})",
       modules_variable, address(define_module), address(enter_module), address(leave_module));
   if (api.run_source(source.c_str(), nullptr) != 0) report_probe(modules_probe.runtime, "its modules cannot be named");

@@ -8,7 +8,7 @@ import functools
 import sys
 import threading
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
@@ -31,11 +31,20 @@ def model_site(kind: str, _structure: int) -> int:
     return int(define(kind.encode(errors="backslashreplace"), b"", 0))
 
 
+def walk(module: Any, name: str, seen: set[int]) -> Iterator[tuple[str, str, int]]:
+    """Names, classes and ids. Module.named_modules would need each module to be hashable."""
+    seen.add(id(module))
+    yield name, type(module).__name__, id(module)
+    for key, child in getattr(module, "_modules", {}).items():
+        if child is not None and id(child) not in seen:
+            yield from walk(child, f"{name}.{key}" if name else key, seen)
+
+
 class Model:
     """An outermost module, and the sites of the modules in it by their ids."""
 
     def __init__(self, root: Any) -> None:
-        modules = [(name, type(module).__name__, id(module)) for name, module in root.named_modules()]
+        modules = list(walk(root, "", set()))
         self.site = model_site(type(root).__name__, hash(tuple(entry[:2] for entry in modules)))
         self.sites = {key: site_of(name or kind, kind, self.site) for name, kind, key in modules}
 
