@@ -51,7 +51,7 @@ constexpr auto types_by_kind = std::to_array<std::pair<Kind, std::string_view>>(
     {Kind::resize, "GridSample Resize Upsample"},
     {Kind::quantize, "DequantizeLinear DynamicQuantizeLinear QuantizeLinear"},
     {Kind::shape, "Constant ConstantOfShape EyeLike Range Shape Size"},
-    {Kind::control, "BeamSearch GreedySearch If Loop Sampling Scan SequenceMap WhisperBeamSearch"},
+    {Kind::control, "BeamSearch GreedySearch If Loop Sampling Scan SequenceMap WhisperBeamSearch XnnpackBackend"},
     // oneDNN's and BLAS's
     {Kind::conv, "convolution deconvolution"},
     {Kind::matmul, "inner_product matmul sgemm dgemm sgemv dgemv ssyrk dsyrk"},
@@ -77,6 +77,8 @@ constexpr auto xnnpack_words = std::to_array<std::pair<std::string_view, Kind>>(
     {"Convert", Kind::quantize},
     {"Elementwise", Kind::elementwise},
     {"Mean", Kind::reduce},
+    {"Clamp", Kind::elementwise},
+    {"Pack LH", Kind::layout},
     {"Sum", Kind::reduce},
     {"Reduce", Kind::reduce},
     {"Transpose", Kind::layout},

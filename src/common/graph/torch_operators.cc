@@ -72,7 +72,8 @@ constexpr auto names_by_kind = std::to_array<std::pair<Kind, std::string_view>>(
      "embedding embedding_bag gather index index_copy index_put _index_put_impl index_select masked_select nonzero "
      "scatter scatter_add"},
     {Kind::resize, "grid_sampler grid_sampler_2d upsample_bicubic2d upsample_bilinear2d upsample_nearest2d"},
-    {Kind::quantize, "dequantize quantize_per_channel quantize_per_tensor"},
+    {Kind::quantize,
+     "choose_qparams dequantize dequantize_per_channel dequantize_per_tensor quantize_per_channel quantize_per_tensor"},
     {Kind::shape,
      "alias arange as_strided chunk detach empty empty_like empty_strided expand expand_as flatten full item "
      "_local_scalar_dense lift_fresh narrow new_empty ones ones_like permute _reshape_alias resize resolve_conj "
@@ -80,9 +81,10 @@ constexpr auto names_by_kind = std::to_array<std::pair<Kind, std::string_view>>(
      "unsqueeze view view_as zeros zeros_like"},
 });
 
-// "aten::add_" and "quantized::add" are both "add".
+// "aten::add_", "aten::add.out" and "quantized::add" are all "add".
 std::string_view plain(std::string_view type) {
-  for (const std::string_view space : {"aten::", "quantized::"}) {
+  type = type.substr(0, type.find('.'));
+  for (const std::string_view space : {"aten::", "quantized::", "quantized_decomposed::"}) {
     if (type.starts_with(space)) type.remove_prefix(space.size());
   }
   return type.ends_with('_') ? type.substr(0, type.size() - 1) : type;
@@ -142,6 +144,15 @@ std::optional<int64_t> convolution(const Signature& signature, std::vector<Tenso
 
 }  // namespace
 
+ElementType element_type(size_t scalar_type) {
+  constexpr std::array element_types = {
+      ElementType::uint8,   ElementType::int8,    ElementType::int16,   ElementType::int32,
+      ElementType::int64,   ElementType::fp16,    ElementType::fp32,    ElementType::fp64,
+      ElementType::unknown, ElementType::unknown, ElementType::unknown, ElementType::boolean,
+      ElementType::int8,    ElementType::uint8,   ElementType::int32,   ElementType::bf16};
+  return scalar_type < element_types.size() ? element_types[scalar_type] : ElementType::unknown;
+}
+
 Kind kind_of(std::string_view type) {
   static const auto kinds = [] {
     std::unordered_map<std::string_view, Kind> table;
@@ -158,7 +169,7 @@ Kind kind_of(std::string_view type) {
                                     Kind::attention, Kind::recurrent, Kind::other};
     return by_form[static_cast<size_t>(signature->form)];
   }
-  return Kind::other;
+  return plain(type).ends_with("_copy") ? Kind::layout : Kind::other;
 }
 
 bool counts_macs(std::string_view type) { return contains(type, "::") && signature_of(type) != nullptr; }

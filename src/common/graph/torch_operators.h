@@ -9,6 +9,8 @@
 
 namespace opscope::torch {
 
+ElementType element_type(size_t scalar_type);  // a c10::ScalarType
+
 Kind kind_of(std::string_view type);
 
 // Whether its calls multiply, themselves or through the operators that they call.

@@ -117,11 +117,12 @@ class Scope : public OpenSpan {
 };
 
 // A span whose times were taken earlier, with ticks().
-inline void add_span(uint32_t site, uint64_t start, uint64_t end) {
+inline void add_span(uint32_t site, uint64_t start, uint64_t end, uint32_t shapes = 0) {
   tracefile::Span* span = detail::next_span();
   if (span == nullptr) return;
   span->start = start;
   span->duration = end - start;
+  span->shapes = shapes;
   tracefile::publish(span->site, site);
 }
 

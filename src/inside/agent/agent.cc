@@ -12,6 +12,7 @@
 #include "inside/probe/patch.h"
 #include "inside/runtimes/acl/probe.h"
 #include "inside/runtimes/blas/probe.h"
+#include "inside/runtimes/executorch/probe.h"
 #include "inside/runtimes/onednn/probe.h"
 #include "inside/runtimes/onnxruntime/probe.h"
 #include "inside/runtimes/pytorch/modules.h"
@@ -22,9 +23,17 @@
 namespace opscope::agent {
 namespace {
 
-constexpr std::array probes = {
-    xnnpack::probe, onnxruntime::probe, pytorch::probe,        pytorch::modules_probe,    onednn::probe,
-    blas::probe,    acl::probe,         threads::openmp_probe, threads::pthreadpool_probe};
+constexpr std::array probes = {xnnpack::probe,
+                               onnxruntime::probe,
+                               executorch::probe,
+                               executorch::xnnpack_backend_probe,
+                               pytorch::probe,
+                               pytorch::modules_probe,
+                               onednn::probe,
+                               blas::probe,
+                               acl::probe,
+                               threads::openmp_probe,
+                               threads::pthreadpool_probe};
 
 // How many libraries the process has ever loaded and unloaded.
 std::pair<uint64_t, uint64_t> loads_and_unloads() {

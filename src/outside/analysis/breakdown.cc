@@ -6,6 +6,7 @@
 #include <set>
 
 #include "common/base/units.h"
+#include "common/graph/instructions.h"
 #include "common/graph/kinds.h"
 #include "outside/analysis/costs.h"
 #include "outside/analysis/counts.h"
@@ -47,6 +48,8 @@ void place_rows(Breakdown& breakdown, const Trace& trace) {
     const Site& site = trace.sites[row.site];
     const Site& parent = trace.sites[site.parent];
     if (site.model != 0 && site.model != site.id) row.model = models[site.model];
+    if (instruction_index(site.name, site.type) || is_delegate(parent.type))
+      row.delegated = is_delegate(site.type) || is_delegate(parent.type);
     if (parent.level == Level::scope) {
       row.layers = {row.inside = parent.name};
     } else if (uses[{site.model, row.name}] > 1) {

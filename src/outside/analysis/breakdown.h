@@ -40,8 +40,9 @@ struct Row {
   std::string name;
   std::string type;
   std::string runtime_name;
-  std::string inside;  // its module; or the If, Loop or model that tells it from a namesake
-  std::string model;   // in a recorded program
+  std::string inside;             // its module; or the If, Loop or model that tells it from a namesake
+  std::string model;              // in a recorded program
+  std::optional<bool> delegated;  // where a runtime hands parts of a model to a delegate
   Kind kind = Kind::other;
   Level level = Level::op;
   std::optional<std::vector<std::string>> layers;  // absent without a source model

@@ -2,6 +2,7 @@
 
 #include "common/base/text.h"
 #include "common/graph/cost.h"
+#include "common/graph/instructions.h"
 
 namespace opscope {
 namespace {
@@ -14,6 +15,13 @@ std::optional<Bound> bound_in(const Trace& trace, const CallCost& cost, ElementT
   if (!trace.machine || !trace.machine->peaks || !trace.measurement || trace.measurement->accelerated)
     return std::nullopt;
   return bound_of(cost, precision, *trace.machine->peaks, trace.measurement->threads);
+}
+
+// Only a convolution or product comes with its tensors, and it moves all of each.
+CallCost with_traffic(CallCost cost, const Shapes& shapes) {
+  const auto traffic =
+      shapes.outputs.empty() ? std::nullopt : count_bytes("Conv", nullptr, shapes.inputs, shapes.outputs);
+  return traffic ? CallCost{0, cost.macs, traffic->bytes, traffic->written_bytes} : cost;
 }
 
 // Sums the costs of a row's calls. Each sum is known only when it is for all of them.
@@ -73,7 +81,8 @@ void add_model_costs(Row& row, const Trace& trace, const ResolvedOperator& op, c
 
 void add_shape_costs(Row& row, const Trace& trace, const Tally& tally) {
   const bool is_torch = row.level == Level::op && contains(row.type, "::");
-  if (!is_torch && (row.level != Level::kernel || !has_macs(row.kind))) return;
+  const bool in_xnnpack = row.level == Level::op && (is_xnnpack(row.type) || row.type == "XnnpackBackend");
+  if (!is_torch && !in_xnnpack && (row.level != Level::kernel || !has_macs(row.kind))) return;
   const auto typed = std::ranges::find_if(row.inputs, [](const NamedTensor& input) { return input.tensor.known(); });
   if (typed != row.inputs.end()) row.precision = typed->tensor.type;
 
@@ -86,6 +95,12 @@ void add_shape_costs(Row& row, const Trace& trace, const Tally& tally) {
     depthwise = depthwise && torch::is_depthwise(row.type, shapes.inputs);
     sum.add_calls({.macs = 0}, handed_on);
     if (all == handed_on) continue;
+    if (in_xnnpack) {
+      const XnnpackCost cost = xnnpack_cost(row.type, shapes.inputs, shapes.outputs);
+      if (cost.macs) row.kind = cost.kind;
+      sum.add_calls(with_traffic({.macs = cost.macs}, shapes), all);
+      continue;
+    }
     sum.add_calls({.macs = is_torch ? torch::count_macs(row.type, shapes.inputs, shapes.arguments)
                                     : count_macs({.type = row.type}, shapes.inputs)},
                   all - handed_on);

@@ -43,6 +43,7 @@ std::vector<Row> group(std::span<const Row> rows, GroupBy by) {
 void merge(Row& group, const Row& row) {
   if (group.type != row.type) group.type.clear();
   if (group.model != row.model) group.model.clear();
+  if (group.delegated != row.delegated) group.delegated.reset();
   if (group.kind != row.kind) group.kind = Kind::other;
   if (group.precision != row.precision) group.precision = ElementType::unknown;
   if (group.layers && row.layers) group.layers->insert(group.layers->end(), row.layers->begin(), row.layers->end());

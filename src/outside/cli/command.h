@@ -40,6 +40,7 @@ int dispatch(std::span<const CommandEntry> commands, int argc, char** argv);
 std::unique_ptr<Command> make_run_command();
 std::unique_ptr<Command> make_record_command();
 std::unique_ptr<Command> make_report_command();
+std::unique_ptr<Command> make_export_command();
 std::unique_ptr<Command> make_machine_command();
 std::unique_ptr<Command> make_doctor_command();
 int run_bench_command(std::span<char*> arguments);

@@ -12,6 +12,7 @@ int main(int argc, char** argv) {
       {"run", "Profile a model", make_run_command},
       {"record", "Profile any program, unchanged", make_record_command},
       {"report", "Show a saved trace or another tool's profile", make_report_command},
+      {"export", "Write a trace in another tool's format", make_export_command},
       {"bench", "Run the model benchmark suite", nullptr, run_bench_command},
       {"machine", "Measure this machine's peaks", make_machine_command},
       {"doctor", "Say which runtimes can be used here", make_doctor_command},

@@ -76,6 +76,7 @@ class Capturer {
     if (measurement_.profiler_reason.empty() || plan_.profiler == ProfilerChoice::either) return {};
     return fail(fmt::format("the probe cannot attach to {}: {}", plan_.runtime->name, measurement_.profiler_reason),
                 plan_.runtime->library.empty() ? "build with the pinned XNNPACK"
+                : plan_.runtime->in_python     ? "use a release that docs/runtimes.md lists"
                                                : "leave out --set profiler=probe, to use the runtime's own profiler");
   }
 

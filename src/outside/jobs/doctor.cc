@@ -3,6 +3,7 @@
 #include <chrono>
 #include <thread>
 
+#include "common/base/text.h"
 #include "common/tracefile/clock.h"
 #include "common/tracefile/trace_file.h"
 #include "outside/formats/formats.h"
@@ -15,14 +16,17 @@ namespace {
 
 // Loads the runtime, with no model, in a worker whose probe is free to attach.
 Result<> examine(const Runtime& runtime, const std::string& given, const Path& scratch, RuntimeHealth& health) {
-  health.library = TRY(find_library(runtime, runtime.library.empty() ? "" : given));
+  // --runtime-lib is for the runtime that it names.
+  const bool is_given = !runtime.library.empty() && runtime.in_python == contains(given, "executorch");
+  WorkerSpec spec = TRY(worker_for(runtime, is_given ? given : ""));
+  health.library = spec.load.library;
   const auto file = TRY(tracefile::TraceFile::create(scratch, runtime.name));
-  const Path program = TRY(worker_program(runtime.name));
-  const Worker worker = TRY(Worker::start({program, {.library = health.library}, file.path()}));
+  spec.trace = file.path();
+  const Worker worker = TRY(Worker::start(spec));
   health.version = worker.loaded().version;
   const Trace trace = TRY(read_profile(file.path()));
   health.problem = refusal_of(trace, runtime.name);
-  health.profiler = health.problem.empty() ? "probe" : (runtime.library.empty() ? "" : "runtime");
+  health.profiler = health.problem.empty() ? "probe" : (runtime.name == "onnxruntime" ? "runtime" : "");
   return {};
 }
 

@@ -53,8 +53,9 @@ void append(ResolvedModel& all, ResolvedModel more) {
 }  // namespace
 
 FoundLayers find_layers(const Plan& plan, const Trace& trace, const Path& scratch) {
-  const SourceIndex source(plan.graph);
   FoundLayers found;
+  if (plan.runtime->in_python) return found;  // its file keeps no names, and its probe gives the shapes
+  const SourceIndex source(plan.graph);
   if (is_builtin(plan.worker.load.model)) {
     found.model = resolve_by_order(source, trace);
     if (!found.model)

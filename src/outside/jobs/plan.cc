@@ -7,6 +7,11 @@
 namespace opscope {
 namespace {
 
+bool is_executorch(const Path& path) {
+  const auto file = MappedFile::open(path);
+  return file && file->bytes().size() > 8 && file->bytes().substr(4, 4) == "ET12";
+}
+
 // Takes the one setting that is ours, not ONNX Runtime's, out of the worker's list.
 Result<> choose_profiler(Plan& plan) {
   std::string choice = "auto";
@@ -46,6 +51,8 @@ Result<Plan> make_plan(const ModelOptions& options) {
   if (is_builtin(options.model)) {
     plan.runtime = find_runtime("xnnpack");
     plan.graph = TRY(build_builtin(options.model, options.settings)).graph;
+  } else if (is_executorch(options.model)) {
+    plan.runtime = find_runtime("executorch");
   } else {
     plan.runtime = find_runtime("onnxruntime");
     plan.graph = TRY(read_onnx(options.model));
@@ -55,8 +62,10 @@ Result<Plan> make_plan(const ModelOptions& options) {
     return fail(fmt::format("{}: opscope cannot run it on {}", options.model, options.runtime),
                 fmt::format("{} run on {}; leave --runtime out", plan.runtime->runs, plan.runtime->name));
   }
-  plan.worker.program = TRY(worker_program(plan.runtime->name));
-  plan.worker.load.library = TRY(find_library(*plan.runtime, options.runtime_library));
+  const WorkerSpec worker = TRY(worker_for(*plan.runtime, options.runtime_library));
+  plan.worker.program = worker.program;
+  plan.worker.interpreter = worker.interpreter;
+  plan.worker.load.library = worker.load.library;
   return plan;
 }
 

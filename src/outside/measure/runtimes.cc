@@ -15,6 +15,7 @@ namespace fs = std::filesystem;
 constexpr auto runtimes = std::to_array<Runtime>({
     {"xnnpack", "the built-in models"},
     {"onnxruntime", "ONNX files", "libonnxruntime.so", "onnxruntime", "capi", "pip install onnxruntime"},
+    {"executorch", ".pte files", "libexecutorch.so", "executorch", "", "pip install executorch", true},
 });
 
 std::string output_of(std::vector<std::string> arguments) {
@@ -67,6 +68,29 @@ std::string on_loader_path(const Runtime& runtime) {
   return {};
 }
 
+// The active one; with `given`, the package is the one that this path lies in.
+Result<WorkerSpec> python_worker(const Runtime& runtime, const std::string& given) {
+  WorkerSpec spec{.program = TRY(installed_file(fmt::format("opscope/python/worker_{}.py", runtime.name)))};
+  Path package = given.empty() ? Path() : fs::absolute(given);
+  while (package.has_relative_path() && package.filename() != runtime.python_package) package = package.parent_path();
+  if (std::error_code ignored; !given.empty() && (!package.has_relative_path() || !fs::exists(given, ignored))) {
+    return fail(fmt::format("--runtime-lib {}: it is not in a Python package named {}", given, runtime.python_package),
+                "give the package's folder, or activate the environment that has it");
+  }
+  std::vector<Path> interpreters;
+  for (const char* name : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
+    if (!variable(name).empty()) interpreters.push_back(Path(variable(name)) / "bin/python");
+  }
+  interpreters.emplace_back("python3");
+  for (const Path& interpreter : interpreters) {
+    spec.interpreter = interpreter;
+    spec.load.library = given.empty() ? python_package(spec.interpreter, runtime).parent_path() : package;
+    if (!spec.load.library.empty()) return spec;
+  }
+  return fail(fmt::format("{} was not found in the active Python or conda environment", runtime.name),
+              fmt::format("install it ({}), or activate the environment that has it", runtime.install));
+}
+
 }  // namespace
 
 std::span<const Runtime> known_runtimes() { return runtimes; }
@@ -85,6 +109,13 @@ Result<Path> installed_file(std::string_view name) {
 }
 
 Result<Path> worker_program(std::string_view name) { return installed_file(fmt::format("opscope/worker-{}", name)); }
+
+Result<WorkerSpec> worker_for(const Runtime& runtime, const std::string& given_library) {
+  if (runtime.in_python) return python_worker(runtime, given_library);
+  WorkerSpec spec{.program = TRY(worker_program(runtime.name))};
+  spec.load.library = TRY(find_library(runtime, given_library));
+  return spec;
+}
 
 Result<std::string> find_library(const Runtime& runtime, const std::string& given) {
   if (runtime.library.empty()) {

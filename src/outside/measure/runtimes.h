@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "common/base/files.h"
+#include "outside/measure/worker.h"
 
 namespace opscope {
 
@@ -16,6 +16,7 @@ struct Runtime {
   std::string_view python_package;  // that ships the library
   std::string_view package_folder;  // where in the package
   std::string_view install;         // the command
+  bool in_python = false;           // its worker is a Python program, and its "library" is its package
 };
 
 std::span<const Runtime> known_runtimes();
@@ -26,6 +27,9 @@ Result<Path> installed_file(std::string_view name);
 
 // `name` is a runtime's, or "bench".
 Result<Path> worker_program(std::string_view name);
+
+// A worker that opens the runtime, with no model yet.
+Result<WorkerSpec> worker_for(const Runtime& runtime, const std::string& given_library);
 
 // Looks in the active Python or conda environment, and then on the loader's path. `given` is
 // --runtime-lib: a file, or a folder that holds it. The result is empty for an embedded runtime.

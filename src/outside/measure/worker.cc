@@ -23,7 +23,9 @@ Result<Worker> Worker::start(const WorkerSpec& spec) {
   Descriptor theirs(ends[1]);
   const std::vector<Setting> environment = {{recorder::trace_variable, spec.trace},
                                             {counters_variable, fmt::format("{}", fmt::join(spec.counters, ","))}};
-  Process process = TRY(Process::start({{spec.program}, environment, theirs.get(), spec.cores}));
+  std::vector<std::string> words = {spec.program};
+  if (!spec.interpreter.empty()) words.insert(words.begin(), spec.interpreter);
+  Process process = TRY(Process::start({words, environment, theirs.get(), spec.cores}));
   theirs = Descriptor();  // so that the worker's death closes the channel
 
   Worker worker(std::move(process), std::move(ours));

@@ -14,6 +14,7 @@ struct WorkerSpec {
   Path trace;                         // empty for a worker whose probes stay out
   std::vector<int> cores;             // empty to leave it unpinned
   std::vector<std::string> counters;  // for its probes to read
+  Path interpreter;                   // for a program that is a Python file
 };
 
 class Worker {

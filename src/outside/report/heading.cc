@@ -4,7 +4,7 @@
 
 #include "common/base/text.h"
 #include "common/base/units.h"
-#include "outside/report/table.h"
+#include "outside/report/profile_tables.h"
 #include "outside/report/terminal.h"
 
 namespace opscope {
@@ -113,6 +113,22 @@ Line memory_line(const Profile& profile, Detail detail) {
   return line;
 }
 
+void add_delegation(std::vector<Line>& all, const Breakdown& breakdown) {
+  if (std::ranges::none_of(breakdown.rows, [](const Row& row) { return row.delegated.has_value(); })) return;
+  std::vector<Row> left;
+  std::ranges::copy_if(breakdown.rows, std::back_inserter(left), [](const Row& row) { return row.delegated == false; });
+  if (left.empty()) return all.push_back({"Delegate", {"it has every operator"}});
+  double self_ns = 0;
+  for (const Row& row : left) self_ns += static_cast<double>(row.self_ns);
+  Line line{"Delegate",
+            {fmt::format("not delegated: {}, with {} of the time", plural(std::ssize(left), "operator"),
+                         share_of(self_ns, breakdown))}};
+  for (const Row& group : rows_in_view(left, {.by = GroupBy::type, .top = 2}))
+    line.parts.push_back(fmt::format("{} × {} {}", group.operators, group.name,
+                                     share_of(static_cast<double>(group.self_ns), breakdown)));
+  all.push_back(std::move(line));
+}
+
 Line latency_line(const Latency& latency) {
   Line times{"Latency", {"median " + duration(latency.median_ns)}};
   if (latency.p90_ns) times.parts.push_back("p90 " + duration(latency.p90_ns));
@@ -135,6 +151,7 @@ std::vector<Line> recorded_lines(const Profile& profile) {
   std::vector<Line> all = {latency_line(*profile.latency)};
   if (profile.models.size() > 1) all[0].parts.emplace_back("of all models together");
   if (profile.latency->first_ns) all.push_back({"Start-up", {"first run " + duration(profile.latency->first_ns)}});
+  add_delegation(all, profile.breakdown);
   all.push_back(profiler_line(profile));
   return all;
 }
@@ -153,6 +170,7 @@ std::vector<Line> lines(const Profile& profile, Detail detail) {
                    {fmt::format("{} at this machine's peaks; the model runs at {} of that speed",
                                 format_duration(*bound_ns), format_share(share))}});
   }
+  add_delegation(all, profile.breakdown);
   all.push_back(profiler_line(profile));
   return all;
 }

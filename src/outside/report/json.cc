@@ -132,6 +132,7 @@ Json row_json(const Row& row, const std::vector<std::string>& counters) {
           {"bytes_per_second", or_null(row.per_second(row.bytes))},
           {"counters", counts},
           {"model", or_null(row.model)},
+          {"delegated", or_null(row.delegated)},
           {"threads", row.parallel.threads != 0 ? Json(row.parallel.threads) : Json()},
           {"parallel_efficiency", or_null(row.parallel.efficiency())},
           {"imbalance", or_null(row.parallel.imbalance())},

@@ -2,15 +2,10 @@
 
 #include <algorithm>
 
+#include "common/graph/torch_operators.h"
+
 namespace opscope::pytorch {
 namespace {
-
-// By c10::ScalarType.
-constexpr std::array element_types = {
-    ElementType::uint8,   ElementType::int8,    ElementType::int16,   ElementType::int32,
-    ElementType::int64,   ElementType::fp16,    ElementType::fp32,    ElementType::fp64,
-    ElementType::unknown, ElementType::unknown, ElementType::unknown, ElementType::boolean,
-    ElementType::int8,    ElementType::uint8,   ElementType::int32,   ElementType::bf16};
 
 // In a new RecordFunction the sequence number, which the inputs follow, is the first word that is -1.
 Result<size_t> find_inputs_word(const Library& library) {
@@ -40,8 +35,9 @@ Result<size_t> find_sizes_word() {
 }  // namespace
 
 Tensor TensorFields::tensor() const {
-  if (scalar_type >= element_types.size() || product(sizes()) != elements) return {};
-  return {element_types[scalar_type], {sizes().begin(), sizes().end()}};
+  const ElementType type = torch::element_type(scalar_type);
+  if (type == ElementType::unknown || product(sizes()) != elements) return {};
+  return {type, {sizes().begin(), sizes().end()}};
 }
 
 Result<Layout> Layout::find(const Library& library) {

@@ -7,8 +7,10 @@
 #include <map>
 #include <numeric>
 
+#include "common/graph/kinds.h"
 #include "inside/probe/copies.h"
 #include "inside/probe/counters.h"
+#include "inside/probe/delegation.h"
 #include "inside/probe/patch.h"
 #include "inside/probe/runs.h"
 #include "inside/probe/scoped.h"
@@ -38,7 +40,10 @@ struct Watched {
   GetInfo* profiling_info = nullptr;
   uint32_t model = 0;
   bool host_profiles = false;  // the program asked for the profile too, so it needs the true time
+  bool delegated = false;      // another runtime calls it, and has the runs
+  std::vector<Shapes> layers;  // its convolutions and products, where that runtime knows them
   std::vector<uint32_t> sites;
+  std::vector<uint32_t> shapes;
   std::vector<uint64_t> last_reading;  // of each operator
   std::vector<Reading> readings;
   size_t count = 0;  // of readings in this invocation
@@ -85,11 +90,39 @@ void define_sites(Runtime runtime, Watched& watched) {
   if (watched.host_profiles) std::ranges::fill(watched.last_reading, 1);
   std::partial_sum(watched.last_reading.begin(), watched.last_reading.end(), watched.last_reading.begin());
 
+  const delegation::Call caller = delegation::running;
   std::map<std::string, int> seen;
+  std::vector<size_t> multiplying;
   for (size_t at = 0; at < names.size(); at += std::strlen(&names[at]) + 1) {
     const std::string type = &names[at];
-    watched.sites.push_back(recorder::define(
-        Site{.name = fmt::format("{} #{}", type, ++seen[type]), .type = type, .model = watched.model}));
+    if (has_macs(kind_of_type(type))) multiplying.push_back(watched.sites.size());
+    watched.sites.push_back(recorder::define(Site{.name = fmt::format("{} #{}", type, ++seen[type]),
+                                                  .type = type,
+                                                  .parent = caller.site,
+                                                  .model = watched.delegated ? caller.model : watched.model}));
+  }
+  // It adds and removes other operators, but keeps these in order.
+  watched.shapes.resize(watched.sites.size());
+  for (size_t i = 0; i < multiplying.size() && multiplying.size() == watched.layers.size(); ++i)
+    watched.shapes[multiplying[i]] = recorder::define(std::move(watched.layers[i]));
+}
+
+uint32_t shapes_of(const Watched& watched, size_t op) {
+  return delegation::running.shapes_hold ? watched.shapes[op] : 0;
+}
+
+// With the true clock we cannot tell which operators have several parts. Their whole microseconds remain.
+void write_rounded_spans(Runtime runtime, const Watched& watched) {
+  const auto microseconds = query<uint64_t>(watched.profiling_info, runtime, Info::timings);
+  const auto origin = recorder::first_calibration();
+  const double ticks_a_microsecond =
+      1000 * static_cast<double>(recorder::ticks() - origin.ticks) / static_cast<double>(now_ns() - origin.ns);
+  const uint64_t last = watched.readings[watched.count - 1].ended;
+  uint64_t start = watched.readings[0].resumed;
+  for (size_t i = 0; i < std::min(microseconds.size(), watched.sites.size()); ++i) {
+    const uint64_t end =
+        std::min(start + static_cast<uint64_t>(static_cast<double>(microseconds[i]) * ticks_a_microsecond), last);
+    recorder::add_span(watched.sites[i], std::exchange(start, end), end, shapes_of(watched, i));
   }
 }
 
@@ -97,6 +130,8 @@ void write_spans(Runtime runtime, Watched& watched) {
   const bool first = watched.sites.empty();
   if (first) define_sites(runtime, watched);
   if (watched.sites.empty()) return;
+  if (watched.host_profiles && watched.count > watched.sites.size() + 1 && watched.count <= watched.readings.size())
+    return write_rounded_spans(runtime, watched);
   if (watched.last_reading.size() != watched.sites.size() || watched.count != watched.last_reading.back() + 1 ||
       watched.count > watched.readings.size()) {
     if (first) report_probe(probe.runtime, "its clock readings do not match its operators");
@@ -105,7 +140,7 @@ void write_spans(Runtime runtime, Watched& watched) {
   for (size_t i = 0; i < watched.sites.size(); ++i) {
     const Reading& before = watched.readings[i == 0 ? 0 : watched.last_reading[i - 1]];
     const Reading& after = watched.readings[watched.last_reading[i]];
-    recorder::add_span(watched.sites[i], before.resumed, after.ended);
+    recorder::add_span(watched.sites[i], before.resumed, after.ended, shapes_of(watched, i));
     counters::record(watched.sites[i], after.ended, before.counts, after.counts);
   }
 }
@@ -114,9 +149,14 @@ Status create(Create* real, void* subgraph, void* cache, void* workspace, void* 
               Runtime* runtime) {
   const Status status = real(subgraph, cache, workspace, pool, flags | profiling_flag, runtime);
   if (status != Status::success) return status;
-  Watched watched{.profiling_info = copies.at(real),
-                  .model = recorder::marks_runs() ? define_model("XNNPACK runtime", probe.runtime) : 0,
-                  .host_profiles = (flags & profiling_flag) != 0};
+  Watched watched{
+      .profiling_info = copies.at(real),
+      .model = recorder::marks_runs() && delegation::building == nullptr
+                   ? define_model("XNNPACK runtime", probe.runtime)
+                   : 0,
+      .host_profiles = (flags & profiling_flag) != 0 && recorder::marks_runs(),  // a worker reads no profile
+      .delegated = delegation::building != nullptr};
+  if (watched.delegated) watched.layers = (*delegation::building)();
   const size_t operators = query<uint64_t>(watched.profiling_info, *runtime, Info::timings).size();
   watched.readings.resize(operators * most_readings_an_operator + 1);
   const auto lock = lock_probes();
@@ -132,7 +172,8 @@ Watched* find(Runtime runtime) {
 }
 
 Status invoke_watched(Status (*real)(Runtime), Runtime runtime, Watched& watched) {
-  const Invocation invocation(watched.model);
+  std::optional<Invocation> invocation;
+  if (!watched.delegated) invocation.emplace(watched.model);
   watched.count = 0;
   watched.recording = recorder::enabled();
   const Scoped running(invoked, &watched);

@@ -1,0 +1,20 @@
+// The probe of ExecuTorch, as the shared libraries of its wheel.
+#pragma once
+
+#include "inside/probe/probe.h"
+
+namespace opscope::executorch {
+
+Result<> attach(const Library& library);
+Result<> attach_xnnpack_backend(const Library& library);
+
+inline constexpr Probe probe{"executorch", "_ZN10executorch7runtime6Method7executeEv", attach,
+                             "the methods that were loaded before"};
+
+inline constexpr Probe xnnpack_backend_probe{
+    "executorch",
+    "_ZN10executorch8backends7xnnpack8delegate11XNNCompiler12compileModelEPKvmPNS2_11XNNExecutorEPNS2_"
+    "15XNNWeightsCacheEP13xnn_workspacePKNS_7runtime12NamedDataMapEb",
+    attach_xnnpack_backend};
+
+}  // namespace opscope::executorch

@@ -1,0 +1,160 @@
+// Fields are read by their places in ExecuTorch's schemas, which only ever grow at the end.
+
+#include "inside/runtimes/executorch/program.h"
+
+#include <flatbuffers/flatbuffers.h>
+
+#include <unordered_map>
+
+#include "common/graph/torch_operators.h"
+
+namespace opscope::executorch {
+namespace {
+
+// An absent table has every field absent.
+class Table {
+ public:
+  explicit Table(const void* table) : table_(static_cast<const flatbuffers::Table*>(table)) {}
+
+  template <class T>
+  T number(int field) const {
+    return table_ == nullptr ? 0 : table_->GetField<T>(offset(field), 0);
+  }
+  Table table(int field) const { return Table(pointer<void>(field)); }
+  std::string text(int field) const { return flatbuffers::GetString(pointer<flatbuffers::String>(field)); }
+
+  template <class T>
+  std::vector<int64_t> numbers(int field) const {
+    const auto* list = pointer<flatbuffers::Vector<T>>(field);
+    return list == nullptr ? std::vector<int64_t>() : std::vector<int64_t>(list->begin(), list->end());
+  }
+  std::vector<Table> tables(int field) const {
+    const auto* list = pointer<flatbuffers::Vector<flatbuffers::Offset<flatbuffers::Table>>>(field);
+    return list == nullptr ? std::vector<Table>() : std::vector<Table>(list->begin(), list->end());
+  }
+
+  // Of a table that begins with a union.
+  uint8_t choice() const { return number<uint8_t>(0); }
+  Table chosen() const { return table(1); }
+
+ private:
+  static flatbuffers::voffset_t offset(int field) { return flatbuffers::FieldIndexToOffset(field); }
+
+  template <class T>
+  const T* pointer(int field) const {
+    return table_ == nullptr ? nullptr : table_->GetPointer<const T*>(offset(field));
+  }
+
+  const flatbuffers::Table* table_;
+};
+
+Table element(const std::vector<Table>& tables, int64_t index) {
+  return index >= 0 && index < std::ssize(tables) ? tables[index] : Table(nullptr);
+}
+
+namespace value_kind {
+enum : uint8_t { integer = 2, flag = 3, tensor = 5, integers = 7 };
+}
+
+Tensor tensor_in(Table value) {
+  if (value.choice() != value_kind::tensor) return {};
+  return {torch::element_type(value.chosen().number<uint8_t>(0)), value.chosen().numbers<int32_t>(2)};
+}
+
+std::vector<int64_t> integers_in(Table value, const std::vector<Table>& values) {
+  if (value.choice() == value_kind::integer) return {value.chosen().number<int64_t>(0)};
+  if (value.choice() == value_kind::flag) return {value.chosen().number<uint8_t>(0)};
+  if (value.choice() != value_kind::integers) return {};
+  std::vector<int64_t> items = value.chosen().numbers<int64_t>(0);  // of other values
+  for (int64_t& item : items) item = element(values, item).chosen().number<int64_t>(0);
+  return items;
+}
+
+// A kernel's arguments end with its output, and then the same again as its result.
+Shapes shapes_of_kernel(const std::vector<int64_t>& arguments, const std::vector<Table>& values) {
+  Shapes shapes;
+  for (uint32_t position = 0; position + 2 < arguments.size(); ++position) {
+    const Table value = element(values, arguments[position]);
+    if (value.choice() == value_kind::tensor) {
+      shapes.inputs.resize(position);
+      shapes.inputs.push_back(tensor_in(value));
+    } else if (auto integers = integers_in(value, values); !integers.empty()) {
+      shapes.arguments.push_back({position, std::move(integers)});
+    }
+  }
+  if (!arguments.empty()) shapes.outputs = {tensor_in(element(values, arguments.back()))};
+  return shapes;
+}
+
+ElementType xnnpack_type(int16_t type) {
+  constexpr std::array types = {ElementType::unknown, ElementType::fp32,  ElementType::fp16, ElementType::int8,
+                                ElementType::uint8,   ElementType::int32, ElementType::int8, ElementType::int32,
+                                ElementType::int4,    ElementType::int8,  ElementType::int4, ElementType::int8,
+                                ElementType::int32,   ElementType::fp32,  ElementType::bf16};
+  return type >= 0 && type < std::ssize(types) ? types[type] : ElementType::unknown;
+}
+
+// The fields of a node's input, weights and output.
+std::optional<std::array<int, 3>> operand_fields(uint8_t node_kind) {
+  switch (node_kind) {
+    case 2: return {{0, 1, 3}};  // fully connected
+    case 7:
+    case 13:
+    case 39: return {{15, 16, 18}};  // convolution; depthwise; transposed
+    case 37: return {{0, 1, 2}};     // batch matrix product
+    default: return std::nullopt;
+  }
+}
+
+}  // namespace
+
+Plan read_plan(const void* address) {
+  const Table table(address);
+  const std::vector<Table> values = table.tables(2);
+  const std::vector<Table> operators = table.tables(6);
+  const std::vector<Table> delegates = table.tables(7);
+  Plan plan{table.text(0)};
+  for (const int64_t index : table.numbers<int32_t>(3)) {
+    if (const Table value = element(values, index); value.choice() == value_kind::tensor)
+      plan.inputs.push_back({static_cast<size_t>(index), tensor_in(value).dims});
+  }
+  for (const Table& chain : table.tables(5)) {
+    auto& instructions = plan.chains.emplace_back();
+    for (const Table& entry : chain.tables(2)) {
+      Instruction& instruction = instructions.emplace_back();
+      const Table call = entry.chosen();
+      if (entry.choice() == 1) {
+        const Table op = element(operators, call.number<int32_t>(0));
+        instruction.type = op.text(1).empty() ? op.text(0) : op.text(0) + "." + op.text(1);
+        instruction.shapes = shapes_of_kernel(call.numbers<int32_t>(1), values);
+      } else if (entry.choice() == 2) {
+        instruction.type = element(delegates, call.number<int32_t>(0)).text(0);
+      }
+    }
+  }
+  return plan;
+}
+
+std::vector<Shapes> read_xnnpack_layers(const char* data) {
+  if (std::string_view(data + 4, 4) == "XH00") {
+    uint32_t start = 0;
+    std::memcpy(&start, data + 10, sizeof start);
+    data += start;
+  }
+  const Table graph(flatbuffers::GetRoot<flatbuffers::Table>(data));
+  std::unordered_map<uint32_t, Tensor> tensors;
+  for (const Table& value : graph.tables(2)) {
+    const Table tensor = value.choice() == 1 ? value.chosen() : value.chosen().table(0);  // or a quantized one
+    tensors[tensor.number<uint32_t>(6)] = {xnnpack_type(tensor.number<int16_t>(0)), tensor.numbers<uint32_t>(2)};
+  }
+  std::vector<Shapes> layers;
+  for (const Table& node : graph.tables(1)) {
+    const auto fields = operand_fields(node.choice());
+    if (!fields) continue;
+    const auto operand = [&](size_t which) { return tensors[node.chosen().number<uint32_t>((*fields)[which])]; };
+    layers.push_back({.inputs = {operand(0), operand(1)}, .outputs = {operand(2)}});
+  }
+  return layers;
+}
+
+}  // namespace opscope::executorch

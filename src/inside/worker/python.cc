@@ -1,0 +1,79 @@
+// The worker for runtimes that have no stable C interface. python/bridge.py loads this library and
+// gives it the steps of a runner, so inputs, timing and the protocol are those of every other worker.
+
+#include "inside/runner/runner.h"
+
+namespace opscope {
+namespace {
+
+// Each returns 0, or fails after it has given its error to opscope_python_say.
+struct Steps {
+  int (*prepare)(const char* library, int threads);
+  int (*set)(const char* key, const char* value);
+  int (*load)(const char* model);  // declares the inputs
+  int (*bind)(void* data, size_t size, const int64_t* dims, size_t rank);
+  int (*invoke)();
+  int (*finish)();  // declares the outputs
+};
+
+Error said;  // or the runtime's version
+std::vector<NamedTensor> declared;
+
+Result<> check(int failed) { return failed == 0 ? Result<>() : tl::unexpected(said); }
+
+class PythonRunner : public Runner {
+ public:
+  explicit PythonRunner(const Steps& steps) : steps_(steps) {}
+
+  Result<std::string> prepare(const LoadRequest& request) override {
+    TRY(check(steps_.prepare(request.library.c_str(), request.threads)));
+    std::string version = said.message;
+    for (const Setting& setting : request.settings) TRY(check(steps_.set(setting.key.c_str(), setting.value.c_str())));
+    return version;
+  }
+
+  Result<std::vector<InputSpec>> load(const LoadRequest& request) override {
+    TRY(about(request.model, check(steps_.load(request.model.c_str()))));
+    std::vector<InputSpec> specs;
+    for (const NamedTensor& input : std::exchange(declared, {})) specs.push_back({input.name, input.tensor});
+    return specs;
+  }
+
+  Result<> bind(std::vector<Input>& inputs) override {
+    for (const Input& input : inputs) {
+      const Dims& dims = input.tensor.dims;
+      TRY(check(steps_.bind(input.buffer.data(), input.buffer.size(), dims.data(), dims.size())));
+    }
+    return {};
+  }
+
+  Result<> invoke() override { return check(steps_.invoke()); }
+
+  Result<Finished> finish() override {
+    TRY(check(steps_.finish()));
+    return Finished{.outputs = declared};
+  }
+
+ private:
+  const Steps& steps_;
+};
+
+}  // namespace
+}  // namespace opscope
+
+using namespace opscope;
+
+extern "C" [[gnu::visibility("default")]] void opscope_python_say(const char* message, const char* hint) {
+  said = {message, hint};
+}
+
+// `type` is numbered as ONNX numbers it.
+extern "C" [[gnu::visibility("default")]] void opscope_python_declare(const char* name, int type, const int64_t* dims,
+                                                                      size_t rank) {
+  declared.push_back({name, {static_cast<ElementType>(type), {dims, dims + rank}}});
+}
+
+extern "C" [[gnu::visibility("default")]] int opscope_python_serve(const void* steps) {
+  PythonRunner runner(*static_cast<const Steps*>(steps));
+  return serve(runner);
+}

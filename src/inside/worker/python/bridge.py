@@ -1,0 +1,83 @@
+"""What a runner in Python is, and its connection to python.cc."""
+
+import ctypes
+from collections.abc import Callable, Sequence
+from ctypes import POINTER, c_char_p, c_int, c_int64, c_size_t, c_void_p
+from dataclasses import dataclass
+from os import fsdecode, fsencode
+from pathlib import Path
+from typing import Any, Protocol
+
+ONNX_TYPES = {"float32": 1, "uint8": 2, "int8": 3, "uint16": 4, "int16": 5, "int32": 6, "int64": 7, "bool": 9}
+ONNX_TYPES |= {"float16": 10, "float64": 11, "uint32": 12, "uint64": 13, "bfloat16": 16}
+
+
+class RunnerError(Exception):
+    """Its arguments are the cause and the way out."""
+
+
+@dataclass
+class Tensor:
+    name: str
+    type: str  # as NumPy spells it
+    dims: Sequence[int]
+
+
+class Runner(Protocol):
+    version: str
+
+    def set(self, key: str, value: str) -> None: ...
+    def load(self, model: str) -> list[Tensor]: ...
+    def bind(self, data: memoryview, dims: list[int]) -> None: ...
+    def invoke(self) -> None: ...
+    def outputs(self) -> list[Tensor]: ...
+
+
+class Bridge:
+    def __init__(self, start: Callable[[str, int], Runner]) -> None:
+        # The agent hears of later libraries only if its symbols are global.
+        ctypes.CDLL(str(Path(__file__).parents[2] / "libopscope.so.1"), ctypes.RTLD_GLOBAL)
+        self.library = ctypes.PyDLL(str(Path(__file__).parents[1] / "worker-python.so"))
+        self.start = start
+
+    def say(self, message: str, hint: str = "") -> None:
+        self.library.opscope_python_say(fsencode(message), fsencode(hint))
+
+    def declare(self, tensors: list[Tensor]) -> None:
+        for tensor in tensors:
+            dims = (c_int64 * len(tensor.dims))(*tensor.dims)
+            kind = ONNX_TYPES.get(tensor.type, 0)
+            self.library.opscope_python_declare(fsencode(tensor.name), kind, dims, c_size_t(len(dims)))
+
+    def step(self, work: Callable[..., None], *parameters: Any) -> Any:
+        def guarded(*arguments: Any) -> int:
+            try:
+                work(*arguments)
+            except RunnerError as error:
+                self.say(*error.args)
+                return 1
+            except Exception as error:
+                self.say(" ".join(f"{type(error).__name__}: {error}".split()), "opscope doctor checks the installation")
+                return 1
+            return 0
+
+        return ctypes.PYFUNCTYPE(c_int, *parameters)(guarded)
+
+    def prepare(self, library: bytes, threads: int) -> None:
+        self.runner = self.start(fsdecode(library), threads)
+        self.say(self.runner.version)
+
+    def bind(self, data: int, size: int, dims: Any, rank: int) -> None:
+        self.runner.bind(memoryview((ctypes.c_char * size).from_address(data)), dims[:rank] if rank else [])
+
+    def serve(self) -> int:
+        steps = [
+            self.step(self.prepare, c_char_p, c_int),
+            self.step(lambda key, value: self.runner.set(fsdecode(key), fsdecode(value)), c_char_p, c_char_p),
+            self.step(lambda model: self.declare(self.runner.load(fsdecode(model))), c_char_p),
+            self.step(self.bind, c_void_p, c_size_t, POINTER(c_int64), c_size_t),
+            self.step(lambda: self.runner.invoke()),
+            self.step(lambda: self.declare(self.runner.outputs())),
+        ]
+        table = (c_void_p * len(steps))(*(ctypes.cast(step, c_void_p) for step in steps))
+        return int(self.library.opscope_python_serve(table))

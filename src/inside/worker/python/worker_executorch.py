@@ -1,0 +1,85 @@
+"""The worker that runs a .pte file on ExecuTorch's own Python package."""
+
+import importlib
+import os
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+from bridge import Bridge, RunnerError, Tensor
+
+
+def last_complaint() -> str:
+    """Its exceptions carry only a number. The cause is in its log, and our standard error is a file."""
+    log = Path("/proc/self/fd/2").read_text(errors="replace")
+    missing = re.findall(r"Missing operator: \[\d+\] (\S+)", log)
+    if missing:
+        return f"this ExecuTorch has no kernel for {', '.join(dict.fromkeys(missing))}"
+    if backend := re.search(r"Backend (\S+) is not (registered|available)", log):
+        return f"this ExecuTorch has no {backend[1]}"
+    return "; ".join(re.findall(r"^\[\w+\.(?:cpp|h):\d+\] (.*)", log, re.M)[-2:])
+
+
+def describe(name: str, info: Any) -> Tensor:
+    return Tensor(name, info.dtype_name(), info.sizes())
+
+
+class ExecuTorch:
+    def __init__(self, package: str, threads: int) -> None:
+        sys.path.insert(0, str(Path(package).parent))
+        os.environ["EXECUTORCH_PYBINDINGS_TENSOR_OUTPUT"] = "executorch"  # which spares importing torch
+        self.bindings = importlib.import_module("executorch.extension.pybindings.portable_lib")
+        self.numpy = importlib.import_module("numpy")
+        self.version: str = importlib.import_module("executorch.version").__version__
+        self.bindings._unsafe_reset_threadpool(threads)
+        self.settings = {"method": "", "data": ""}
+        self.inputs: list[Any] = []
+
+    def set(self, key: str, value: str) -> None:
+        if key not in self.settings:
+            raise RunnerError(f'ExecuTorch has no setting "{key}"', f"it has: {', '.join(self.settings)}")
+        self.settings[key] = value
+
+    def choose_method(self) -> str:
+        names = [self.program.get_method_name(index) for index in range(self.program.num_methods())]
+        name = self.settings["method"] or (names[0] if len(names) == 1 else "forward")
+        if name not in names:
+            raise RunnerError(f'it has no method "{name}"', f"choose one with --set method=NAME: {', '.join(names)}")
+        return name
+
+    def load(self, model: str) -> list[Tensor]:
+        try:
+            self.program = self.bindings._load_program(model, data_path=self.settings["data"] or None)
+            self.method = self.program.load_method(self.choose_method())
+        except RuntimeError as error:
+            hint = "export it again for this ExecuTorch, or give its weights with --set data=FILE.ptd"
+            raise RunnerError(f"ExecuTorch could not load it: {last_complaint() or error}", hint) from error
+        meta = self.method.method_meta()
+        try:
+            self.specs = [describe(f"input{i}", meta.input_tensor_meta(i)) for i in range(meta.num_inputs())]
+        except (RuntimeError, IndexError) as error:
+            raise RunnerError(
+                "an input is not a tensor", "profile a program that runs it, with opscope record"
+            ) from error
+        return self.specs
+
+    def bind(self, data: memoryview, dims: list[int]) -> None:
+        self.inputs.append(self.numpy.frombuffer(data, self.specs[len(self.inputs)].type).reshape(dims))
+
+    def invoke(self) -> None:
+        try:
+            # A run may overwrite its planned inputs.
+            self.method.set_inputs(self.inputs)
+            self.method.execute()
+        except RuntimeError as error:
+            hint = "it may need real values: --input NAME=FILE.npy, or NAME=NUMBER"
+            raise RunnerError(f"ExecuTorch could not run it: {last_complaint() or error}", hint) from error
+
+    def outputs(self) -> list[Tensor]:
+        meta = self.method.method_meta()
+        return [describe(f"output{i}", meta.output_tensor_meta(i)) for i in range(meta.num_outputs())]
+
+
+if __name__ == "__main__":
+    os._exit(Bridge(ExecuTorch).serve())

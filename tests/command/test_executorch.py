@@ -1,0 +1,111 @@
+"""ExecuTorch, against its own ETDump and Inspector."""
+
+import json
+import sys
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from support import executorch_models as models
+from support.command import NO_RUNTIME, assert_adds_up, failure, operators, result, run, text
+from support.recording import alone, calls, report, unharmed
+
+RUNS_IT = """
+import os, sys, numpy
+os.environ["EXECUTORCH_PYBINDINGS_TENSOR_OUTPUT"] = "executorch"
+from executorch.extension.pybindings import portable_lib
+program = portable_lib._load_program(sys.argv[1], enable_etdump=True)
+method = program.load_method("forward")
+for _ in range(3):
+    print(numpy.asarray(method([numpy.ones((1, 3, 16, 16), "f4")])[0]).sum())
+program.write_etdump_result_to_file("own.etdp")
+"""
+
+INSPECTS = """
+import json, sys
+from executorch.devtools import Inspector
+from executorch.devtools.inspector import TimeScale
+blocks = Inspector(sys.argv[1], target_time_scale=TimeScale.NS).event_blocks
+events = [event for block in blocks if block.name == "Execute" for event in block.events]
+print(json.dumps([(event.name, event.is_delegated_op, event.perf_data.raw) for event in events]))
+"""
+
+
+def inspect(path):
+    done = alone(sys.executable, "-c", INSPECTS, path)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+def macs_by_kind(profile):
+    macs = Counter()
+    for row in operators(profile):
+        macs[row["kind"]] += row["macs"] // profile["runs"]
+    return +macs
+
+
+def test_mobilenet_shows_each_convolution_and_the_inspector_reads_the_same_totals():
+    profile = run(models.mobilenet_v2(), "-o", "trace", runs=3)
+    assert_adds_up(profile)
+    kinds = Counter(row["kind"] for row in operators(profile))
+    assert (kinds["conv"], kinds["depthwise_conv"], kinds["matmul"]) == (35, 17, 1)
+    assert profile["macs_per_run"] == 300_774_272  # as torchvision publishes it: 0.301 G
+    assert result("report", "trace") == profile
+
+    text("export", "trace", "--to", "etdump", "-o", "ours.etdp")
+    events = inspect("ours.etdp")
+    inside = {row["name"]: row["total_ns"] for row in operators(profile) if "#" in row["name"]}
+    assert {name: sum(times) for name, delegated, times in events if delegated} == inside
+    (delegate,) = (row for row in operators(profile) if row["type"] == "XnnpackBackend")
+    others = {name: sum(times) for name, delegated, times in events if not delegated}
+    assert others == {"DELEGATE_CALL": delegate["total_ns"], "Method::execute": profile["profiled_ns"]}
+    assert delegate["self_ns"] == delegate["total_ns"] - sum(inside.values())
+
+
+@pytest.mark.parametrize("delegate", [True, False])
+def test_macs_and_kinds_are_the_same_with_and_without_the_delegate(delegate):
+    profile = run(models.mixed(delegate))
+    assert macs_by_kind(profile) == {"conv": 64 * 8 * 27, "depthwise_conv": 64 * 8 * 9, "matmul": 256 * (64 + 10)}
+    assert profile["macs_per_run"] == models.MIXED_MACS
+    assert [row["delegated"] for row in operators(profile) if "cumsum" in row["name"]] == [False]
+    assert any(row["delegated"] for row in operators(profile)) == delegate
+    assert "not delegated" in text("run", models.mixed(delegate), "--runs", 1)
+
+
+def test_a_recorded_program_and_a_run_have_the_operators_of_its_own_etdump():
+    unharmed(sys.executable, "-c", RUNS_IT, models.mixed(True))
+    own = Counter()
+    for name, _, times in inspect("own.etdp"):
+        own[name] += len(times)
+    assert (own.pop("Method::execute"), own.pop("OPERATOR_CALL") > 0) == (3, True)
+    for profile in (report("--all-runs"), run(models.mixed(True), runs=3)):
+        ours = Counter()
+        for row in operators(profile):
+            kernel = "native_call_" + row["type"].rpartition(":")[2]
+            ours[row["name"] if "#" in row["name"] else "DELEGATE_CALL" if row["delegated"] else kernel] += row["calls"]
+        assert (ours, profile["runs"], profile["macs_per_run"]) == (own, 3, models.MIXED_MACS)
+        assert_adds_up(profile)
+
+
+def test_a_method_is_chosen_by_name():
+    assert calls(run(models.mixed(False), "--set", "method=double"), "operator") == {"aten::add.out [0]": 2}
+    assert "double, forward" in failure("run", models.mixed(False), "--set", "method=encode")
+    assert "method, data" in failure("run", models.mixed(False), "--set", "metod=double")
+
+
+@pytest.mark.parametrize(("old", "new"), [("aten::cumsum", "aten::nosuch"), ("XnnpackBackend", "MissingBackend")])
+def test_a_missing_operator_or_backend_is_named(old, new):
+    Path("other.pte").write_bytes(models.mixed(True).read_bytes().replace(old.encode(), new.encode()))
+    assert f"has no {'kernel for ' if '::' in new else ''}{new}" in failure("run", "other.pte")
+
+
+def test_a_cut_file_and_a_missing_runtime_get_their_causes():
+    Path("cut.pte").write_bytes(models.mixed(True).read_bytes()[:200])
+    assert "cut.pte" in failure("run", "cut.pte")
+    assert "pip install executorch" in failure("run", models.mixed(True), env=NO_RUNTIME)
+
+
+@pytest.mark.parametrize(("name", "macs"), [("add", 0), ("conv", 16 * 16 * 8 * 27)])
+def test_files_from_other_releases(shared, name, macs):
+    assert run(shared / "models" / f"{name}.pte")["macs_per_run"] == macs
