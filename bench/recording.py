@@ -14,7 +14,6 @@ from harness import OPSCOPE, PROGRAMS, opscope, show
 SIDE = Path(__file__).with_name("torch_side.py")
 OPERATORS = 500
 TRIALS = 9
-ROUNDS = 150
 
 
 def spread(values: list[float], form: str) -> str:
@@ -24,14 +23,14 @@ def spread(values: list[float], form: str) -> str:
     return f"{median(values):{form}} ({ordered[outside]:{form}} to {ordered[-1 - outside]:{form}})"
 
 
-def interleaved(commands: list[list[str | Path]]) -> list[list[int]]:
+def interleaved(commands: list[list[str | Path]], rounds: int = 150) -> list[list[int]]:
     """The times of each fresh process's rounds, which they take in a random order on one core."""
     sides = [
         subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, bufsize=0)
         for command in commands
     ]
     times: list[list[int]] = [[] for _ in sides]
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         for index in random.sample(range(len(sides)), len(sides)):
             side = sides[index]
             assert side.stdin

@@ -9,6 +9,7 @@ import limits
 import overhead
 import reading
 import recording
+import runtimes
 import twins
 from harness import opscope
 
@@ -19,6 +20,8 @@ BENCHMARKS = [
     recording.pytorch,
     recording.startup,
     recording.memory,
+    runtimes.executorch,
+    runtimes.eager,
     reading.report,
     limits.peak,
     limits.roofline,

@@ -52,7 +52,7 @@ target_link_libraries(worker-python PRIVATE inside_runner)
 set_target_properties(worker-python PROPERTIES PREFIX "")
 opscope_private(worker-python)
 opscope_hide_libstdcxx(worker-python)
-foreach(file bridge worker_executorch)
+foreach(file bridge worker_executorch worker_pytorch)
   configure_file(inside/worker/python/${file}.py ${OPSCOPE_LIB_DIR}/python/${file}.py COPYONLY)
 endforeach()
 

@@ -160,7 +160,7 @@ def test_an_operator_that_cannot_be_counted_makes_the_total_unknown():
     onnx.save(helper.make_model(main, opset_imports=[helper.make_opsetid("ai.onnx.ml", 1)], ir_version=9), "model.onnx")
     made = run("model.onnx")
     assert made["macs_per_run"] is None
-    assert any("cannot count this operator" in warning for warning in made["warnings"])
+    assert any("cannot count it" in warning for warning in made["warnings"])
 
 
 def test_a_norm_fused_between_casts_gets_its_small_steps(profile):

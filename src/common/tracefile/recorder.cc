@@ -60,13 +60,21 @@ uint64_t take_room(uint64_t size) {
 // What has been written would otherwise count as the program's memory. It stays in the file, and a
 // thread that still writes to it only faults it in again.
 void release(ChunkHeader* previous, uint64_t newest_offset) {
-  constexpr uint64_t kept = 2048 * kibibyte;
-  if (previous != nullptr && previous->size >= 16 * kibibyte) advise(previous, previous->size, MADV_DONTNEED);
-  // Small chunks, and those of threads that have ended.
-  static constinit std::atomic<uint64_t> released = tracefile::header_bytes;
-  uint64_t from = released;
-  if (newest_offset > from + 2 * kept && released.compare_exchange_strong(from, newest_offset - kept))
-    advise(reinterpret_cast<char*>(header) + from, newest_offset - kept - from, MADV_DONTNEED);
+  constexpr uint64_t step = 1024 * kibibyte;
+  constexpr uint64_t folio = 2 * step;  // the most that one fault maps
+  static constinit std::atomic<uint64_t> released = 0;
+  const auto give_back = [](uint64_t from, uint64_t to) {
+    from = std::max(from, tracefile::header_bytes);
+    if (from < to) advise(reinterpret_cast<char*>(header) + from, to - from, MADV_DONTNEED);
+  };
+  uint64_t behind = released;
+  // A thread that has been away writes to an old chunk.
+  if (const auto old = static_cast<uint64_t>(reinterpret_cast<char*>(previous) - reinterpret_cast<char*>(header));
+      previous != nullptr && old < behind) {
+    give_back(old / folio * folio, std::min(tracefile::round_up(old + previous->size, folio), behind));
+  }
+  if (newest_offset > behind + 2 * step && released.compare_exchange_strong(behind, newest_offset - step))
+    give_back(behind - std::min(behind, 256 * step), newest_offset - step);
 }
 
 // Chunks start small and double, so that thousands of short threads cost little.

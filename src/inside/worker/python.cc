@@ -1,6 +1,7 @@
 // The worker for runtimes that have no stable C interface. python/bridge.py loads this library and
 // gives it the steps of a runner, so inputs, timing and the protocol are those of every other worker.
 
+#include "common/tracefile/recorder.h"
 #include "inside/runner/runner.h"
 
 namespace opscope {
@@ -10,9 +11,9 @@ namespace {
 struct Steps {
   int (*prepare)(const char* library, int threads);
   int (*set)(const char* key, const char* value);
-  int (*load)(const char* model);  // declares the inputs
-  int (*bind)(void* data, size_t size, const int64_t* dims, size_t rank);
-  int (*invoke)();
+  int (*load)(const char* model);                                                       // declares the inputs
+  int (*bind)(void* data, size_t size, const int64_t* dims, size_t rank, bool* given);  // it may have an example
+  int (*invoke)(bool profiled);
   int (*finish)();  // declares the outputs
 };
 
@@ -40,14 +41,14 @@ class PythonRunner : public Runner {
   }
 
   Result<> bind(std::vector<Input>& inputs) override {
-    for (const Input& input : inputs) {
+    for (Input& input : inputs) {
       const Dims& dims = input.tensor.dims;
-      TRY(check(steps_.bind(input.buffer.data(), input.buffer.size(), dims.data(), dims.size())));
+      TRY(check(steps_.bind(input.buffer.data(), input.buffer.size(), dims.data(), dims.size(), &input.given)));
     }
     return {};
   }
 
-  Result<> invoke() override { return check(steps_.invoke()); }
+  Result<> invoke() override { return check(steps_.invoke(recorder::enabled())); }
 
   Result<Finished> finish() override {
     TRY(check(steps_.finish()));

@@ -33,8 +33,8 @@ Option runtime_library_option(std::string& library) {
 
 std::vector<Option> model_options(ModelOptions& model) {
   return {
-      {"MODEL", "", "An ONNX or .pte file, or a built-in such as builtin:mobilenet_v2", into_text(model.model)},
-      {"--runtime", "R", "xnnpack, onnxruntime or executorch (by default, the model's)",
+      {"MODEL", "", "An .onnx, .pte or .pt2 file, FILE.py:FUNCTION, or builtin:mobilenet_v2", into_text(model.model)},
+      {"--runtime", "R", "xnnpack, onnxruntime, executorch or pytorch (by default, the model's)",
        [&model](const std::string& value) { return take_runtime(value, model.runtime); }},
       runtime_library_option(model.runtime_library),
       {"--threads", "N", "Threads for the runtime (default 1)", into_count(model.threads, most_threads)},

@@ -17,7 +17,8 @@ namespace {
 // Loads the runtime, with no model, in a worker whose probe is free to attach.
 Result<> examine(const Runtime& runtime, const std::string& given, const Path& scratch, RuntimeHealth& health) {
   // --runtime-lib is for the runtime that it names.
-  const bool is_given = !runtime.library.empty() && runtime.in_python == contains(given, "executorch");
+  const bool names_a_package = runtime.in_python && contains(given + "/", fmt::format("/{}/", runtime.python_package));
+  const bool is_given = names_a_package || (runtime.name == "onnxruntime" && !contains(given, "torch"));
   WorkerSpec spec = TRY(worker_for(runtime, is_given ? given : ""));
   health.library = spec.load.library;
   const auto file = TRY(tracefile::TraceFile::create(scratch, runtime.name));

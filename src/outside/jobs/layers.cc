@@ -54,7 +54,7 @@ void append(ResolvedModel& all, ResolvedModel more) {
 
 FoundLayers find_layers(const Plan& plan, const Trace& trace, const Path& scratch) {
   FoundLayers found;
-  if (plan.runtime->in_python) return found;  // its file keeps no names, and its probe gives the shapes
+  if (plan.runtime->in_python) return found;  // its probe gives the shapes, and any names
   const SourceIndex source(plan.graph);
   if (is_builtin(plan.worker.load.model)) {
     found.model = resolve_by_order(source, trace);

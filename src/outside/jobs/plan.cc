@@ -7,9 +7,22 @@
 namespace opscope {
 namespace {
 
-bool is_executorch(const Path& path) {
-  const auto file = MappedFile::open(path);
-  return file && file->bytes().size() > 8 && file->bytes().substr(4, 4) == "ET12";
+// The runtime of a model whose worker reads it, or nothing for one that we read.
+Result<std::string_view> python_runtime_of(const std::string& model) {
+  if (model.ends_with(".py"))
+    return fail(fmt::format("{}: name the function that builds the model", model),
+                fmt::format("as in {}:FUNCTION", model));
+  const size_t colon = model.rfind(".py:");
+  const bool is_function = colon != std::string::npos && !std::filesystem::exists(model);
+  const auto file = MappedFile::open(is_function ? model.substr(0, colon + 3) : model);
+  if (is_function) return file.map([](const MappedFile&) { return std::string_view("pytorch"); });
+  if (!file || file->bytes().size() < 8) return "";
+  if (file->bytes().substr(4, 4) == "ET12") return "executorch";
+  // A zip file lists its members at its end.
+  const std::string_view end =
+      file->bytes().substr(file->bytes().size() - std::min<size_t>(file->bytes().size(), 4096));
+  const bool is_export = contains(end, "archive_format") || contains(end, "serialized_exported_program");
+  return file->bytes().starts_with("PK") && (is_export || lowercase(model).ends_with(".pt2")) ? "pytorch" : "";
 }
 
 // Takes the one setting that is ours, not ONNX Runtime's, out of the worker's list.
@@ -51,8 +64,8 @@ Result<Plan> make_plan(const ModelOptions& options) {
   if (is_builtin(options.model)) {
     plan.runtime = find_runtime("xnnpack");
     plan.graph = TRY(build_builtin(options.model, options.settings)).graph;
-  } else if (is_executorch(options.model)) {
-    plan.runtime = find_runtime("executorch");
+  } else if (const std::string_view name = TRY(python_runtime_of(options.model)); !name.empty()) {
+    plan.runtime = find_runtime(name);
   } else {
     plan.runtime = find_runtime("onnxruntime");
     plan.graph = TRY(read_onnx(options.model));

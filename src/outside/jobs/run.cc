@@ -15,7 +15,8 @@ Result<Trace> run_model(Plan plan, const RunOptions& options, const Progress& pr
   plan.worker.counters = options.counters;
   const ScratchFolder scratch = TRY(ScratchFolder::create());
   const bool keep = !options.output.empty();
-  std::vector<std::string> inputs = {plan.worker.load.model};
+  std::vector<std::string> inputs = {plan.worker.load.model,
+                                     plan.worker.load.model.substr(0, plan.worker.load.model.rfind(':'))};
   for (const Setting& input : plan.worker.load.inputs) inputs.push_back(input.value);
   Path destination = keep ? TRY(destination_of(options.output, inputs)) : scratch.path() / "run";
   const auto make_trace = [&] { return create_beside(destination); };

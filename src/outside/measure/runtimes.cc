@@ -16,6 +16,7 @@ constexpr auto runtimes = std::to_array<Runtime>({
     {"xnnpack", "the built-in models"},
     {"onnxruntime", "ONNX files", "libonnxruntime.so", "onnxruntime", "capi", "pip install onnxruntime"},
     {"executorch", ".pte files", "libexecutorch.so", "executorch", "", "pip install executorch", true},
+    {"pytorch", ".pt2 files and Python functions", "libtorch_cpu.so", "torch", "", "pip install torch", true},
 });
 
 std::string output_of(std::vector<std::string> arguments) {

@@ -98,8 +98,10 @@ Table groups_table(const Breakdown& breakdown, std::span<const Row> rows, GroupB
 Table hottest_table(const Breakdown& breakdown, std::span<const Row> rows) {
   Table table{{{"HOTTEST LAYERS", Cells::names}, {"INPUT → OUTPUT", Cells::names}, {"TIME"}, {"SHARE"}, {"OF PEAK"}}};
   for (const Row& row : rows) {
-    table.rows.push_back({label(row, breakdown), fmt::format("{} → {}", shape(row.inputs), shape(row.outputs)),
-                          time(row.self_ns, breakdown), share(row.self_ns, breakdown, row.level), of_peak(row)});
+    const std::string shapes = row.outputs.empty() ? (row.inputs.empty() ? "" : shape(row.inputs))
+                                                   : fmt::format("{} → {}", shape(row.inputs), shape(row.outputs));
+    table.rows.push_back({label(row, breakdown), shapes, time(row.self_ns, breakdown),
+                          share(row.self_ns, breakdown, row.level), of_peak(row)});
   }
   return table;
 }

@@ -10,7 +10,7 @@ import threading
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from importlib.machinery import ModuleSpec, PathFinder
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
 Id = ctypes.c_uint32
@@ -86,6 +86,9 @@ def timed(real: Callable[..., Any]) -> Callable[..., Any]:
             leave(call)
             running.model = outer
 
+    # For the worker of `run`, which switches the wrapper off and marks an exported graph itself.
+    parts = SimpleNamespace(real=real, model_site=model_site, site_of=site_of, enter=enter, leave=leave)
+    _call_impl.opscope = parts  # type: ignore[attr-defined]
     return _call_impl
 
 

@@ -2,12 +2,13 @@
 
 import ctypes
 from collections.abc import Callable, Sequence
-from ctypes import POINTER, c_char_p, c_int, c_int64, c_size_t, c_void_p
+from ctypes import POINTER, c_bool, c_char_p, c_int, c_int64, c_size_t, c_void_p
 from dataclasses import dataclass
 from os import fsdecode, fsencode
 from pathlib import Path
 from typing import Any, Protocol
 
+AGENT = Path(__file__).parents[2] / "libopscope.so.1"
 ONNX_TYPES = {"float32": 1, "uint8": 2, "int8": 3, "uint16": 4, "int16": 5, "int32": 6, "int64": 7, "bool": 9}
 ONNX_TYPES |= {"float16": 10, "float64": 11, "uint32": 12, "uint64": 13, "bfloat16": 16}
 
@@ -28,15 +29,17 @@ class Runner(Protocol):
 
     def set(self, key: str, value: str) -> None: ...
     def load(self, model: str) -> list[Tensor]: ...
-    def bind(self, data: memoryview, dims: list[int]) -> None: ...
-    def invoke(self) -> None: ...
+    def bind(self, data: memoryview, dims: list[int], given: bool) -> bool:
+        """Takes the next input. Returns whether the values that it will use are real ones."""
+
+    def invoke(self, profiled: bool) -> None: ...
     def outputs(self) -> list[Tensor]: ...
 
 
 class Bridge:
     def __init__(self, start: Callable[[str, int], Runner]) -> None:
         # The agent hears of later libraries only if its symbols are global.
-        ctypes.CDLL(str(Path(__file__).parents[2] / "libopscope.so.1"), ctypes.RTLD_GLOBAL)
+        ctypes.CDLL(str(AGENT), ctypes.RTLD_GLOBAL)
         self.library = ctypes.PyDLL(str(Path(__file__).parents[1] / "worker-python.so"))
         self.start = start
 
@@ -67,16 +70,17 @@ class Bridge:
         self.runner = self.start(fsdecode(library), threads)
         self.say(self.runner.version)
 
-    def bind(self, data: int, size: int, dims: Any, rank: int) -> None:
-        self.runner.bind(memoryview((ctypes.c_char * size).from_address(data)), dims[:rank] if rank else [])
+    def bind(self, data: int, size: int, dims: Any, rank: int, given: Any) -> None:
+        memory = memoryview((ctypes.c_char * size).from_address(data))
+        given[0] = self.runner.bind(memory, dims[:rank] if rank else [], given[0])
 
     def serve(self) -> int:
         steps = [
             self.step(self.prepare, c_char_p, c_int),
             self.step(lambda key, value: self.runner.set(fsdecode(key), fsdecode(value)), c_char_p, c_char_p),
             self.step(lambda model: self.declare(self.runner.load(fsdecode(model))), c_char_p),
-            self.step(self.bind, c_void_p, c_size_t, POINTER(c_int64), c_size_t),
-            self.step(lambda: self.runner.invoke()),
+            self.step(self.bind, c_void_p, c_size_t, POINTER(c_int64), c_size_t, POINTER(c_bool)),
+            self.step(lambda profiled: self.runner.invoke(profiled), c_bool),
             self.step(lambda: self.declare(self.runner.outputs())),
         ]
         table = (c_void_p * len(steps))(*(ctypes.cast(step, c_void_p) for step in steps))

@@ -64,10 +64,11 @@ class ExecuTorch:
             ) from error
         return self.specs
 
-    def bind(self, data: memoryview, dims: list[int]) -> None:
+    def bind(self, data: memoryview, dims: list[int], given: bool) -> bool:
         self.inputs.append(self.numpy.frombuffer(data, self.specs[len(self.inputs)].type).reshape(dims))
+        return given
 
-    def invoke(self) -> None:
+    def invoke(self, profiled: bool) -> None:
         try:
             # A run may overwrite its planned inputs.
             self.method.set_inputs(self.inputs)

@@ -1,0 +1,130 @@
+"""The worker that runs a .pt2 file, or the module that FILE.py:FUNCTION returns, on PyTorch."""
+
+import importlib
+import os
+import runpy
+import sys
+import traceback
+from pathlib import Path
+from typing import Any
+
+from bridge import AGENT, Bridge, RunnerError, Tensor
+
+RETURN_HINT = "it must return a module and a tuple or dict of example inputs"
+
+
+def from_script(model: str) -> tuple[Any, Any]:
+    script, _, name = model.rpartition(":")
+    sys.path.insert(0, str(Path(script).resolve().parent))
+    sys.argv = [script]
+    try:
+        function = runpy.run_path(script, run_name=Path(script).stem).get(name)
+        made = function() if callable(function) else None
+    except (Exception, SystemExit) as error:
+        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == script]
+        where = f"line {lines[-1]}: " if lines else ""
+        raise RunnerError(f"{where}{type(error).__name__}: {error}", "run it with python to see more") from error
+    if not callable(function):
+        raise RunnerError(f'it has no function "{name}"', f"name one in the file; {RETURN_HINT}")
+    if not (isinstance(made, tuple | list) and len(made) == 2 and callable(made[0])):
+        raise RunnerError(f"it returned a {type(made).__name__}", RETURN_HINT)
+    return made[0], made[1]
+
+
+def with_module_marks(flat: Any, marks: Any) -> Any:
+    """An exported graph calls no modules, but each node remembers the one that it came from."""
+    model = marks.model_site("exported", 0)
+
+    def enter(site: int) -> Any:
+        return marks.enter(site, model)
+
+    def leave(call: int) -> None:
+        marks.leave(call)
+
+    for node in [node for node in flat.graph.nodes if node.op == "call_function"]:
+        name, kind = [("", ""), *node.meta.get("nn_module_stack", {}).values()][-1]
+        kind = str(kind).rpartition(".")[2] or "exported"
+        with flat.graph.inserting_before(node):
+            call = flat.graph.call_function(enter, (marks.site_of(name or kind, kind, model),))
+        with flat.graph.inserting_after(node):
+            flat.graph.call_function(leave, (call,))
+    flat.recompile()
+    return flat
+
+
+class PyTorch:
+    def __init__(self, package: str, threads: int) -> None:
+        sys.path.insert(0, str(Path(package).parent))
+        os.environ["OPSCOPE_MODULES"] = str(Path(__file__).parents[1] / "modules.py")
+        os.environ.setdefault("INTEL_LIBITTNOTIFY64", str(AGENT))
+        os.environ.setdefault("DNNL_ITT_TASK_LEVEL", "1")
+        self.torch = importlib.import_module("torch")
+        self.trees = importlib.import_module("torch.utils._pytree")
+        self.version = str(self.torch.__version__)
+        self.torch.set_num_threads(threads)
+        # Modules are named only in profiled runs of an eager model.
+        self.timed_call = self.torch.nn.Module._call_impl
+        self.plain_call = self.torch.nn.Module._call_impl = self.timed_call.opscope.real
+
+    def set(self, key: str, value: str) -> None:
+        raise RunnerError(f'PyTorch has no setting "{key}"', "make the choice in the function that builds the model")
+
+    def from_export(self, path: str) -> tuple[Any, Any]:
+        try:
+            with open(path, "rb") as file:
+                exported = self.torch.export.load(file)
+        except Exception as error:
+            cause = f"PyTorch could not load it: {' '.join(str(error).split())[:300]}"
+            raise RunnerError(cause, "save it with torch.export.save, or run FILE.py:FUNCTION") from error
+        if exported.example_inputs is None:
+            raise RunnerError("it was saved without example inputs", "run it from a function, as FILE.py:FUNCTION")
+        self.models = [exported.module(), with_module_marks(exported.module(), self.timed_call.opscope)]
+        self.timed_call = self.plain_call
+        return tuple(exported.example_inputs)
+
+    def load(self, model: str) -> list[Tensor]:
+        if Path(model).is_file():
+            examples = self.from_export(model)
+        else:
+            module, inputs = from_script(model)
+            self.models = [module.eval() if isinstance(module, self.torch.nn.Module) else module] * 2
+            positional = tuple(inputs) if isinstance(inputs, tuple | list) else (inputs,)
+            examples = ((), dict(inputs)) if hasattr(inputs, "keys") else (positional, {})
+        self.torch.set_grad_enabled(False)
+        self.leaves, self.structure = self.trees.tree_flatten(examples)
+        self.arguments = examples
+        self.unbound = [place for place, leaf in enumerate(self.leaves) if isinstance(leaf, self.torch.Tensor)]
+        names = {id(value): name for name, value in examples[1].items()}
+        tensors = [self.leaves[place] for place in self.unbound]
+        return [self.describe(names.get(id(leaf), f"input{i}"), leaf) for i, leaf in enumerate(tensors)]
+
+    def describe(self, name: str, tensor: Any) -> Tensor:
+        if tensor.device.type != "cpu":
+            raise RunnerError(f"{name} is on {tensor.device}, and run times only the CPU", "move the model to the CPU")
+        return Tensor(name, str(tensor.dtype).removeprefix("torch."), list(tensor.shape))
+
+    def bind(self, data: memoryview, dims: list[int], given: bool) -> bool:
+        place = self.unbound.pop(0)
+        if given:
+            self.leaves[place] = self.torch.frombuffer(data, dtype=self.leaves[place].dtype).reshape(dims)
+            self.arguments = self.trees.tree_unflatten(self.leaves, self.structure)
+        return True
+
+    def invoke(self, profiled: bool) -> None:
+        call = self.timed_call if profiled else self.plain_call
+        if self.torch.nn.Module._call_impl is not call:
+            self.torch.nn.Module._call_impl = call
+        self.result = None
+        try:
+            self.result = self.models[profiled](*self.arguments[0], **self.arguments[1])
+        except Exception as error:
+            cause = f"it failed with its inputs: {type(error).__name__}: {' '.join(str(error).split())[:300]}"
+            raise RunnerError(cause, "check the example inputs, or give others with --input") from error
+
+    def outputs(self) -> list[Tensor]:
+        tensors = [leaf for leaf in self.trees.tree_leaves(self.result) if isinstance(leaf, self.torch.Tensor)]
+        return [self.describe(f"output{i}", tensor) for i, tensor in enumerate(tensors)]
+
+
+if __name__ == "__main__":
+    os._exit(Bridge(PyTorch).serve())
