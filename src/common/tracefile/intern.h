@@ -1,10 +1,12 @@
 // Gives equal sites and shapes one id, with no lock or allocation once they are known.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdint>
-#include <functional>
+#include <cstring>
+#include <numeric>
 #include <string_view>
 
 #include "common/tracefile/recorder.h"
@@ -19,7 +21,19 @@ class Fingerprint {
     value_ = static_cast<uint64_t>(product >> 64) ^ static_cast<uint64_t>(product);
     return *this;
   }
-  Fingerprint& add(std::string_view text) { return add(std::hash<std::string_view>()(text)); }
+  // Inline and by words, since each of PyTorch's calls needs its name's.
+  Fingerprint& add(std::string_view text) {
+    add(text.size());
+    if (text.size() < sizeof(uint64_t))
+      return add(std::accumulate(text.begin(), text.end(), uint64_t{0},
+                                 [](uint64_t word, unsigned char c) { return word << 8 | c; }));
+    for (size_t at = 0; at < text.size(); at += sizeof(uint64_t)) {
+      uint64_t word = 0;
+      std::memcpy(&word, &text[std::min(at, text.size() - sizeof word)], sizeof word);
+      add(word);
+    }
+    return *this;
+  }
 
   uint64_t value() const { return value_; }
 

@@ -27,8 +27,24 @@ struct Torch {
 constinit Torch torch{};
 constinit std::atomic<bool> listening = false;
 
-struct Call : Context {
+// The memory of ended calls, which spares malloc. A thread that ends loses these few bytes.
+struct Spare {
+  std::array<void*, 6> blocks;
+  size_t count;
+};
+[[gnu::tls_model("initial-exec")]] constinit thread_local Spare spare{};
+
+struct Call final : Context {
   Call(uint32_t site, uint32_t shapes) : span(site, shapes) {}
+
+  static void* operator new(size_t size) {
+    return spare.count > 0 ? spare.blocks[--spare.count] : ::operator new(size);
+  }
+  static void operator delete(void* block) {
+    if (spare.count == spare.blocks.size()) return ::operator delete(block);
+    spare.blocks[spare.count++] = block;
+  }
+
   recorder::OpenSpan span;
 };
 
