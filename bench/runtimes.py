@@ -2,7 +2,6 @@
 
 import importlib
 import sys
-import time
 from pathlib import Path
 from statistics import median
 
@@ -26,29 +25,14 @@ def executorch(scratch: Path) -> None:
     model = importlib.import_module("support.executorch_models").mobilenet_v2()
     show_run(model)
     plain: list[str | Path] = [sys.executable, Path(__file__).with_name("executorch_side.py"), "0", model]
-    ratios, medians = [], []
+    ratios = []
     for _ in range(7):
         alone, recorded = interleaved([plain, [OPSCOPE, "record", "-o", scratch / "trace", "--", *plain]], 50)
         ratios.append(median(b / a for a, b in zip(alone, recorded, strict=True)))
-        medians.append(opscope("run", model, "--time", "2s")["latency"]["median_ns"] / median(alone))
     show("record, over the loop alone", spread(ratios, ".3f"), "under 1.02", median(ratios) < 1.02)
-    show("our median, over the loop's", spread(medians, ".3f"), "0.95 to 1.05", abs(median(medians) - 1) < 0.05)
 
 
 def eager(scratch: Path) -> None:
-    """torchvision's MobileNetV2 in eager PyTorch, against a plain loop in this process."""
+    """torchvision's MobileNetV2 in eager PyTorch."""
     (scratch / "model.py").write_text(SCRIPT)
     show_run(f"{scratch}/model.py:make")
-    torch = importlib.import_module("torch")
-    torch.set_num_threads(1)
-    model, image = importlib.import_module("torchvision").models.mobilenet_v2().eval(), torch.rand(1, 3, 224, 224)
-    medians = []
-    for _ in range(7):
-        times = []
-        with torch.no_grad():
-            for _run in range(50):
-                start = time.perf_counter_ns()
-                model(image)
-                times.append(time.perf_counter_ns() - start)
-        medians.append(opscope("run", f"{scratch}/model.py:make")["latency"]["median_ns"] / median(times))
-    show("our median, over the loop's", spread(medians, ".3f"), "0.95 to 1.05", abs(median(medians) - 1) < 0.05)

@@ -87,6 +87,12 @@ def test_a_recorded_program_and_a_run_have_the_operators_of_its_own_etdump():
         assert_adds_up(profile)
 
 
+def test_a_quantized_model_runs_with_or_without_the_delegate():
+    for model in models.quantized():
+        profile = run(model)
+        assert [(row["kind"], row["macs"]) for row in operators(profile) if row["macs"]] == [("conv", 2 * 36 * 4 * 9)]
+
+
 def test_a_method_is_chosen_by_name():
     assert calls(run(models.mixed(False), "--set", "method=double"), "operator") == {"aten::add.out [0]": 2}
     assert "double, forward" in failure("run", models.mixed(False), "--set", "method=encode")

@@ -13,7 +13,7 @@ def export(name, make, delegate=True):
         from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
         from executorch.exir import to_edge_transform_and_lower
 
-        methods = {method: torch.export.export(module.eval(), inputs) for method, (module, inputs) in make().items()}
+        methods = {method: torch.export.export(module, inputs) for method, (module, inputs) in make().items()}
         edge = to_edge_transform_and_lower(methods, partitioner=[XnnpackPartitioner()] if delegate else [])
         path.write_bytes(edge.to_executorch().buffer)
 
@@ -24,7 +24,7 @@ def mobilenet_v2():
     def make():
         import torchvision
 
-        return {"forward": (torchvision.models.mobilenet_v2(), (torch.ones(1, 3, 224, 224),))}
+        return {"forward": (torchvision.models.mobilenet_v2().eval(), (torch.ones(1, 3, 224, 224),))}
 
     return export("mobilenet_v2", make)
 
@@ -33,3 +33,20 @@ def mixed(delegate):
     """Its second method is `double`."""
     methods = {"forward": networks.mixed(), "double": (networks.Double(), (torch.ones(5),))}
     return export("mixed" if delegate else "mixed-portable", lambda: methods, delegate)
+
+
+def quantized():
+    """A convolution of one channel in int8, with and without the delegate."""
+
+    def make():
+        from executorch.backends.xnnpack.quantizer import xnnpack_quantizer
+        from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
+
+        inputs = (torch.rand(1, 1, 8, 8),)
+        quantizer = xnnpack_quantizer.XNNPACKQuantizer()
+        quantizer.set_global(xnnpack_quantizer.get_symmetric_quantization_config())
+        prepared = prepare_pt2e(torch.export.export(torch.nn.Conv2d(1, 4, 3), inputs).module(), quantizer)
+        prepared(*inputs)
+        return {"forward": (convert_pt2e(prepared), inputs)}
+
+    return [export("quantized", make), export("quantized-portable", make, delegate=False)]

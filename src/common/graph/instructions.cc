@@ -32,7 +32,7 @@ XnnpackCost xnnpack_cost(std::string_view type, std::span<const Tensor> inputs, 
   const std::span rest = is_batched ? std::span(input).last(1) : std::span(weights);
   factors.insert(factors.end(), rest.begin(), rest.end());
   if (is_batched || weights.size() != 4) return {Kind::matmul, product(factors)};
-  const bool depthwise = (weights[0] == 1 && output.back() > 1) || (weights[3] == 1 && input.back() > 1);
+  const bool depthwise = input.back() > 1 && ((weights[0] == 1 && output.back() > 1) || weights[3] == 1);
   return {depthwise ? Kind::depthwise_conv : Kind::conv, product(factors)};
 }
 

@@ -69,7 +69,8 @@ constexpr auto names_by_kind = std::to_array<std::pair<Kind, std::string_view>>(
      "cat clone col2im concat constant_pad_nd contiguous copy flip im2col pad pixel_shuffle repeat repeat_interleave "
      "reshape roll stack to _to_copy type_as"},
     {Kind::gather,
-     "embedding embedding_bag gather index index_copy index_put _index_put_impl index_select masked_select nonzero "
+     "embedding embedding_2bit embedding_4bit embedding_bag embedding_byte  gather index index_copy index_put "
+     "_index_put_impl index_select masked_select nonzero "
      "scatter scatter_add"},
     {Kind::resize, "grid_sampler grid_sampler_2d upsample_bicubic2d upsample_bilinear2d upsample_nearest2d"},
     {Kind::quantize,
@@ -90,12 +91,15 @@ std::string_view plain(std::string_view type) {
   return type.ends_with('_') ? type.substr(0, type.size() - 1) : type;
 }
 
-// The kind of an operator that multiplies in a way that we do not count: with packed weights, or backwards.
+// The kind of an operator that multiplies in a way that we do not count: with packed weights, over a cache,
+// or backwards.
 std::optional<Kind> uncounted_kind(std::string_view type) {
   const bool packed = (type.starts_with("quantized::") || type.starts_with("onednn::")) && !contains(type, "pack");
   const bool backward = type.starts_with("aten::") && contains(type, "_backward");
   if ((packed || backward) && contains(type, "conv")) return Kind::conv;
-  if (packed && contains(type, "linear")) return Kind::matmul;
+  if ((packed && contains(type, "linear")) || contains(type, "::mixed_") || contains(type, "moe_ffn"))
+    return Kind::matmul;
+  if (type.starts_with("llama::") && contains(type, "sdpa")) return Kind::attention;
   if (backward && contains(type, "attention")) return Kind::attention;
   return backward && contains(type, "rnn") ? std::optional(Kind::recurrent) : std::nullopt;
 }

@@ -77,11 +77,20 @@ void release(ChunkHeader* previous, uint64_t newest_offset) {
     give_back(behind - std::min(behind, 256 * step), newest_offset - step);
 }
 
+// Each thread keeps the pages that it writes to in memory, so many threads get small chunks, and small
+// pages: without read-ahead the kernel makes no large ones.
+bool has_many_threads() {
+  static constinit std::atomic_flag advised;
+  if (tracefile::observe(header->last_lane) <= 4) return false;
+  if (!advised.test() && !advised.test_and_set()) advise(header, mapped_size, MADV_RANDOM);
+  return true;
+}
+
 // Chunks start small and double, so that thousands of short threads cost little.
 ChunkHeader* claim(ChunkKind kind, ChunkHeader* previous, uint64_t needed) {
   if (tracefile::observe(header->full) != 0) return nullptr;
   const int host_errno = errno;
-  const uint64_t largest = (tracefile::observe(header->last_lane) <= 8 ? 256 : 64) * kibibyte;
+  const uint64_t largest = (has_many_threads() ? 64 : 256) * kibibyte;
   const uint64_t doubled = previous != nullptr ? std::min(2 * uint64_t{previous->size}, largest) : 0;
   const uint64_t size = tracefile::round_up(std::max(doubled, sizeof(ChunkHeader) + needed), tracefile::chunk_unit);
   const uint64_t offset = take_room(size);

@@ -58,12 +58,12 @@ void place_rows(Breakdown& breakdown, const Trace& trace) {
   }
 }
 
-// Unknown when any operator that multiplies has no count, or none has one.
+// Unknown when an operator that multiplies or a delegate has no count, or none has one.
 std::optional<int64_t> total_macs(const std::vector<Row>& rows) {
   std::optional<int64_t> total;
   for (const Row& row : rows) {
     if (row.level != Level::op) continue;
-    if (!row.macs && has_macs(row.kind)) return std::nullopt;
+    if (!row.macs && (has_macs(row.kind) || is_delegate(row.type))) return std::nullopt;
     if (row.macs) total = add(total.value_or(0), *row.macs);
   }
   return total;

@@ -14,6 +14,7 @@ namespace opscope {
 namespace {
 
 constexpr double fullest_trace = 0.9;
+constexpr const char* saw_nothing = "the probe saw no operator";
 
 class Capturer {
  public:
@@ -67,17 +68,21 @@ class Capturer {
     }
     trace = TRY(read_profile(file_->path()));
     if (std::string refusal = refusal_of(trace, plan_.runtime->name); !refusal.empty()) return refusal;
-    return trace.lanes.empty() && trace.source.dropped == 0 ? "the probe saw no operator" : "";
+    return trace.lanes.empty() && trace.source.dropped == 0 ? saw_nothing : "";
   }
 
   Result<> try_probe() {
     measurement_.profiler = "probe";
     measurement_.profiler_reason = TRY(probe_refusal());
     if (measurement_.profiler_reason.empty() || plan_.profiler == ProfilerChoice::either) return {};
+    if (plan_.runtime->in_python && measurement_.profiler_reason == saw_nothing)
+      return fail(fmt::format("{}: it ran no operator", plan_.worker.load.model),
+                  "choose a method or function that computes");
+    const char* hint = "leave out --set profiler=probe, to use the runtime's own profiler";
+    if (plan_.runtime->library.empty()) hint = "build with the pinned XNNPACK";
+    if (plan_.runtime->in_python) hint = "use a release that docs/runtimes.md lists";
     return fail(fmt::format("the probe cannot attach to {}: {}", plan_.runtime->name, measurement_.profiler_reason),
-                plan_.runtime->library.empty() ? "build with the pinned XNNPACK"
-                : plan_.runtime->in_python     ? "use a release that docs/runtimes.md lists"
-                                               : "leave out --set profiler=probe, to use the runtime's own profiler");
+                hint);
   }
 
   // The runtime's profiler cannot be switched off, so it gets a worker of its own.

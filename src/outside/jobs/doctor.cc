@@ -3,7 +3,6 @@
 #include <chrono>
 #include <thread>
 
-#include "common/base/text.h"
 #include "common/tracefile/clock.h"
 #include "common/tracefile/trace_file.h"
 #include "outside/formats/formats.h"
@@ -14,12 +13,21 @@
 namespace opscope {
 namespace {
 
+// --runtime-lib is for the runtime whose package is innermost in its path.
+std::string_view runtime_named_by(const Path& library) {
+  std::string_view name = "onnxruntime";
+  for (const Path& part : library) {
+    for (const Runtime& runtime : known_runtimes()) {
+      if (!runtime.library.empty() && (part == runtime.python_package || part.native().starts_with(runtime.library)))
+        name = runtime.name;
+    }
+  }
+  return name;
+}
+
 // Loads the runtime, with no model, in a worker whose probe is free to attach.
 Result<> examine(const Runtime& runtime, const std::string& given, const Path& scratch, RuntimeHealth& health) {
-  // --runtime-lib is for the runtime that it names.
-  const bool names_a_package = runtime.in_python && contains(given + "/", fmt::format("/{}/", runtime.python_package));
-  const bool is_given = names_a_package || (runtime.name == "onnxruntime" && !contains(given, "torch"));
-  WorkerSpec spec = TRY(worker_for(runtime, is_given ? given : ""));
+  WorkerSpec spec = TRY(worker_for(runtime, runtime.name == runtime_named_by(given) ? given : ""));
   health.library = spec.load.library;
   const auto file = TRY(tracefile::TraceFile::create(scratch, runtime.name));
   spec.trace = file.path();

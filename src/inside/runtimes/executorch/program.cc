@@ -53,7 +53,7 @@ Table element(const std::vector<Table>& tables, int64_t index) {
 }
 
 namespace value_kind {
-enum : uint8_t { integer = 2, flag = 3, tensor = 5, integers = 7 };
+enum : uint8_t { integer = 2, flag = 3, tensor = 5, integers = 7, tensors = 10 };
 }
 
 Tensor tensor_in(Table value) {
@@ -70,10 +70,18 @@ std::vector<int64_t> integers_in(Table value, const std::vector<Table>& values) 
   return items;
 }
 
-// A kernel's arguments end with its output, and then the same again as its result.
+// A kernel's arguments end with its outputs, and then its result: the same again, or a list of them.
 Shapes shapes_of_kernel(const std::vector<int64_t>& arguments, const std::vector<Table>& values) {
   Shapes shapes;
-  for (uint32_t position = 0; position + 2 < arguments.size(); ++position) {
+  if (arguments.empty()) return shapes;
+  const Table result = element(values, arguments.back());
+  const bool is_list = result.choice() == value_kind::tensors;
+  for (const int64_t output : is_list ? result.chosen().numbers<int32_t>(0) : std::vector{arguments.back()})
+    shapes.outputs.push_back(tensor_in(element(values, output)));
+  const bool passed_as_list =
+      arguments.size() > 1 && element(values, arguments.end()[-2]).choice() == value_kind::tensors;
+  const size_t outputs = passed_as_list ? 1 : shapes.outputs.size();
+  for (uint32_t position = 0; position + outputs + 1 < arguments.size(); ++position) {
     const Table value = element(values, arguments[position]);
     if (value.choice() == value_kind::tensor) {
       shapes.inputs.resize(position);
@@ -82,7 +90,7 @@ Shapes shapes_of_kernel(const std::vector<int64_t>& arguments, const std::vector
       shapes.arguments.push_back({position, std::move(integers)});
     }
   }
-  if (!arguments.empty()) shapes.outputs = {tensor_in(element(values, arguments.back()))};
+
   return shapes;
 }
 

@@ -1,6 +1,7 @@
 """What a runner in Python is, and its connection to python.cc."""
 
 import ctypes
+import sys
 from collections.abc import Callable, Sequence
 from ctypes import POINTER, c_bool, c_char_p, c_int, c_int64, c_size_t, c_void_p
 from dataclasses import dataclass
@@ -22,6 +23,11 @@ class Tensor:
     name: str
     type: str  # as NumPy spells it
     dims: Sequence[int]
+
+
+def make_importable(package: str) -> None:
+    if str(Path(package).parent) not in sys.path:
+        sys.path.insert(0, str(Path(package).parent))
 
 
 class Runner(Protocol):

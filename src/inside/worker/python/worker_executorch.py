@@ -1,13 +1,14 @@
 """The worker that runs a .pte file on ExecuTorch's own Python package."""
 
+import contextlib
+import ctypes
 import importlib
 import os
 import re
-import sys
 from pathlib import Path
 from typing import Any
 
-from bridge import Bridge, RunnerError, Tensor
+from bridge import Bridge, RunnerError, Tensor, make_importable
 
 
 def last_complaint() -> str:
@@ -27,9 +28,10 @@ def describe(name: str, info: Any) -> Tensor:
 
 class ExecuTorch:
     def __init__(self, package: str, threads: int) -> None:
-        sys.path.insert(0, str(Path(package).parent))
+        make_importable(package)
         os.environ["EXECUTORCH_PYBINDINGS_TENSOR_OUTPUT"] = "executorch"  # which spares importing torch
         self.bindings = importlib.import_module("executorch.extension.pybindings.portable_lib")
+        ctypes.CDLL(f"{package}/lib/libexecutorch_kernels_quantized.so")  # the bindings leave these out
         self.numpy = importlib.import_module("numpy")
         self.version: str = importlib.import_module("executorch.version").__version__
         self.bindings._unsafe_reset_threadpool(threads)
@@ -50,6 +52,9 @@ class ExecuTorch:
 
     def load(self, model: str) -> list[Tensor]:
         try:
+            with open(model, "rb") as file:
+                if b"llama::" in file.read(1 << 24):  # the names come before the weights
+                    importlib.import_module("executorch.extension.llm.custom_ops.custom_ops")
             self.program = self.bindings._load_program(model, data_path=self.settings["data"] or None)
             self.method = self.program.load_method(self.choose_method())
         except RuntimeError as error:
@@ -79,7 +84,11 @@ class ExecuTorch:
 
     def outputs(self) -> list[Tensor]:
         meta = self.method.method_meta()
-        return [describe(f"output{i}", meta.output_tensor_meta(i)) for i in range(meta.num_outputs())]
+        tensors = []
+        for index in range(meta.num_outputs()):
+            with contextlib.suppress(RuntimeError, IndexError):  # it is not a tensor
+                tensors.append(describe(f"output{index}", meta.output_tensor_meta(index)))
+        return tensors
 
 
 if __name__ == "__main__":

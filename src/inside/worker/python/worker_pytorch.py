@@ -1,14 +1,14 @@
 """The worker that runs a .pt2 file, or the module that FILE.py:FUNCTION returns, on PyTorch."""
 
-import importlib
+import contextlib
+import importlib.util
 import os
-import runpy
 import sys
 import traceback
 from pathlib import Path
 from typing import Any
 
-from bridge import AGENT, Bridge, RunnerError, Tensor
+from bridge import AGENT, Bridge, RunnerError, Tensor, make_importable
 
 RETURN_HINT = "it must return a module and a tuple or dict of example inputs"
 
@@ -17,8 +17,11 @@ def from_script(model: str) -> tuple[Any, Any]:
     script, _, name = model.rpartition(":")
     sys.path.insert(0, str(Path(script).resolve().parent))
     sys.argv = [script]
+    spec: Any = importlib.util.spec_from_file_location("__model__", script)
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     try:
-        function = runpy.run_path(script, run_name=Path(script).stem).get(name)
+        exec(compile(Path(script).read_bytes(), script, "exec"), vars(module))
+        function = getattr(module, name, None)
         made = function() if callable(function) else None
     except (Exception, SystemExit) as error:
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == script]
@@ -54,7 +57,7 @@ def with_module_marks(flat: Any, marks: Any) -> Any:
 
 class PyTorch:
     def __init__(self, package: str, threads: int) -> None:
-        sys.path.insert(0, str(Path(package).parent))
+        make_importable(package)
         os.environ["OPSCOPE_MODULES"] = str(Path(__file__).parents[1] / "modules.py")
         os.environ.setdefault("INTEL_LIBITTNOTIFY64", str(AGENT))
         os.environ.setdefault("DNNL_ITT_TASK_LEVEL", "1")
@@ -87,7 +90,10 @@ class PyTorch:
             examples = self.from_export(model)
         else:
             module, inputs = from_script(model)
-            self.models = [module.eval() if isinstance(module, self.torch.nn.Module) else module] * 2
+            # A plain function has no mode, and an exported module keeps its own.
+            with contextlib.suppress(AttributeError, NotImplementedError):
+                module.eval()
+            self.models = [module] * 2
             positional = tuple(inputs) if isinstance(inputs, tuple | list) else (inputs,)
             examples = ((), dict(inputs)) if hasattr(inputs, "keys") else (positional, {})
         self.torch.set_grad_enabled(False)
