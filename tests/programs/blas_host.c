@@ -3,6 +3,7 @@
 #include <cblas.h>
 #include <stdio.h>
 
+/* NOLINTNEXTLINE(readability-identifier-naming): Fortran's name */
 void dgemm_(const char*, const char*, const int*, const int*, const int*, const double*, const double*, const int*,
             const double*, const int*, const double*, double*, const int*);
 

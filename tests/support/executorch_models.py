@@ -39,6 +39,7 @@ def quantized():
     """A convolution of one channel in int8, with and without the delegate."""
 
     def make():
+        import executorch.kernels.quantized  # noqa: F401 (it registers the out variants)
         from executorch.backends.xnnpack.quantizer import xnnpack_quantizer
         from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
 

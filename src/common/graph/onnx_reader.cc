@@ -205,12 +205,11 @@ struct OtherFile {
   Bytes hint;
 };
 
-constexpr Bytes convert = "opscope runs ONNX files and its built-in models; export the model to ONNX";
+constexpr Bytes convert = "opscope runs ONNX, .pte and .pt2 files; export the model to one of those";
 constexpr Bytes not_a_model = "to read a profile, use opscope report";
 
 constexpr auto other_files = std::to_array<OtherFile>({
     {4, "TFL3", "a TensorFlow Lite model", convert},
-    {4, "ET12", "an ExecuTorch program", convert},
     {4, "ORTM", "a model in ONNX Runtime's own format", "give the .onnx file that it was made from"},
     {0, "GGUF", "a GGUF model", convert},
     {0, "PK\x03\x04", "a zip archive, such as a PyTorch checkpoint", convert},

@@ -81,7 +81,7 @@ void release(ChunkHeader* previous, uint64_t newest_offset) {
 // pages: without read-ahead the kernel makes no large ones.
 bool has_many_threads() {
   static constinit std::atomic_flag advised;
-  if (tracefile::observe(header->last_lane) <= 4) return false;
+  if (tracefile::observe(header->last_lane) <= 8) return false;
   if (!advised.test() && !advised.test_and_set()) advise(header, mapped_size, MADV_RANDOM);
   return true;
 }

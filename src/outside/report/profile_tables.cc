@@ -36,7 +36,7 @@ std::string shape(const std::vector<NamedTensor>& tensors) {
 
 // A module's operator goes by the module's name, with its own in the column of types.
 std::string label(const Row& row, const Breakdown& breakdown) {
-  const std::string name = row.is_in_module() ? row.inside : row.label();
+  std::string name = row.is_in_module() ? row.inside : row.label();
   const auto model = std::ranges::find(breakdown.models, row.model);
   if (breakdown.models.size() < 2 || model == breakdown.models.end()) return name;
   return fmt::format("[{}] {}", model - breakdown.models.begin() + 1, name);
