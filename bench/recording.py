@@ -1,5 +1,6 @@
 """What `opscope record` costs a program."""
 
+import importlib.util
 import json
 import os
 import random
@@ -72,14 +73,17 @@ def time_to_ready(command: list[str | Path]) -> float:
 
 
 def startup(scratch: Path) -> None:
-    """Milliseconds that record adds from the start of the command until Python has imported its runtimes."""
+    """Milliseconds that record adds from the start of the command until Python has loaded its runtimes."""
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    for imports, pairs in (("sys", 60), ("onnxruntime", 60), ("torch", 40)):
-        plain: list[str | Path] = [sys.executable, "-c", f"import os, {imports}; print(flush=True); os._exit(0)"]
+    # Loading PyTorch's libraries is all that the agent sees of the import, and has far less noise.
+    torch = Path(importlib.util.find_spec("torch").origin).parent  # type: ignore[arg-type, union-attr]
+    libraries = "; ".join(f"ctypes.CDLL('{torch}/lib/libtorch_{part}.so', 0x100)" for part in ("global_deps", "python"))
+    for name, code in (("nothing", "pass"), ("onnxruntime", "import onnxruntime"), ("PyTorch's libraries", libraries)):
+        plain: list[str | Path] = [sys.executable, "-c", f"import ctypes, os; {code}; print(flush=True); os._exit(0)"]
         commands = [plain, [OPSCOPE, "record", "-o", scratch / "trace", "--", *plain]]
-        times = [{side: time_to_ready(commands[side]) for side in random.sample([0, 1], 2)} for _ in range(pairs)]
+        times = [{side: time_to_ready(commands[side]) for side in random.sample([0, 1], 2)} for _ in range(40)]
         added = [pair[1] - pair[0] for pair in times]
-        what = f"import {imports}, {median(pair[0] for pair in times):,.0f} ms alone"
+        what = f"{name}, {median(pair[0] for pair in times):,.0f} ms alone"
         show(what, spread(added, "+.1f"), "under 50", median(added) < 50)
 
 
