@@ -73,8 +73,9 @@ void attach_to(const std::vector<Library>& libraries, auto tell) {
     for (const Probe& probe : probes) {
       if (!claims(probe, library)) continue;
       const auto attached = probe.attach(library);
-      report_probe(probe.runtime, attached ? "" : attached.error().message);
-      tell(probe, attached ? "" : attached.error().message);
+      const std::string refusal = attached ? "" : attached.error().message;
+      report_probe(probe.runtime, refusal);
+      tell(probe, refusal);
     }
   }
   if (const auto rebound = rebind_callers(libraries); !rebound) report_probe("agent", rebound.error().message);

@@ -6,6 +6,7 @@
 #include "inside/agent/agent.h"
 #include "inside/api/errors.h"
 #include "inside/probe/runs.h"
+#include "opscope/events.hpp"
 
 namespace opscope::api {
 namespace {
@@ -42,10 +43,8 @@ opscope_status pop() {
 class ToTicks {
  public:
   ToTicks() {
-    timespec now{};
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    now_ns_ = v1::detail::steady_ns();
     now_ticks_ = recorder::ticks();
-    now_ns_ = now.tv_sec * 1'000'000'000 + now.tv_nsec;
     const auto origin = recorder::first_calibration();
     ticks_a_ns_ = static_cast<double>(now_ticks_ - origin.ticks) / static_cast<double>(now_ns() - origin.ns);
   }

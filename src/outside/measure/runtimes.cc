@@ -44,10 +44,14 @@ std::string library_in(const Path& folder, const Runtime& runtime) {
   return found.empty() ? "" : fs::absolute(std::ranges::min(found)).native();
 }
 
+std::vector<Path> active_environments() {
+  std::vector<Path> prefixes = {variable("VIRTUAL_ENV"), variable("CONDA_PREFIX")};
+  std::erase(prefixes, Path());
+  return prefixes;
+}
+
 std::string in_environment(const Runtime& runtime) {
-  for (const char* name : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
-    const Path prefix = variable(name);
-    if (prefix.empty()) continue;
+  for (const Path& prefix : active_environments()) {
     for (const Path& folder : {python_package(prefix / "bin/python", runtime), prefix / "lib"}) {
       if (std::string library = library_in(folder, runtime); !library.empty()) return library;
     }
@@ -79,9 +83,7 @@ Result<WorkerSpec> python_worker(const Runtime& runtime, const std::string& give
                 "give the package's folder, or activate the environment that has it");
   }
   std::vector<Path> interpreters;
-  for (const char* name : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
-    if (!variable(name).empty()) interpreters.push_back(Path(variable(name)) / "bin/python");
-  }
+  for (const Path& prefix : active_environments()) interpreters.push_back(prefix / "bin/python");
   interpreters.emplace_back("python3");
   for (const Path& interpreter : interpreters) {
     spec.interpreter = interpreter;
