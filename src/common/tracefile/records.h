@@ -143,13 +143,14 @@ struct Measurement {
   // If an interrupt cut off a long run, the operators that it was in, the outermost first.
   std::vector<std::string> unfinished_operators;
   std::vector<std::string> examples;  // With --inputs, the name of each example's file, by RunSample::example.
+  std::string target;                 // With --on, the machine that was measured, as the user named it.
 
   void fields(auto& field) {
     field(1, model), field(2, runtime), field(3, runtime_version), field(4, threads), field(5, settings);
     field(6, inputs), field(7, outputs), field(8, profiler), field(9, profiler_reason), field(10, load_ns);
     field(11, memory), field(12, overhead), field(13, other_load), field(14, interrupted), field(15, warnings.messages);
     field(16, accelerated), field(17, counters), field(18, period_ns), field(19, warnings.ids);
-    field(20, unfinished_operators), field(21, examples);
+    field(20, unfinished_operators), field(21, examples), field(22, target);
   }
 };
 
@@ -174,6 +175,38 @@ inline int cores_within_quota(int cores, std::optional<double> quota) {
   return quota > 0 && quota < cores ? static_cast<int>(std::ceil(*quota)) : cores;
 }
 
+// The cores of one kind, on a processor that may have several kinds.
+struct Cluster {
+  std::string name;  // Such as "Cortex-A76".
+  std::vector<int> cores;
+  std::optional<int64_t> max_frequency_hz;
+  std::optional<Peaks> peaks;
+
+  void fields(auto& field) { field(1, name), field(2, cores), field(3, max_frequency_hz), field(4, peaks); }
+};
+
+// What the machine's sensors read at one moment between two runs. A sensor that cannot be read gives no value.
+struct ConditionSample {
+  int64_t time_ns = 0;  // On the clock of RunSample::start_ns.
+  std::optional<int64_t> frequency_hz;
+  std::optional<double> celsius;
+  std::optional<double> joules;  // Used since the first sample.
+
+  void fields(auto& field) { field(1, time_ns), field(2, frequency_hz), field(3, celsius), field(4, joules); }
+};
+
+// The state of the machine during a measurement.
+struct Conditions {
+  std::string governor;
+  std::string temperature_source;  // The thermal zone that was read.
+  std::string energy_source;       // The meter that was read.
+  std::vector<ConditionSample> samples;
+
+  void fields(auto& field) {
+    field(1, governor), field(2, temperature_source), field(3, energy_source), field(4, samples);
+  }
+};
+
 // A later Machine record replaces an earlier one.
 struct Machine {
   static constexpr uint32_t record_type = 6;
@@ -185,6 +218,10 @@ struct Machine {
   std::optional<Peaks> peaks;
   std::optional<double> cpu_quota;       // The tightest quota of the process's cgroups, in cores.
   std::optional<Throttling> throttling;  // Set by `run` and `record`, if there is a quota.
+  std::vector<Cluster> clusters;         // The fastest first.
+  std::vector<int> used_cores;           // The cores that the work was confined to, and that `peaks` are for.
+  std::optional<double> timer_tick_ns;   // The step of the clock that times spans.
+  std::optional<Conditions> conditions;
 
   int usable_cores() const { return cores_within_quota(cores, cpu_quota); }
   // Whether so many threads can keep more cores busy than the quota has, until they are throttled.
@@ -192,7 +229,8 @@ struct Machine {
 
   void fields(auto& field) {
     field(1, processor), field(2, architecture), field(3, kernel), field(4, cores), field(5, memory_bytes);
-    field(6, peaks), field(7, cpu_quota), field(8, throttling);
+    field(6, peaks), field(7, cpu_quota), field(8, throttling), field(9, clusters), field(10, used_cores);
+    field(11, timer_tick_ns), field(12, conditions);
   }
 };
 
@@ -299,11 +337,12 @@ struct RunUsage {
   int64_t preemptions = 0;
   int64_t waits = 0;
   int64_t page_faults = 0;
-  int64_t system_ns = 0;  // The part of `cpu_ns` spent in the kernel. It is only as precise as the scheduler's tick.
+  int64_t system_ns = 0;    // The part of `cpu_ns` spent in the kernel. It is only as precise as the scheduler's tick.
+  std::optional<int> core;  // The core that the thread was on when the run ended.
 
   void fields(auto& field) {
-    field(1, start), field(2, cpu_ns), field(3, preemptions), field(4, waits), field(5, page_faults),
-        field(6, system_ns);
+    field(1, start), field(2, cpu_ns), field(3, preemptions), field(4, waits), field(5, page_faults);
+    field(6, system_ns), field(7, core);
   }
 };
 
