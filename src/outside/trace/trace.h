@@ -258,7 +258,7 @@ struct TraceRecords {
   std::vector<CounterImage> counter_images;
   std::optional<MetricValues> gpu_metrics;
 
-  // The reader of trace files and the Chrome export both work from this list (import/base/opscope_trace.cc).
+  // The reader of trace files and the Chrome export both work from this list (import/base/opscope_trace.h).
   void for_each_member(auto&& visit) {
     visit(sites), visit(shapes), visit(samples), visit(probes), visit(counters), visit(counts), visit(measurement);
     visit(recording), visit(machine), visit(model), visit(model_files), visit(counter_images), visit(gpu_metrics);
