@@ -13,6 +13,8 @@ struct Pacing {
   int64_t period_ns = 0;
   int64_t service_ns = 0;  // the median duration of a run, without its wait to start
   int64_t longest_wait_ns = 0;
+
+  void fields(auto& field) { field(1, period_ns), field(2, service_ns), field(3, longest_wait_ns); }
 };
 
 struct Latency {
@@ -28,6 +30,11 @@ struct Latency {
   std::optional<int64_t> load_ns;
   std::optional<int64_t> cpu_ns;  // the mean CPU time of a run, summed over all threads
   std::optional<Pacing> pacing;
+
+  void fields(auto& field) {
+    field(1, runs), field(2, profiled), field(3, median_ns), field(4, mean_ns), field(5, min_ns), field(6, max_ns);
+    field(7, p90_ns), field(8, p99_ns), field(9, first_ns), field(10, load_ns), field(11, cpu_ns), field(12, pacing);
+  }
 };
 
 // Uses the trace's unprofiled runs if it has any, or else its profiled runs, or else what the profile states.

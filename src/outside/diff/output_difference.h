@@ -18,6 +18,11 @@ struct OutputDifference {
   std::string problem;                   // why the figures are missing; empty if they are not
   // False if opscope cannot read values of this element type, and so cannot tell whether they differ.
   bool is_readable = true;
+
+  void fields(auto& field) {
+    field(1, name), field(2, max_abs_diff), field(3, cosine), field(4, relative_error), field(5, problem);
+    field(6, is_readable);
+  }
 };
 
 // Outputs are paired first by name, then by their number of elements, and then in order.

@@ -18,11 +18,12 @@ struct ModelOptions {
   std::vector<Setting> inputs;
   std::string examples;  // The path that --inputs gave.
   std::string cores;     // As --cores gave it: "big", "little" or a list such as "0-3". If empty, the big ones.
+  std::string target;    // The machine that --on named. If empty, the model runs on this one.
 
   bool operator==(const ModelOptions&) const = default;
   void fields(auto& field) {
     field(1, model), field(2, runtime), field(3, runtime_library), field(4, threads), field(5, settings);
-    field(6, shapes), field(7, inputs), field(8, examples), field(9, cores);
+    field(6, shapes), field(7, inputs), field(8, examples), field(9, cores), field(10, target);
   }
 };
 

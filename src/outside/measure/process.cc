@@ -18,20 +18,24 @@
 
 namespace opscope {
 
-Result<Process> Process::start(const Launch& launch) { return spawn(launch, -1); }
+Result<Process> Process::start(const Launch& launch) { return spawn(launch, -1, false); }
 
-Result<Process> Process::start_with_channel(const Launch& launch) {
+Result<Process> Process::start_with_channel(const Launch& launch) { return spawn_connected(launch, false); }
+
+Result<Process> Process::start_client(const Launch& launch) { return spawn_connected(launch, true); }
+
+Result<Process> Process::spawn_connected(const Launch& launch, bool is_client) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
     return fail_errno(ErrorId::system, "cannot start a process");
   Descriptor our_end(ends[0]);
   const Descriptor child_end(ends[1]);  // Closed on return, which leaves the child holding the only copy.
-  Process process = TRY(spawn(launch, child_end.get()));
+  Process process = TRY(spawn(launch, child_end.get(), is_client));
   process.channel_ = std::move(our_end);
   return process;
 }
 
-Result<Process> Process::spawn(const Launch& launch, int child_channel) {
+Result<Process> Process::spawn(const Launch& launch, int child_channel, bool is_client) {
   Descriptor output(memfd_create("output", MFD_CLOEXEC));
   if (!output) return fail_errno(ErrorId::system, "cannot start a process");
   const auto variables = environment_with(launch.environment);
@@ -44,21 +48,31 @@ Result<Process> Process::spawn(const Launch& launch, int child_channel) {
   const pid_t child = fork();
   if (child < 0) return fail_errno(ErrorId::system, "cannot start a process");
   if (child > 0) {
-    setpgid(child, child);
-    return Process(child, std::move(output));
+    if (!is_client) setpgid(child, child);
+    return Process(child, is_client, std::move(output));
   }
 
   // From here on, this is the child. Both processes set its group, because either may be scheduled first.
-  setpgid(0, 0);
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (is_client) {
+    std::signal(SIGINT, SIG_IGN);
+    std::signal(SIGTERM, SIG_DFL);
+  } else {
+    setpgid(0, 0);
+  }
+  prctl(PR_SET_PDEATHSIG, is_client ? SIGTERM : SIGKILL);
   if (getppid() != parent) _exit(1);  // The parent died before the line above took effect.
   if (!launch.cores.empty()) sched_setaffinity(0, sizeof cores, &cores);
   // The channel is first copied to a high descriptor, because it may have one of the numbers that are assigned below.
   const int channel = fcntl(child_channel, F_DUPFD_CLOEXEC, 64);
-  dup2(output.get(), STDOUT_FILENO);
+  dup2(launch.standard_output >= 0 ? launch.standard_output : output.get(), STDOUT_FILENO);
   dup2(output.get(), STDERR_FILENO);
-  dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
-  if (channel >= 0) dup2(channel, worker_channel_fd);
+  if (is_client) {
+    dup2(channel, STDIN_FILENO);
+    dup2(channel, STDOUT_FILENO);
+  } else {
+    dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+    if (channel >= 0) dup2(channel, worker_channel_fd);
+  }
   execvpe(arguments[0], arguments.data(), environment.data());
   dprintf(STDERR_FILENO, "%s: %s\n", arguments[0], strerrordesc_np(errno));
   _exit(127);
@@ -84,7 +98,12 @@ int Process::wait() {
 }
 
 void Process::kill() {
-  if (id_ != 0) ::kill(-id_, SIGKILL);
+  if (id_ != 0 && is_client_) {
+    ::kill(id_, SIGTERM);
+    resume();
+  } else if (id_ != 0) {
+    ::kill(-id_, SIGKILL);
+  }
   wait();
 }
 

@@ -35,6 +35,10 @@ struct ModelFormat {
 
   // Whether a model in this format includes example inputs. `compare` feeds them to the other model too.
   bool has_example_inputs = false;
+
+  // For --on: the files that make up the model, all in or under the folder of the first. Null if `model` is the only
+  // one.
+  std::vector<Path> (*files)(const std::string& model) = nullptr;
 };
 
 // The formats that the command can read without a runtime. Any other is defined beside its runtime's descriptor.

@@ -24,6 +24,11 @@ struct LibraryLocation {
   std::string_view package_folder;  // the library's folder inside that package
   std::string_view install;         // the command that installs it
   std::string_view first_version;   // the oldest usable release of the package, if some older ones lack the library
+  // For --on: how the names of libraries begin that are opened at run time, and so must be sent with the library.
+  // A group is sent if the library, or one that it links to, belongs to it.
+  std::vector<std::string_view> plugin_prefixes;
+  std::vector<std::string_view> plugin_folders = {"."};  // where those are, relative to the library's folder
+  std::string_view wheel;  // for --on: the package on PyPI whose wheels hold the library, for every architecture
 };
 
 // What the user's --set options mean for measuring.
@@ -41,6 +46,7 @@ struct Running {
 
   SettingEffects (*effects_of)(std::span<const Setting> settings) = nullptr;
   std::vector<std::string_view> free_text_settings;  // a comma in the value of one of these does not start a sweep
+  std::vector<std::string_view> file_settings;       // the value of one of these names a file, which --on sends
 
   // Reads what the runtime's own profiler wrote, for use when the probe cannot attach. Null when it has none.
   Result<Trace> (*read_runtime_profile)(const Finished& finished) = nullptr;

@@ -47,7 +47,7 @@ Result<PreparedModel> prepare_model(const ModelOptions& options) {
       return fail(ErrorId::bad_setting, fmt::format("--set {} has no key", setting.value),
                   "write it as --set KEY=VALUE");
   }
-  PreparedModel model{.format = &format_of(options.model)};
+  PreparedModel model{.format = &format_of(options.model), .target = options.target};
   model.source = TRY(read_source_model(*model.format, options.model, options.settings));
   model.runtime = TRY(choose_runtime(*model.format, options.model, options.runtime));
   model.worker = TRY(worker_for(*model.runtime, options.runtime_library));
@@ -95,7 +95,8 @@ Measurement describe_run(const PreparedModel& model, const Loaded& loaded) {
                           .settings = request.settings,
                           .inputs = loaded.inputs,
                           .accelerated = model.effects.uses_device,
-                          .counters = model.worker.counters};
+                          .counters = model.worker.counters,
+                          .target = model.target};
   for (const Example& example : request.example_set.examples)
     measurement.examples.push_back(Path(example.file).filename());
   measurement.warnings.add(loaded.warnings);

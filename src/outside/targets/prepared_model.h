@@ -20,6 +20,7 @@ struct PreparedModel {
   ProfilerChoice profiler = ProfilerChoice::probe;
   std::string profiler_reason;                     // why the runtime's own profiler is used, if that is certain already
   std::shared_ptr<const Descriptor> example_data;  // keeps the worker's ExampleSet::data_file open
+  std::string target;                              // what the user calls this machine, if the plan came from another
 };
 
 Result<PreparedModel> prepare_model(const ModelOptions& options);
