@@ -208,11 +208,14 @@ Result<> measure_rates(Peaks& peaks, double Rate::* member, const std::vector<Co
   return {};
 }
 
-// Keeps the fastest kernel of each element type. `measured[0]` is FP32's, and it also stands in for FP16, because
-// runtimes convert FP16 to FP32 on a processor that has no FP16 arithmetic.
+// Keeps the fastest kernel of each element type. FP32's also stands in for FP16, because runtimes convert FP16 to FP32
+// on a processor that has no FP16 arithmetic.
 std::vector<ComputePeak> best_of_each_type(std::vector<ComputePeak> measured) {
-  measured.push_back({ElementType::fp16, measured[0].instructions + ", as fp32", measured[0].macs});
-  std::ranges::stable_sort(measured, std::greater(), [](const ComputePeak& peak) { return peak.macs.one_thread; });
+  const auto speed = [](const ComputePeak& peak) { return peak.macs.one_thread; };
+  std::ranges::stable_sort(measured, std::greater(), speed);
+  const ComputePeak fp32 = *std::ranges::find(measured, ElementType::fp32, &ComputePeak::type);
+  measured.push_back({ElementType::fp16, fp32.instructions + ", as fp32", fp32.macs});
+  std::ranges::stable_sort(measured, std::greater(), speed);
   std::vector<ComputePeak> best;
   for (const ElementType type : {ElementType::fp32, ElementType::fp16, ElementType::int8}) {
     if (const auto peak = std::ranges::find(measured, type, &ComputePeak::type); peak != measured.end())
@@ -228,7 +231,7 @@ Result<FreshPeaks> measure_peaks(int threads) {
   Peaks peaks{threads, {}, find_caches()};
   const size_t size = arena_bytes(peaks.memory, threads);
   peaks.memory.push_back({"memory"});
-  std::vector<ComputeKernel> kernels = narrow_kernels();
+  std::vector<ComputeKernel> kernels = assembly_kernels();
   kernels.insert(kernels.begin(), fp32_kernel());
   for (const ComputeKernel& kernel : kernels) peaks.compute.push_back({kernel.type, kernel.instructions});
 

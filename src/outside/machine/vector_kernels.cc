@@ -7,7 +7,9 @@
 // This must come after foreach_target.h.
 #include <hwy/highway.h>
 
+#include "common/base/text.h"
 #include "outside/machine/kernels.h"
+#include "outside/machine/neon_kernels.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace opscope::HWY_NAMESPACE {
@@ -46,10 +48,14 @@ int64_t multiply_add(int64_t rounds) {
 
 const char* target_name() { return hwy::TargetName(HWY_TARGET); }
 
-// The loads are combined with a bitwise OR, which takes one cycle, so four chains keep up with any core.
+// The loads are combined with a bitwise OR. On x86 that takes one cycle, so four chains keep up with any core. On Arm
+// it takes two, which would hold back a core that loads three 128-bit vectors in a cycle.
 int64_t read(float* data, size_t floats) {
   const Floats d;
   const size_t lanes = hn::Lanes(d);
+#if HWY_ARCH_ARM_A64
+  if (lanes <= 4) return read_with_neon(data, floats);
+#endif
   Vector a = hn::Zero(d);
   Vector b = a;
   Vector c = a;
@@ -97,9 +103,11 @@ HWY_EXPORT(add);
 // NOLINTEND(readability-identifier-naming)
 
 ComputeKernel fp32_kernel() {
-  const std::string target = HWY_DYNAMIC_DISPATCH(target_name)();
-  return {ElementType::fp32, target.starts_with("AVX3") ? "AVX-512" : target,
-          [](int64_t rounds) { return HWY_DYNAMIC_DISPATCH(multiply_add)(rounds); }};
+  std::string target = HWY_DYNAMIC_DISPATCH(target_name)();
+  if (target.starts_with("AVX3")) target = "AVX-512";
+  if (target.starts_with("SVE")) target = "SVE";
+  if (lowercase(target).starts_with("neon")) target = "NEON";
+  return {ElementType::fp32, target, [](int64_t rounds) { return HWY_DYNAMIC_DISPATCH(multiply_add)(rounds); }};
 }
 
 int64_t read_memory(float* data, size_t floats) { return HWY_DYNAMIC_DISPATCH(read)(data, floats); }

@@ -1,5 +1,5 @@
-// The FP16 and int8 kernels, for which Highway has no operations. They are written in assembly, so each runs exactly
-// the instructions that it names and needs no compiler flag.
+// The kernels for FP16 and int8, for which Highway has no operations. They are written in assembly, so each runs
+// exactly the instructions that it names and needs no compiler flag. AArch64's loops are in neon_kernels.cc.
 //
 // A chain is one accumulator register. The chains are independent, so the core can overlap their instructions. One
 // round of a loop updates each chain once. The results are never used.
@@ -14,7 +14,7 @@
 
 #include <array>
 #elif defined(__aarch64__)
-#include <sys/auxv.h>
+#include "outside/machine/neon_kernels.h"
 #endif
 
 namespace opscope {
@@ -73,7 +73,7 @@ bool may_use_amx() {
 
 }  // namespace
 
-std::vector<ComputeKernel> narrow_kernels() {
+std::vector<ComputeKernel> assembly_kernels() {
   const bool avx2 = __builtin_cpu_supports("avx2");
   const bool avx512 = __builtin_cpu_supports("avx512bw");
   std::vector<ComputeKernel> kernels;
@@ -107,37 +107,20 @@ std::vector<ComputeKernel> narrow_kernels() {
 
 #elif defined(__aarch64__)
 
-// A kernel that repeats `step` for sixteen chains. In `step`, \c is the number of the chain's register. Registers 0 and
-// 1 hold the factors, and register 2 is for intermediate results.
-#define OPSCOPE_CHAINS ".irp c,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\n"
-#define OPSCOPE_KERNEL(step, macs_per_step)                                                                      \
-  [](int64_t rounds) -> int64_t {                                                                                \
-    int64_t left = rounds;                                                                                       \
-    asm volatile(".arch armv8.2-a+fp16+dotprod+i8mm\nmovi v0.16b, 0\nmovi v1.16b, 0\n" OPSCOPE_CHAINS            \
-                 "movi v\\c\\().16b, 0\n.endr\n1:\n" OPSCOPE_CHAINS step "\n.endr\nsubs %0, %0, 1\nb.ne 1b"      \
-                 : "+r"(left)                                                                                    \
-                 :                                                                                               \
-                 : "cc", "v0", "v1", "v2", "v16", "v17", "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", \
-                   "v26", "v27", "v28", "v29", "v30", "v31");                                                    \
-    return rounds * 16 * (macs_per_step);                                                                        \
+std::vector<ComputeKernel> assembly_kernels() {
+  std::vector<ComputeKernel> kernels;
+  for (const NeonLoop& loop : neon_loops()) {
+    kernels.push_back({loop.type, loop.instructions, [loop](int64_t rounds) {
+                         NeonSums sums;
+                         loop.run(rounds, sums);
+                         return rounds * loop.macs_per_round;
+                       }});
   }
-
-std::vector<ComputeKernel> narrow_kernels() {
-  using enum ElementType;
-  std::vector<ComputeKernel> kernels = {
-      {int8, "NEON",
-       OPSCOPE_KERNEL("smull v2.8h, v0.8b, v1.8b\nsmlal2 v2.8h, v0.16b, v1.16b\nsadalp v\\c\\().4s, v2.8h", 16)}};
-  if ((getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0)
-    kernels.push_back({int8, "NEON dot product", OPSCOPE_KERNEL("sdot v\\c\\().4s, v0.16b, v1.16b", 16)});
-  if ((getauxval(AT_HWCAP2) & HWCAP2_I8MM) != 0)
-    kernels.push_back({int8, "NEON I8MM", OPSCOPE_KERNEL("smmla v\\c\\().4s, v0.16b, v1.16b", 32)});
-  if ((getauxval(AT_HWCAP) & HWCAP_ASIMDHP) != 0)
-    kernels.push_back({fp16, "NEON FP16", OPSCOPE_KERNEL("fmla v\\c\\().8h, v0.8h, v1.8h", 8)});
   return kernels;
 }
 
 #else
-std::vector<ComputeKernel> narrow_kernels() { return {}; }
+std::vector<ComputeKernel> assembly_kernels() { return {}; }
 #endif
 
 }  // namespace opscope
