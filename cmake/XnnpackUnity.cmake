@@ -9,9 +9,11 @@ function(opscope_join_microkernels)
   foreach(source IN LISTS sources)
     cmake_path(ABSOLUTE_PATH source OUTPUT_VARIABLE path)
     # A file that defines a macro, a type or a static name could clash with another file, so it is compiled alone.
+    # So is one that declares a table as floats, since other files declare the same table as integers.
     set(private_names "")
     if(source MATCHES "\\.c$" AND EXISTS ${path})
-      file(STRINGS ${path} private_names REGEX "^( *# *(define|undef|pragma GCC)|static|typedef|struct|union|enum)")
+      file(STRINGS ${path} private_names
+        REGEX "^( *# *(define|undef|pragma GCC)|static|typedef|struct|union|enum|extern .* float xnn_table_exp2minus)")
     endif()
     if(NOT source MATCHES "\\.c$" OR NOT EXISTS ${path} OR private_names OR source MATCHES "/tables/")
       list(APPEND new_sources ${source})

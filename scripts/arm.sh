@@ -4,7 +4,7 @@
 # Compute Library beneath oneDNN.
 set -euo pipefail
 source "$(dirname "$0")/common.sh"
-source "$root/scripts/trixie.sh"
+source "$root/scripts/apt.sh"
 
 acl_version=24.11
 torch="torch==2.9.1 --hash=sha256:62b3fd888277946918cba4478cf849303da5359f0fb4e3bfb86b0533ba2eaf8d"
@@ -19,8 +19,8 @@ if [ ! -f "$prefix/done" ]; then
   mkdir -p "$prefix/work"
   cd "$prefix/work"
   architecture=arm64
-  prepare_trixie "$mirror" >&2
-  trixie download libarm-compute{43,-dev}="$acl_version*" libc6 libstdc++6 libgcc-s1 zlib1g >&2
+  prepare_apt "$mirror" trixie >&2
+  private_apt download libarm-compute{43,-dev}="$acl_version*" libc6 libstdc++6 libgcc-s1 zlib1g >&2
   for package in *.deb; do dpkg-deb -x "$package" "$prefix"; done
   ln -s usr/lib "$prefix/lib"
   echo "$torch" >torch.txt

@@ -1,8 +1,13 @@
-# Shared by the set-up scripts: the download cache, and messages on standard error.
+# Shared by the set-up scripts: the download cache, the libraries, and messages on standard error.
 
 cache=${OPSCOPE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/opscope}
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 mkdir -p "$cache"
+
+# Debian's packages of the libraries that opscope is compiled against, on this machine and for AArch64.
+libraries=(libcli11-dev libfmt-dev libsimdjson-dev nlohmann-json3-dev libprotozero-dev libexpected-dev
+  libbenchmark-dev libflatbuffers-dev libhwy-dev libfxdiv-dev libfp16-dev opencl-c-headers
+  libboost-dev libsqlite3-dev zlib1g-dev libminizip-dev libzstd-dev)
 
 say() { printf 'opscope set-up: %s\n' "$*" >&2; }
 die() { printf 'error: %s\n' "$*" >&2; exit 1; }

@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
 # Builds the embedded XNNPACK into the cache, once, and prints its prefix.
-# Usage: xnnpack.sh [SOURCE_FOLDER]
+# Usage: xnnpack.sh [--cross] [SOURCE_FOLDER]. With --cross, it is built for AArch64.
 set -euo pipefail
 source "$(dirname "$0")/common.sh"
-source "$root/scripts/trixie.sh"
+source "$root/scripts/apt.sh"
 
 commit=4ea82e595b36106653175dcb04b2aa532660d0d8
 version=0.0~git20241108.4ea82e5
@@ -11,6 +11,12 @@ tarball_sha256=90bde2caef0f880f627bab0dc805a86c4b8070cd98e3243db3046ab3f3be1a99
 pthreadpool_version=0.0~git20240616.560c60d
 cpuinfo_version=0.0~git20250327.39ea79a
 
+cross=
+if [ "${1:-}" = --cross ]; then
+  cross=aarch64-linux-gnu
+  architecture=arm64
+  shift
+fi
 source_folder=${1:+$(realpath -e "$1")}
 name=xnnpack-${commit:0:7}
 if [ -n "$source_folder" ]; then
@@ -21,7 +27,7 @@ fi
 # GCC 12 keeps an accumulator of the main FP32 kernel in memory, which halves its speed.
 export CC=${XNNPACK_CC:-$(command -v clang-19 || command -v clang || echo cc)}
 export CXX=${XNNPACK_CXX:-$(command -v clang++-19 || command -v clang++ || echo c++)}
-name+=-$(basename "$CC")
+name+=${cross:+-aarch64}-$(basename "$CC")
 prefix=$cache/$name
 lock "$name"
 if [ -f "$prefix/done" ] && [ -f "$prefix/static.a" ]; then echo "$prefix"; exit; fi
@@ -31,8 +37,8 @@ mkdir -p "$prefix"/{work,lib,include}
 cd "$prefix/work"
 
 fetch_debian_dependencies() {
-  prepare_trixie "$mirror"
-  trixie download libpthreadpool{0,-dev}="$pthreadpool_version*" libcpuinfo{0,-dev}="$cpuinfo_version*"
+  prepare_apt "$mirror" trixie
+  private_apt download libpthreadpool{0,-dev}="$pthreadpool_version*" libcpuinfo{0,-dev}="$cpuinfo_version*"
   for package in *.deb; do dpkg-deb -x "$package" unpacked; done
   cp -P unpacked/usr/lib/*/lib{pthreadpool,cpuinfo}.so* "$prefix/lib"
   cp unpacked/usr/include/*.h "$prefix/include"
@@ -41,7 +47,7 @@ fetch_debian_dependencies() {
 }
 
 fetch_debian_source() {
-  trixie source --download-only xnnpack/trixie
+  private_apt source --download-only xnnpack/trixie
   echo "$tarball_sha256  xnnpack_$version.orig.tar.xz" | sha256sum --check --quiet
   mkdir "$prefix/source"
   tar -xf "xnnpack_$version.orig.tar.xz" -C "$prefix/source"
@@ -66,8 +72,13 @@ build() {
   if [ -z "$source_folder" ]; then
     # The result is cached whole, so ccache would only add its own cost.
     export CCACHE_DISABLE=1
-    # Joining the microkernels has been checked only for the pinned commit on x86-64.
-    [ "$(uname -m)" != x86_64 ] || options+=("-DCMAKE_PROJECT_XNNPACK_INCLUDE=$root/cmake/XnnpackUnity.cmake")
+    # Joining the microkernels has been checked only for the pinned commit, on these two architectures.
+    case $(uname -m) in
+    x86_64 | aarch64) options+=("-DCMAKE_PROJECT_XNNPACK_INCLUDE=$root/cmake/XnnpackUnity.cmake") ;;
+    esac
+  fi
+  if [ -n "$cross" ]; then
+    options+=(-DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_{C,CXX,ASM}_COMPILER_TARGET=$cross)
   fi
   # The run path is relative, because XNNPACK, pthreadpool and cpuinfo are copied together into each build.
   cmake -S "$prefix/source" -B build -G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_POSITION_INDEPENDENT_CODE=ON \
@@ -78,8 +89,8 @@ build() {
   cp -P build/libXNNPACK.so* "$prefix/lib"
   cp "$prefix/source/include/xnnpack.h" "$prefix/include"
   # One test records a program that links XNNPACK statically.
-  find build/CMakeFiles -path '*.dir/*' -name '*.o' -print0 | xargs -0 ar qc "$prefix/static.a"
-  ranlib "$prefix/static.a"
+  find build/CMakeFiles -path '*.dir/*' -name '*.o' -print0 | xargs -0 "${cross:+$cross-}ar" qc "$prefix/static.a"
+  "${cross:+$cross-}ranlib" "$prefix/static.a"
   if [ -z "$mirror" ]; then
     cp build/pthreadpool/libpthreadpool.a build/cpuinfo/libcpuinfo.a "$prefix/lib"
     cp build/{pthreadpool,cpuinfo}-source/include/*.h "$prefix/include"
