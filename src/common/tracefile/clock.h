@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <ctime>
+#include <optional>
 
 #include "common/tracefile/layout.h"
 
@@ -18,14 +19,19 @@ inline int64_t now_ns() {
 
 namespace tracefile {
 
+#if defined(__aarch64__)
+// Arm's generic timer, in units of 1 to 2 ns. The timer may advance as rarely as once in a microsecond, so a thread's
+// readings within one of its ticks are set one unit apart. Otherwise a span that ended within the tick in which it
+// began would seem to lie inside the next one, or outside its run.
+uint64_t read_generic_timer();
+#endif
+
 inline uint64_t ticks(Clock clock) {
   if (clock == Clock::counter) [[likely]] {
 #if defined(__x86_64__)
     return __builtin_ia32_rdtsc();
 #elif defined(__aarch64__)
-    uint64_t value = 0;
-    asm volatile("mrs %0, cntvct_el0" : "=r"(value));
-    return value;
+    return read_generic_timer();
 #endif
   }
   return static_cast<uint64_t>(now_ns());
@@ -33,6 +39,10 @@ inline uint64_t ticks(Clock clock) {
 
 Clock best_clock();
 Calibration calibrate(Clock clock);
+
+// The time between two changes of the clock. It is absent if the clock changes faster than it can be read, and does not
+// state its rate.
+std::optional<double> tick_ns(Clock clock);
 
 // Converts ticks to nanoseconds, using the straight line through two calibration points.
 class TickConverter {

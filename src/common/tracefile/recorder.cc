@@ -31,9 +31,13 @@ constinit size_t mapped_size = 0;
 uint32_t next_id(uint32_t& last) { return std::atomic_ref(last).fetch_add(1) + 1; }
 void count_drop() { std::atomic_ref(header->dropped).fetch_add(1, std::memory_order_relaxed); }
 
+uint64_t page_bytes() {
+  static const auto bytes = static_cast<uint64_t>(sysconf(_SC_PAGESIZE));
+  return bytes;
+}
+
 int advise(void* start, uint64_t size, int advice) {
-  static const auto page = static_cast<uintptr_t>(sysconf(_SC_PAGESIZE));
-  const uintptr_t before = reinterpret_cast<uintptr_t>(start) % page;
+  const uintptr_t before = reinterpret_cast<uintptr_t>(start) % page_bytes();
   return madvise(static_cast<char*>(start) - before, size + before, advice);
 }
 
@@ -65,7 +69,7 @@ void release_written_pages(ChunkHeader* previous, uint64_t newest_offset) {
   constexpr uint64_t folio = 2 * step;  // The most that one page fault can map.
   static constinit std::atomic<uint64_t> released = 0;
   const auto drop_pages = [](uint64_t from, uint64_t to) {
-    from = std::max(from, tracefile::header_bytes);
+    from = std::max(from, page_bytes());  // Every probe reads the header's page.
     if (from < to) advise(reinterpret_cast<char*>(header) + from, to - from, MADV_DONTNEED);
   };
   uint64_t released_until = released;

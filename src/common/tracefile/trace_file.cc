@@ -50,7 +50,9 @@ Result<TraceFile> TraceFile::create(const Path& folder, std::string_view stem, u
   while (header.calibration[1].ns - header.calibration[0].ns < 500'000);
 
   std::string page(bytes_of<Header>({&header, 1}));
-  page.resize(header_bytes);
+  // A store to the header needs disk blocks for its whole page, which may be larger than the header. On a full disk it
+  // would raise SIGBUS, so the whole page is written now.
+  page.resize(std::clamp<uint64_t>(sysconf(_SC_PAGESIZE), header_bytes, header.capacity));
   if (!write_all(fd, page) || ftruncate(fd, static_cast<off_t>(header.capacity)) != 0) {
     return fail_errno(ErrorId::no_room, path.native(), disk_hint);
   }

@@ -7,6 +7,7 @@
 #include "common/base/resident.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/tracefile/clock.h"
 #include "outside/machine/cpu_quota.h"
 
 namespace opscope {
@@ -20,6 +21,7 @@ Machine describe_machine() {
                   .cores = static_cast<int>(allowed_cores().size()),
                   .memory_bytes = physical_memory_bytes(),
                   .cpu_quota = cpu_quota()};
+  machine.timer_tick_ns = tracefile::tick_ns(tracefile::best_clock());
   const std::string processors = read_text("/proc/cpuinfo");
   for (const std::string_view line : split(processors, '\n')) {
     if (line.starts_with("model name") && contains(line, ": ")) machine.processor = line.substr(line.find(": ") + 2);

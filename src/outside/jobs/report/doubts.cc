@@ -86,6 +86,21 @@ void warn_if_mostly_unattributed(Warnings& warnings, const Breakdown& breakdown)
                                                                 format_share(share), explain(*breakdown.gap_cause))});
 }
 
+// A call that is shorter than a tick measures either nothing or a whole tick, so only the mean of many calls is right.
+void warn_if_timer_is_coarse(Warnings& warnings, const Trace& trace, const Breakdown& breakdown) {
+  if (!trace.machine || !trace.machine->timer_tick_ns) return;
+  const double tick_ns = *trace.machine->timer_tick_ns;
+  const auto count = std::ranges::count_if(breakdown.rows, [&](const Row& row) {
+    return row.level == Level::op && row.calls > 0 && row.mean_ns() < tick_ns;
+  });
+  if (count == 0) return;
+  warnings.push_back(Warning{
+      "coarse-timer",
+      fmt::format("{} took less than the timer's tick of {}: a single call's time is rounded to whole ticks, so trust "
+                  "only the mean of many runs",
+                  plural(count, "operator"), format_duration(tick_ns))});
+}
+
 void warn_if_only_replayed(Warnings& warnings, const Trace& trace, const Breakdown& breakdown) {
   const auto replays = [](const Row& row) { return row.level == Level::api && contains(row.name, "GraphLaunch"); };
   const bool has_model = trace.measurement || trace.source.accelerated;
@@ -141,6 +156,7 @@ Warnings doubts_about(const Trace& trace, const Breakdown& breakdown) {
   warn_if_above_peak(warnings, trace, breakdown);
   warn_if_above_gpu_peak(warnings, trace, breakdown);
   warn_if_mostly_unattributed(warnings, breakdown);
+  warn_if_timer_is_coarse(warnings, trace, breakdown);
   warn_if_only_replayed(warnings, trace, breakdown);
   warn_if_macs_are_unknown(warnings, breakdown);
   return warnings;

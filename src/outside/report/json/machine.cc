@@ -62,6 +62,7 @@ Json machine_json(const Machine& machine) {
                  {"cpu_quota", or_null(machine.cpu_quota)},
                  {"throttling", or_null(machine.throttling, throttling_json)},
                  {"memory_bytes", machine.memory_bytes},
+                 {"timer_tick_ns", or_null(machine.timer_tick_ns)},
                  {"peaks", or_null(machine.peaks, peaks_json)}});
 }
 
