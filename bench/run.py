@@ -13,6 +13,7 @@ import pages
 import reading
 import recording
 import runtimes
+import targets
 import tuning
 import twins
 from harness import opscope
@@ -39,6 +40,7 @@ BENCHMARKS = [
     twins.suite,
     tuning.tune,
     fixes.fixes,
+    targets.remote,
 ]
 
 

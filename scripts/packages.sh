@@ -6,7 +6,7 @@ source "$(dirname "$0")/common.sh"
 packages=(g++ cmake ninja-build ccache git python3 patch xz-utils ca-certificates debian-archive-keyring
   libcli11-dev libfmt-dev libsimdjson-dev nlohmann-json3-dev libprotozero-dev libexpected-dev
   libbenchmark-dev libflatbuffers-dev libhwy-dev libfxdiv-dev libfp16-dev opencl-c-headers
-  libboost-dev libsqlite3-dev zlib1g-dev libminizip-dev libzstd-dev)
+  libboost-dev libsqlite3-dev zlib1g-dev libminizip-dev libzstd-dev libxxhash-dev)
 # From Debian 13 on, the system's XNNPACK is new enough.
 if [ -r /etc/debian_version ] && [[ $(</etc/debian_version) =~ ^(1[3-9]|[2-9][0-9])\. ]]; then
   packages+=(libxnnpack-dev libpthreadpool-dev libcpuinfo-dev)

@@ -29,6 +29,7 @@ class ModelOptions(TypedDict, total=False):
     inputs: File | Mapping[str, Any] | Iterable[Any] | None
     time: float | str | None
     runs: int | None
+    on: str | None
 
 
 class RunOptions(ModelOptions, ViewOptions, total=False):

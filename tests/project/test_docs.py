@@ -21,8 +21,8 @@ from support.public_models import quantize
 from support.waiting import TIMEOUT_SECONDS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# Commands with these words need a cluster, an AArch64 system or a GPU. Other tests cover them with fakes.
-PLACEHOLDERS = ("HOST", "SYSROOT", "--evaluate", "provider=cuda")
+# Commands with these words need a cluster, another machine or a GPU. Other tests cover them.
+PLACEHOLDERS = ("HOST", "SYSROOT", "--evaluate", "provider=cuda", "--on ")
 # Options that are added to a command so that it ends sooner.
 SHORTER = {"run": "--runs 2", "compare": "--runs 8", "tune": "--time 200ms"}
 SERVE = """import numpy, onnxruntime

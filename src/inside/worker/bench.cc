@@ -155,6 +155,7 @@ bool asked_for_help = false;
 void print_help() {
   benchmark::PrintDefaultHelp();
   std::puts("          [--num_threads=<threads>]");
+  std::puts("          [--on ssh:[USER@]HOST | adb[:SERIAL]]");
   if (asked_for_help) return;
   std::fputs("error: a --benchmark_ flag has a value that it cannot take\n", stderr);
   std::exit(1);

@@ -10,8 +10,10 @@
 #include "common/base/wire.h"
 #include "outside/cli/command.h"
 #include "outside/cli/console.h"
+#include "outside/cli/options.h"
 #include "outside/measure/installation.h"
-#include "outside/targets/peaks.h"
+#include "outside/measure/launch.h"
+#include "outside/targets/remote/remote_machine.h"
 
 namespace opscope {
 namespace {
@@ -26,23 +28,46 @@ Result<Descriptor> share_peaks() {
   return file;
 }
 
-Result<> become_suite(std::span<char*> arguments) {
+// The suite parses its own flags, so ours are taken out first. Each is written as "--name VALUE" or "--name=VALUE".
+Result<> take_option(std::vector<std::string>& arguments, const Option& option) {
+  for (auto word = arguments.begin(); word != arguments.end();) {
+    if (*word != option.names && !word->starts_with(option.names + "=")) {
+      ++word;
+      continue;
+    }
+    const bool has_value = *word != option.names;
+    if (!has_value && word + 1 == arguments.end()) return fail(ErrorId::usage, option.names + " needs a value");
+    TRY(about(option.names, option.take(has_value ? word->substr(option.names.size() + 1) : word[1])));
+    word = arguments.erase(word, word + (has_value ? 1 : 2));
+  }
+  return {};
+}
+
+Result<> become_suite(const std::vector<std::string>& arguments) {
   const Path program = TRY(worker_program("bench"));
   const bool runs_nothing = std::ranges::any_of(arguments, [](std::string_view argument) {
     return argument == "--help" || argument == "--benchmark_list_tests" || argument == "--benchmark_list_tests=true";
   });
   const auto peaks = runs_nothing ? Descriptor() : share_peaks();
   if (!peaks) print_warning(Warning{"no-peaks", peaks.error().message + ", so there is no of_peak"});
-  std::string name = "opscope bench";
-  std::vector<char*> words = {name.data()};
+  std::vector<std::string> words = words_to_start(program);
+  const std::string file = words[0];
+  if (words.size() == 1) words[0] = "opscope bench";  // Google Benchmark prints this name.
   words.insert(words.end(), arguments.begin(), arguments.end());
-  words.push_back(nullptr);
-  execv(program.c_str(), words.data());
+  execv(file.c_str(), exec_array(words).data());
   return fail_errno(ErrorId::installation, program.native());
 }
 
 }  // namespace
 
-int run_bench_command(std::span<char*> arguments) { return print_error(become_suite(arguments).error()); }
+int run_bench_command(std::span<char*> words) {
+  std::vector<std::string> arguments(words.begin(), words.end());
+  std::string target;
+  if (const auto taken = take_option(arguments, target_option(target)); !taken)
+    return print_error({ErrorId::usage, taken.error().message, "see: opscope bench --help"}, exit_usage);
+  if (target.empty()) return print_error(become_suite(arguments).error());
+  const auto status = bench_on_target(target, std::move(arguments), ProgressBar().callback());
+  return status_after_interrupts(status ? *status : print_error(status.error()));
+}
 
 }  // namespace opscope

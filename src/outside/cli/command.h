@@ -49,7 +49,7 @@ std::unique_ptr<Command> make_fleet_command();
 std::unique_ptr<Command> make_machine_command();
 std::unique_ptr<Command> make_metrics_command();
 std::unique_ptr<Command> make_doctor_command();
-int run_bench_command(std::span<char*> arguments);
+int run_bench_command(std::span<char*> words);
 int run_fleet_part(std::span<char*> names);
 
 }  // namespace opscope

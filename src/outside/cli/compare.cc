@@ -38,6 +38,7 @@ class CompareCommand : public Command {
         {
             {"--a", "KEY=VALUE", "A setting, or an option such as threads=2, for A alone", into_side(0)},
             {"--b", "KEY=VALUE", "The same, for B alone", into_side(1)},
+            target_option(both_.target),
             {"--time", "DURATION", "Time limit; it stops sooner when it is sure (default 30s)",
              into_duration(time_ns_)},
             {"--runs", "N", "Instead, N runs of each side", into_count(rule_.budget.runs)},

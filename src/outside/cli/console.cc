@@ -81,6 +81,7 @@ Progress ProgressBar::callback() {
     if (!shown) return;
     std::string line =
         done ? fmt::format("{} ▕{:30}▏{:3.0f}%", stage, bar(*done, 30), *done * 100) : fmt::format("{}…", stage);
+    if (stage.empty()) line.clear();
     if (line != last) to_standard_error("\r\x1b[K" + line);
     last = std::move(line);
     drawn_ = true;

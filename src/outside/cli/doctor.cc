@@ -2,6 +2,7 @@
 
 #include "outside/cli/console.h"
 #include "outside/cli/options.h"
+#include "outside/jobs/doctor/remote_doctor.h"
 #include "outside/report/text/diagnosis.h"
 
 namespace opscope {
@@ -10,13 +11,13 @@ namespace {
 class DoctorCommand : public Command {
  public:
   std::vector<Option> options() override {
-    return {runtime_library_option(library_), format_option(format_), page_.option()};
+    return {runtime_library_option(library_), target_option(target_), format_option(format_), page_.option()};
   }
 
   int execute() override {
     if (const auto ready = page_.prepare({library_}); !ready) return print_error(ready.error());
-    const auto diagnosis = diagnose(library_);
-    if (!diagnosis) return print_error(diagnosis.error());
+    const auto diagnosis = diagnose_on_target(target_, library_, ProgressBar().callback());
+    if (!diagnosis) return status_after_interrupts(print_error(diagnosis.error()));
     const int status =
         page_.write([&] { return plain_page("What can be used here", render(*diagnosis, text_on_a_page)); });
     return status | print_result(render(*diagnosis, output_for(format_)));
@@ -24,6 +25,7 @@ class DoctorCommand : public Command {
 
  private:
   std::string library_;
+  std::string target_;
   Format format_ = Format::text;
   PageFile page_;
 };

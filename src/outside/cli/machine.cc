@@ -3,19 +3,19 @@
 #include "outside/cli/console.h"
 #include "outside/cli/options.h"
 #include "outside/report/text/peaks.h"
-#include "outside/targets/peaks.h"
+#include "outside/targets/remote/remote_machine.h"
 
 namespace opscope {
 namespace {
 
 class MachineCommand : public Command {
  public:
-  std::vector<Option> options() override { return {format_option(format_), page_.option()}; }
+  std::vector<Option> options() override { return {target_option(target_), format_option(format_), page_.option()}; }
 
   int execute() override {
     if (const auto ready = page_.prepare(); !ready) return print_error(ready.error());
-    const auto measured = machine_with_peaks(PeakSource::measure_again, ProgressBar().callback());
-    if (!measured) return print_error(measured.error());
+    const auto measured = measure_machine_on_target(target_, ProgressBar().callback());
+    if (!measured) return status_after_interrupts(print_error(measured.error()));
     int status = page_.write([&] { return plain_page("The machine's peaks", render(*measured, text_on_a_page)); });
     status |= print_result(render(*measured, output_for(format_)));
     std::ranges::for_each(measured->warnings, print_warning);
@@ -23,6 +23,7 @@ class MachineCommand : public Command {
   }
 
  private:
+  std::string target_;
   Format format_ = Format::text;
   PageFile page_;
 };

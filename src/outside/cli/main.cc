@@ -5,6 +5,8 @@
 
 #include "outside/cli/command.h"
 #include "outside/cli/console.h"
+#include "outside/jobs/serve/serve.h"
+#include "outside/targets/remote/message.h"
 
 int main(int argc, char** argv) {
   using namespace opscope;
@@ -17,6 +19,11 @@ int main(int argc, char** argv) {
       {"export", "Write a trace in another tool's format", make_export_command},
       {"fleet", "Summarise a folder of any number of traces", make_fleet_command},
       {"fleet-part", "", nullptr, run_fleet_part},
+      {serve_command, "", nullptr,
+       [](std::span<char*> arguments) {
+         const auto served = serve_job(arguments);
+         return served ? 0 : print_error(served.error());
+       }},
       {"bench", "Run the model benchmark suite", nullptr, run_bench_command},
       {"metrics", "List, plan and evaluate GPU hardware metrics", make_metrics_command},
       {"machine", "Measure this machine's peaks", make_machine_command},

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "outside/runtimes/runtime.h"
+#include "outside/targets/remote/transport.h"
 
 namespace opscope {
 namespace {
@@ -45,6 +46,12 @@ Option format_option(Format& format) {
 
 Option runtime_library_option(std::string& library) {
   return {"--runtime-lib", "PATH", "The runtime's library, if not the one found", into_text(library)};
+}
+
+Option target_option(std::string& target) {
+  return {"--on", "TARGET", "Measure on ssh:[USER@]HOST, adb or adb:SERIAL", [&target](const std::string& value) {
+            return Transport::parse(value).map([&](const Transport&) { target = value; });
+          }};
 }
 
 Option model_argument(ModelOptions& model) {

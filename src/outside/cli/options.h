@@ -17,6 +17,7 @@ namespace opscope {
 
 Option format_option(Format& format);
 Option runtime_library_option(std::string& library);
+Option target_option(std::string& target);
 void add_gpu_options(std::vector<Option>& options, GpuOptions& gpu);
 
 Option model_argument(ModelOptions& model);

@@ -36,6 +36,7 @@ class RunCommand : public Command {
     all.insert(all.begin(), model_argument(plan_.model));
     all.insert(all.end(),
                {
+                   target_option(plan_.model.target),
                    {"--time", "DURATION", "How long to measure, such as 500ms (default 2s)", into_duration(time_ns_)},
                    {"--runs", "N", "Instead, N profiled and N unprofiled runs", into_count(plan_.budget.runs)},
                    {"--rate", "N/s", "Pace the runs, and count latency from when each was due",

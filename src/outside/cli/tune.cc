@@ -3,6 +3,7 @@
 #include "outside/cli/console.h"
 #include "outside/cli/options.h"
 #include "outside/jobs/destination.h"
+#include "outside/jobs/tune/remote_tune.h"
 #include "outside/report/text/tuning.h"
 
 namespace opscope {
@@ -16,6 +17,7 @@ class TuneCommand : public Command {
     all.insert(
         all.end(),
         {
+            target_option(model_.target),
             {"--for", "GOAL", "latency (the default), throughput or cpu",
              into_choice<Objective>(tune_.objective, objective_names)},
             {"--time", "DURATION", "Time limit, the confirmation included (default 10s)", into_duration(tune_.time_ns)},
@@ -29,7 +31,7 @@ class TuneCommand : public Command {
 
   int execute() override {
     if (const auto ready = page_.prepare(files_of({model_})); !ready) return print_error(ready.error());
-    const auto tuning = tune(model_, tune_, ProgressBar().callback());
+    const auto tuning = tune_on_target(model_, tune_, ProgressBar().callback());
     int status = tuning ? page_.write([&] { return page_of(*tuning); }) : 0;
     if (tuning) status |= json_.write([&] { return render(*tuning, {Format::json}); });
     status |= tuning ? print_result(render(*tuning, output_for(format_))) : print_error(tuning.error());

@@ -2,10 +2,10 @@
 
 #include <unistd.h>
 
-#include <cstdlib>
 #include <fstream>
 
 #include "common/base/wire.h"
+#include "outside/machine/cache_folder.h"
 #include "outside/machine/kernels.h"
 #include "outside/machine/machine.h"
 
@@ -46,12 +46,8 @@ PeakCache PeakCache::of(const Machine& machine) {
                                      machine.memory_bytes >> 30, fmt::join(allowed_cores(), ","));
   if (machine.usable_cores() < machine.cores) identity += fmt::format(" quota {}", machine.usable_cores());
   const std::string name = fmt::format("peaks-{:016x}", hash_of(identity));
-  for (const auto& [variable, folder] :
-       {std::pair{"OPSCOPE_CACHE", ""}, {"XDG_CACHE_HOME", "opscope"}, {"HOME", ".cache/opscope"}}) {
-    if (const char* value = std::getenv(variable); value != nullptr && *value != 0)
-      return PeakCache(Path(value) / folder / name);
-  }
-  return PeakCache(Path());
+  const Path folder = cache_folder();
+  return PeakCache(folder.empty() ? Path() : folder / name);
 }
 
 std::optional<Peaks> PeakCache::read() const {

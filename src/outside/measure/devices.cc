@@ -46,7 +46,7 @@ std::vector<Setting> device_environment(const Path& agent, const GpuOptions& gpu
 }
 
 Result<DeviceWorker> DeviceWorker::start(const std::string& cupti) {
-  Process::Launch launch{{TRY(worker_program("devices"))}};
+  Process::Launch launch{words_to_start_on_system(TRY(worker_program("devices")))};
   if (!cupti.empty()) launch.environment.push_back({cupti_variable, std::filesystem::absolute(cupti)});
   return DeviceWorker(TRY(Process::start_with_channel(launch)));
 }

@@ -10,10 +10,13 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <csignal>
 #include <cstring>
+#include <thread>
 
 #include "common/base/text.h"
+#include "common/tracefile/clock.h"
 #include "outside/measure/launch.h"
 
 namespace opscope {
@@ -88,6 +91,18 @@ void Process::stop() const {
 
 void Process::resume() const {
   if (id_ != 0) ::kill(id_, SIGCONT);
+}
+
+bool Process::ends_within(int64_t time_ns) const {
+  const auto has_ended = [this] {
+    siginfo_t info{};
+    return id_ == 0 || waitid(P_PID, id_, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
+  };
+  for (const int64_t deadline_ns = now_ns() + time_ns; !has_ended();) {
+    if (now_ns() > deadline_ns) return false;
+    std::this_thread::sleep_for(std::chrono::nanoseconds(time_ns / 10));
+  }
+  return true;
 }
 
 int Process::wait() {

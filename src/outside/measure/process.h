@@ -44,7 +44,8 @@ class Process {
 
   void stop() const;  // Sends SIGSTOP, and returns once the child has stopped.
   void resume() const;
-  int wait();   // Returns the status as waitpid gives it.
+  bool ends_within(int64_t time_ns) const;  // Leaves its status for wait().
+  int wait();                               // Returns the status as waitpid gives it.
   void kill();  // Kills the child's whole process group. A client is asked to end, so that it can restore the terminal.
 
   // The last MiB of what the child wrote to standard output and standard error.

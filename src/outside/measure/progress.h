@@ -7,7 +7,8 @@
 
 namespace opscope {
 
-// `done` goes from 0 to 1 during a stage. It is empty for a stage whose length is not known.
+// `done` goes from 0 to 1 during a stage. It is empty for a stage whose length is not known. An empty
+// stage clears the progress that is shown.
 using Progress = std::function<void(std::string_view stage, std::optional<double> done)>;
 
 }  // namespace opscope

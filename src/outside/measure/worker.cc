@@ -14,6 +14,7 @@
 #include "common/base/wire.h"
 #include "common/tracefile/clock.h"
 #include "common/tracefile/recorder.h"
+#include "outside/measure/installation.h"
 #include "outside/measure/interrupt.h"
 
 namespace opscope {
@@ -42,8 +43,9 @@ std::vector<Setting> without_variables(std::vector<Setting> settings) {
 }
 
 Result<Worker> Worker::start(const WorkerSpec& spec) {
-  std::vector<std::string> arguments = {spec.program};
-  if (!spec.interpreter.empty()) arguments.insert(arguments.begin(), spec.interpreter);
+  const std::vector<std::string> arguments = spec.interpreter.empty()
+                                                 ? words_to_start(spec.program, spec.load.library)
+                                                 : std::vector<std::string>{spec.interpreter, spec.program};
   Worker worker(TRY(Process::start_with_channel({arguments, worker_environment(spec), spec.cores})));
 
   LoadRequest load = spec.load;

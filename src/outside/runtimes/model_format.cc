@@ -5,6 +5,7 @@
 #include "common/base/text.h"
 #include "common/models/builtins.h"
 #include "common/models/onnx_reader.h"
+#include "common/models/onnx_skeleton.h"
 #include "outside/measure/worker.h"
 #include "outside/runtimes/runtime.h"
 
@@ -33,6 +34,15 @@ Result<SourceModel> read_onnx_file(const std::string& model, std::span<const Set
   return SourceModel{.graph = std::move(*graph), .input_count = inputs};
 }
 
+std::vector<Path> files_of_onnx_model(const std::string& model) {
+  std::vector<Path> files = {model};
+  if (const auto file = MappedFile::open(model)) {
+    for (const std::string_view weights : weight_files(file->bytes()))
+      files.push_back(Path(model).replace_filename(weights));
+  }
+  return files;
+}
+
 Result<SourceModel> read_tflite_file(const std::string& model, std::span<const Setting> /*settings*/) {
   const MappedFile file = TRY(MappedFile::open(model));
   SourceModel source{.tflite = TRY(about(model, tflite::parse(file.bytes())))};
@@ -57,9 +67,11 @@ constexpr ModelFormat builtin_format = {
     .plural = "the built-in models",
     .spelling = "builtin:NAME",
     .claims = [](const std::string& model, std::string_view) { return is_builtin(model); },
-    .read = read_builtin};
+    .read = read_builtin,
+    .files = [](const std::string&) { return std::vector<Path>(); }};
 
-constexpr ModelFormat onnx_format = {.plural = "ONNX files", .spelling = ".onnx", .read = read_onnx_file};
+constexpr ModelFormat onnx_format = {
+    .plural = "ONNX files", .spelling = ".onnx", .read = read_onnx_file, .files = files_of_onnx_model};
 
 constexpr ModelFormat tflite_format = {
     .plural = ".tflite files",

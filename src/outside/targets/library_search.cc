@@ -19,17 +19,6 @@ Path library_folder_of(const Path& python, const LibraryLocation& location) {
   return package.empty() ? Path() : package / location.package_folder;
 }
 
-// Prefers the name without a version, which sorts first and is the link that the linker would follow.
-std::string library_in(const Path& folder, const LibraryLocation& location) {
-  std::vector<std::string> found;
-  std::error_code ignored;
-  for (const auto& entry : fs::directory_iterator(folder, ignored)) {
-    if (entry.path().filename().native().starts_with(location.file) && entry.is_regular_file(ignored))
-      found.push_back(entry.path());
-  }
-  return found.empty() ? "" : fs::absolute(std::ranges::min(found)).native();
-}
-
 std::string library_in_environment(const LibraryLocation& location) {
   for (const auto& [prefix, python] : active_environments()) {
     for (const Path& folder : {library_folder_of(python, location), prefix / "lib"}) {
@@ -44,11 +33,8 @@ std::string library_on_loader_path(const LibraryLocation& location) {
   for (const std::string_view folder : split(folders, ':')) {
     if (std::string library = library_in(folder, location); !library.empty()) return library;
   }
-  // Each line looks like "\tlibz.so.1 (libc6,x86-64) => /usr/lib/libz.so.1".
-  const std::string cache = output_of({"/sbin/ldconfig", "-p"});
-  for (const std::string_view line : split(cache, '\n')) {
-    if (line.starts_with(fmt::format("\t{}", location.file)) && contains(line, "=> "))
-      return std::string(line.substr(line.find("=> ") + 3));
+  for (const Path& library : system_libraries()) {
+    if (library.filename().native().starts_with(location.file)) return library;
   }
   return {};
 }
@@ -103,6 +89,27 @@ Result<WorkerSpec> python_worker(const Runtime& runtime, const std::string& give
 }
 
 }  // namespace
+
+// Prefers the name without a version, which sorts first and is the link that the linker would follow.
+std::string library_in(const Path& folder, const LibraryLocation& location) {
+  std::vector<std::string> found;
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator(folder, ignored)) {
+    if (entry.path().filename().native().starts_with(location.file) && entry.is_regular_file(ignored))
+      found.push_back(entry.path());
+  }
+  return found.empty() ? "" : fs::absolute(std::ranges::min(found)).native();
+}
+
+std::vector<Path> system_libraries() {
+  // Each line looks like "\tlibz.so.1 (libc6,x86-64) => /usr/lib/libz.so.1".
+  const std::string cache = output_of({"/sbin/ldconfig", "-p"});
+  std::vector<Path> libraries;
+  for (const std::string_view line : split(cache, '\n')) {
+    if (contains(line, "=> ")) libraries.emplace_back(line.substr(line.find("=> ") + 3));
+  }
+  return libraries;
+}
 
 Result<WorkerSpec> worker_for(const Runtime& runtime, const std::string& given_library) {
   const Running& running = *runtime.running;

@@ -8,6 +8,12 @@
 
 namespace opscope {
 
+// The runtime's library in this folder. It is empty if there is none.
+std::string library_in(const Path& folder, const LibraryLocation& location);
+
+// The libraries that the system's loader finds by name, in the order in which it prefers them.
+std::vector<Path> system_libraries();
+
 // Describes a worker that opens the runtime but no model. `given_library` is --runtime-lib. When that is empty, the
 // library is looked for in the active Python or conda environment, and then on the loader's path.
 Result<WorkerSpec> worker_for(const Runtime& runtime, const std::string& given_library);

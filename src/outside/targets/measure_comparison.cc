@@ -31,7 +31,7 @@ Budget profiling_budget(Budget budget, const MeasuredComparison& measured) {
 }
 
 Result<std::array<Trace, 2>> profile_one_pair(PreparedModel a, PreparedModel b, const Budget& budget,
-                                              const Progress& progress) {
+                                              const Path& trace_folder, const Progress& progress) {
   if (interrupt_count() > 0) return fail(ErrorId::interrupted, "interrupted");
   a.worker.cores = b.worker.cores = cores_for(contender_of(a), contender_of(b), 0);
   const ScratchFolder a_scratch = TRY(ScratchFolder::create());
@@ -40,6 +40,8 @@ Result<std::array<Trace, 2>> profile_one_pair(PreparedModel a, PreparedModel b, 
   progress("finding layers", std::nullopt);
   Trace first = TRY(finish_capture(a, captures[0], {}, a_scratch.path()));
   Trace second = TRY(finish_capture(b, captures[1], {}, b_scratch.path()));
+  for (size_t side = 0; side < captures.size() && !trace_folder.empty(); ++side)
+    TRY(captures[side].file.keep_as(trace_folder / trace_names_of_sides[side]));
   return std::array{std::move(first), std::move(second)};
 }
 
@@ -63,7 +65,8 @@ Warnings warn_if_layers_are_partial(const Trace& trace, const ExampleCycle& cycl
 
 }  // namespace
 
-Result<MeasuredComparison> measure_comparison(const ComparisonPlan& plan, const Progress& progress) {
+Result<MeasuredComparison> measure_comparison(const ComparisonPlan& plan, const Progress& progress,
+                                              const Path& trace_folder) {
   PreparedModel a = TRY(prepare_model(plan.a));
   PreparedModel b = TRY(prepare_model_after(plan.b, plan.a, a));
   TRY(check_examples_pair_up(a, b));
@@ -85,8 +88,8 @@ Result<MeasuredComparison> measure_comparison(const ComparisonPlan& plan, const 
                               .outputs = std::move(outputs),
                               .has_several_shapes = cycle.has_several_shapes(),
                               .warnings = cycle.warn_if_partial(rounds_in(timing.pairs))};
-  measured.traces =
-      profile_one_pair(std::move(a), std::move(b), profiling_budget(plan.rule.budget, measured), progress);
+  measured.traces = profile_one_pair(std::move(a), std::move(b), profiling_budget(plan.rule.budget, measured),
+                                     trace_folder, progress);
   if (measured.traces && measured.warnings.empty())
     measured.warnings = warn_if_layers_are_partial((*measured.traces)[plan.a.examples.empty() ? 1 : 0], cycle);
   measured.interrupted = interrupt_count() > 0;

@@ -15,6 +15,8 @@ namespace opscope {
 struct MeasuredSide {
   Measurement measurement;
   Latency latency;  // of unprofiled runs
+
+  void fields(auto& field) { field(1, measurement), field(2, latency); }
 };
 
 struct MeasuredComparison {
@@ -29,8 +31,18 @@ struct MeasuredComparison {
   bool interrupted = false;
   bool has_several_shapes = false;  // the examples differ in shape, so `ratio` is that of the sides' mean times
   Warnings warnings;
+
+  // All but `traces`, which are sent as files.
+  void fields(auto& field) {
+    field(1, a), field(2, b), field(3, verdict), field(4, ratio), field(5, pairs), field(6, other_load);
+    field(7, outputs), field(8, interrupted), field(9, has_several_shapes), field(10, warnings);
+  }
 };
 
-Result<MeasuredComparison> measure_comparison(const ComparisonPlan& plan, const Progress& progress);
+inline constexpr std::array trace_names_of_sides = {"a.trace", "b.trace"};
+
+// The traces' files are kept in `trace_folder`, unless that is empty.
+Result<MeasuredComparison> measure_comparison(const ComparisonPlan& plan, const Progress& progress,
+                                              const Path& trace_folder = {});
 
 }  // namespace opscope

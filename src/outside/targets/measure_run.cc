@@ -63,6 +63,8 @@ Result<> check_cached_peaks(Trace& trace, tracefile::TraceFile& file, const Prog
   return file.finish();
 }
 
+}  // namespace
+
 Path spare_existing_file(Path destination, Measurement& measurement) {
   if (!std::filesystem::exists(destination)) return destination;
   while (std::filesystem::exists(destination)) destination += ".interrupted";
@@ -70,8 +72,6 @@ Path spare_existing_file(Path destination, Measurement& measurement) {
                                                                 destination.filename().native())});
   return destination;
 }
-
-}  // namespace
 
 Result<Trace> finish_capture(const PreparedModel& model, Capture& capture, const GpuOptions& gpu, const Path& scratch) {
   std::optional<Result<Trace>> unoptimized;

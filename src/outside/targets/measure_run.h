@@ -12,6 +12,9 @@ namespace opscope {
 // trace gets ".interrupted" added to the name.
 Result<Trace> measure_run(const RunPlan& plan, const Path& destination, const Progress& progress);
 
+// The path for the trace of an interrupted run. If that is not `destination`, the measurement gets a warning.
+Path spare_existing_file(Path destination, Measurement& measurement);
+
 // Finds a capture's layers and finishes its trace. `measure_run` ends with this, and comparisons call it for each side.
 Result<Trace> finish_capture(const PreparedModel& model, Capture& capture, const GpuOptions& gpu, const Path& scratch);
 

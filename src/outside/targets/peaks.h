@@ -10,6 +10,8 @@ struct MeasuredMachine {
   Machine machine;
   Warnings warnings;
   bool has_cached_peaks = false;
+
+  void fields(auto& field) { field(1, machine), field(2, warnings), field(3, has_cached_peaks); }
 };
 
 enum class PeakSource : uint8_t { cache_if_any, measure_again };

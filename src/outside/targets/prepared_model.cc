@@ -9,18 +9,6 @@
 namespace opscope {
 namespace {
 
-// `wanted` is --runtime. When it is empty, the first runtime that takes the format is chosen.
-Result<const Runtime*> choose_runtime(const ModelFormat& format, const std::string& model, const std::string& wanted) {
-  std::vector<std::string_view> others;
-  for (const Runtime* runtime : runnable_runtimes()) {
-    if (std::ranges::count(runtime->running->formats, &format) == 0) continue;
-    if (wanted.empty() || wanted == runtime->name) return runtime;
-    others.push_back(runtime->name);
-  }
-  return fail(ErrorId::unsupported, fmt::format("{}: opscope cannot run it on {}", model, wanted),
-              fmt::format("{} run on {}; leave --runtime out", format.plural, fmt::join(others, " or ")));
-}
-
 // Chooses between the probe and the runtime's own profiler. `--set profiler=` is opscope's setting, so it is removed
 // from the worker's settings.
 Result<> choose_profiler(PreparedModel& model) {
@@ -40,6 +28,17 @@ Result<> choose_profiler(PreparedModel& model) {
 }
 
 }  // namespace
+
+Result<const Runtime*> choose_runtime(const ModelFormat& format, const std::string& model, const std::string& wanted) {
+  std::vector<std::string_view> others;
+  for (const Runtime* runtime : runnable_runtimes()) {
+    if (std::ranges::count(runtime->running->formats, &format) == 0) continue;
+    if (wanted.empty() || wanted == runtime->name) return runtime;
+    others.push_back(runtime->name);
+  }
+  return fail(ErrorId::unsupported, fmt::format("{}: opscope cannot run it on {}", model, wanted),
+              fmt::format("{} run on {}; leave --runtime out", format.plural, fmt::join(others, " or ")));
+}
 
 Result<PreparedModel> prepare_model(const ModelOptions& options) {
   for (const Setting& setting : options.settings) {

@@ -23,6 +23,9 @@ struct PreparedModel {
   std::string target;                              // what the user calls this machine, if the plan came from another
 };
 
+// `wanted` is --runtime. When it is empty, the first runtime that takes the format is chosen.
+Result<const Runtime*> choose_runtime(const ModelFormat& format, const std::string& model, const std::string& wanted);
+
 Result<PreparedModel> prepare_model(const ModelOptions& options);
 
 // The same, but the examples of `earlier` are used again if `options` names the same ones.

@@ -131,9 +131,14 @@ std::vector<uint32_t> examples_to_check(const ExampleSet& set) {
 
 }  // namespace
 
-Result<UnpackedExamples> read_examples(const Path& path) {
-  const std::vector<Path> files = TRY(example_files(path));
+Result<std::vector<Path>> list_examples(const Path& path) {
+  std::vector<Path> files = TRY(example_files(path));
   TRY(check_size_of_set(path, files));
+  return files;
+}
+
+Result<UnpackedExamples> read_examples(const Path& path) {
+  const std::vector<Path> files = TRY(list_examples(path));
   // A file in memory leaves nothing behind, however the command ends.
   Descriptor data(memfd_create("examples", MFD_CLOEXEC));
   if (!data) return fail_errno(ErrorId::system, "cannot unpack the examples");

@@ -11,7 +11,10 @@ struct UnpackedExamples {
   Descriptor data;  // `set.data_file` exists while this is open.
 };
 
-// Checks all that does not depend on the model. A set that is too large is refused before anything is unpacked.
+// The files of the examples. A set that is too large is refused without unpacking anything.
+Result<std::vector<Path>> list_examples(const Path& path);
+
+// Checks all that does not depend on the model.
 Result<UnpackedExamples> read_examples(const Path& path);
 
 }  // namespace opscope

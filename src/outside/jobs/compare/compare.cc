@@ -8,8 +8,7 @@
 #include "outside/jobs/compare/compare_saved.h"
 #include "outside/jobs/report/open_profile.h"
 #include "outside/machine/load.h"
-#include "outside/targets/measure_comparison.h"
-#include "outside/targets/measure_run.h"
+#include "outside/targets/remote/remote_run.h"
 
 namespace opscope {
 namespace {
@@ -114,7 +113,7 @@ Result<SavedSide> as_saved_side(const ModelOptions& side, std::optional<Trace> p
                                 const Progress& progress) {
   budget.set_time_ns = budget.time_ns;
   budget.time_ns = std::min(budget.time_ns, 5 * second_ns);
-  if (!profile) profile = TRY(measure_run({.model = side, .budget = budget}, {}, progress));
+  if (!profile) profile = TRY(measure_run_on_target({.model = side, .budget = budget}, {}, progress));
   return SavedSide{side.model, std::move(*profile)};
 }
 
@@ -122,7 +121,7 @@ Result<Difference> compare_sides(const ComparisonPlan& plan, const Progress& pro
   progress("reading", std::nullopt);
   std::optional<Trace> a_profile = TRY(open_if_profile(plan.a.model));
   std::optional<Trace> b_profile = TRY(open_if_profile(plan.b.model));
-  if (!a_profile && !b_profile) return difference_of(plan, TRY(measure_comparison(plan, progress)));
+  if (!a_profile && !b_profile) return difference_of(plan, TRY(measure_comparison_on_target(plan, progress)));
 
   const auto has_options = [](const ModelOptions& side) { return side != ModelOptions{.model = side.model}; };
   if (a_profile && b_profile && (has_options(plan.a) || has_options(plan.b)))

@@ -34,7 +34,7 @@ const Runtime* runtime_named_by(const Path& path) {
 
 // Loads the runtime in a worker, with no model, and sees whether the probe attaches.
 Result<> examine(const Runtime& runtime, const std::string& given, const Path& scratch, RuntimeHealth& health) {
-  WorkerSpec spec = TRY(worker_for(runtime, &runtime == runtime_named_by(given) ? given : ""));
+  WorkerSpec spec = TRY(worker_for(runtime, given));
   health.library = spec.load.library;
   const auto file = TRY(tracefile::TraceFile::create(scratch, runtime.name));
   spec.trace = file.path();
@@ -52,7 +52,15 @@ Result<> examine(const Runtime& runtime, const std::string& given, const Path& s
 
 }  // namespace
 
-Result<Diagnosis> diagnose(const std::string& runtime_library) {
+DoctorPlan doctor_plan(const std::string& runtime_library) {
+  DoctorPlan plan;
+  const Runtime* named = runtime_named_by(runtime_library);
+  for (const Runtime* runtime : runnable_runtimes())
+    plan.libraries.push_back({std::string(runtime->name), runtime == named ? runtime_library : ""});
+  return plan;
+}
+
+Result<Diagnosis> diagnose(const DoctorPlan& plan) {
   const ScratchFolder scratch = TRY(ScratchFolder::create());
   Diagnosis diagnosis{describe_machine(),
                       tracefile::best_clock() == tracefile::Clock::counter ? "processor counter" : "clock_gettime"};
@@ -63,7 +71,9 @@ Result<Diagnosis> diagnose(const std::string& runtime_library) {
     const std::string_view sees = runtime->probe ? runtime->probe->sees : "";
     RuntimeHealth& health =
         diagnosis.runtimes.emplace_back(RuntimeHealth{std::string(runtime->name), std::string(sees)});
-    if (const auto examined = examine(*runtime, runtime_library, scratch.path(), health); !examined) {
+    const auto given = std::ranges::find(plan.libraries, runtime->name, &Setting::key);
+    const std::string library = given == plan.libraries.end() ? "" : given->value;
+    if (const auto examined = examine(*runtime, library, scratch.path(), health); !examined) {
       health.problem = examined.error().message;
       health.fix = examined.error().hint;
     }

@@ -9,6 +9,7 @@
 #include "common/base/units.h"
 #include "common/base/wire.h"
 #include "outside/machine/machine.h"
+#include "outside/measure/installation.h"
 #include "outside/measure/script.h"
 
 namespace opscope {
@@ -31,8 +32,8 @@ Result<FleetSum> sum_on_dask(FleetFiles files, const FleetOptions& options, cons
   const size_t workers = std::min<size_t>(options.workers != 0 ? options.workers : describe_machine().usable_cores(),
                                           files.batches.size());
   progress("starting", std::nullopt);
-  Script script = TRY(Script::start(
-      dask, {fs::read_symlink("/proc/self/exe"), options.scheduler, std::to_string(workers), scratch.path()}));
+  Script script =
+      TRY(Script::start(dask, {command_path(), options.scheduler, std::to_string(workers), scratch.path()}));
   TRY(script.send(wire::encode(options.reading)));
   for (const auto& batch : files.batches) TRY(script.send(fmt::format("{}", fmt::join(batch, std::string(1, '\0')))));
   TRY(script.send(""));

@@ -22,6 +22,8 @@ struct Choice {
   std::string code;
   // This choice's batch size divided by the first choice's.
   double batch_factor = 1;
+
+  void fields(auto& field) { field(1, settings); }  // Reports need no more.
 };
 
 // The first choice is the one that the user's options have already.

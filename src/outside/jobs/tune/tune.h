@@ -22,6 +22,8 @@ struct TuneOptions {
   Objective objective = Objective::latency;
   int64_t time_ns = 10 * second_ns;  // The most time to spend measuring, the confirmation included.
   double tolerance = 0.001;          // The largest relative error that a setting may cause in an output.
+
+  void fields(auto& field) { field(1, objective), field(2, time_ns), field(3, tolerance); }
 };
 
 enum class Outcome : uint8_t { better, no_better, changes_outputs, failed };
@@ -35,6 +37,10 @@ struct Trial {
   std::optional<double> ratio;           // Its cost divided by the cost of the best settings so far.
   std::optional<double> relative_error;  // The largest among its outputs, measured against the start's outputs.
   std::string problem;                   // Why it failed, or why one of its outputs cannot be compared.
+
+  void fields(auto& field) {
+    field(1, settings), field(2, outcome), field(3, ratio), field(4, relative_error), field(5, problem);
+  }
 };
 
 struct Tuning {
@@ -60,6 +66,13 @@ struct Tuning {
   Warnings warnings;
 
   int64_t settings() const;  // The number of combinations of the knobs' choices.
+
+  // All but `knobs`.
+  void fields(auto& field) {
+    field(1, options), field(2, runtime), field(3, runtime_version), field(4, trials), field(5, start), field(6, best);
+    field(7, improved), field(8, changes), field(9, code), field(10, verdict), field(11, ratio), field(12, pairs);
+    field(13, start_latency), field(14, best_latency), field(15, batch_factor), field(16, warnings);
+  }
 };
 
 Result<Tuning> tune(const ModelOptions& model, const TuneOptions& options, const Progress& progress);

@@ -177,6 +177,7 @@ Json model_json(const Measurement& measured) {
                  {"runtime", measured.runtime},
                  {"runtime_version", measured.runtime_version},
                  {"threads", measured.threads},
+                 {"target", or_null(measured.target)},
                  {"settings", settings_json(measured.settings)},
                  {"examples", measured.examples.size()},
                  {"inputs", list(measured.inputs, tensor_json)},

@@ -13,6 +13,7 @@ std::vector<std::string> run_arguments(const ModelOptions& options) {
     for (const Setting& setting : *settings) words.insert(words.end(), {flag, as_argument(setting)});
   }
   if (!options.examples.empty()) words.insert(words.end(), {"--inputs", options.examples});
+  if (!options.target.empty()) words.insert(words.end(), {"--on", options.target});
   return words;
 }
 

@@ -67,6 +67,7 @@ Parts title(const Profile& profile) {
              input_shapes(measured->inputs)};
     if (measured->examples.size() > 1) parts.push_back(plural(std::ssize(measured->examples), "example"));
     parts.push_back(plural(measured->threads, "thread"));
+    if (!measured->target.empty()) parts.push_back("on " + measured->target);
   }
   if (profile.recording) {
     parts = {command_line(*profile.recording), fmt::format("{}", fmt::join(profile.runtimes, ", "))};

@@ -20,12 +20,24 @@ bool is_python_function(const std::string& model, std::string_view /*bytes*/) {
   return model.ends_with(".py") || (contains(model, ".py:") && !std::filesystem::exists(model));
 }
 
+Path script_of(const std::string& model) { return model.substr(0, model.rfind(".py:") + 3); }
+
+// A script may import the modules beside it.
+std::vector<Path> script_and_modules(const std::string& model) {
+  std::vector<Path> files = {script_of(model)};
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator("." / files[0].parent_path(), ignored)) {
+    if (entry.path().extension() == ".py") files.push_back(Path(files[0]).replace_filename(entry.path().filename()));
+  }
+  return files;
+}
+
 Result<SourceModel> check_python_function(const std::string& model, std::span<const Setting> /*settings*/) {
   if (model.ends_with(".py")) {
     return fail(ErrorId::usage, fmt::format("{}: name the function that builds the model", model),
                 fmt::format("as in {}:FUNCTION", model));
   }
-  TRY(MappedFile::open(model.substr(0, model.rfind(".py:") + 3)));
+  TRY(MappedFile::open(script_of(model)));
   return SourceModel{};
 }
 
@@ -35,7 +47,8 @@ constexpr ModelFormat function_format = {.plural = "Python functions",
                                          .spelling = "FILE.py:FUNCTION",
                                          .claims = is_python_function,
                                          .read = check_python_function,
-                                         .has_example_inputs = true};
+                                         .has_example_inputs = true,
+                                         .files = script_and_modules};
 
 Result<std::vector<Setting>> environment(const RecordingSetup& setup, Warnings& /*warnings*/) {
   const Path script = setup.names_modules ? TRY(installed_file("opscope/modules.py")) : Path();
