@@ -10,7 +10,7 @@
 #include "common/base/text.h"
 #include "outside/measure/interrupt.h"
 #include "outside/report/json/diagnostics.h"
-#include "outside/report/text/terminal.h"
+#include "outside/report/text/base/terminal.h"
 
 namespace opscope {
 namespace {

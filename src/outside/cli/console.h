@@ -6,7 +6,7 @@
 #include "common/base/result.h"
 #include "common/base/warning.h"
 #include "outside/measure/progress.h"
-#include "outside/report/text/output.h"
+#include "outside/report/text/base/output.h"
 
 namespace opscope {
 

@@ -3,7 +3,7 @@
 
 #include "common/base/files.h"
 #include "outside/cli/command.h"
-#include "outside/report/text/output.h"
+#include "outside/report/text/base/output.h"
 
 namespace opscope {
 

@@ -5,9 +5,9 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "outside/report/json/json.h"
+#include "outside/report/text/base/table.h"
+#include "outside/report/text/base/terminal.h"
 #include "outside/report/text/peaks.h"
-#include "outside/report/text/table.h"
-#include "outside/report/text/terminal.h"
 
 namespace opscope {
 namespace {

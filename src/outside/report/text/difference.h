@@ -5,7 +5,7 @@
 #include <string>
 
 #include "outside/jobs/compare/compare.h"
-#include "outside/report/text/table.h"
+#include "outside/report/text/base/table.h"
 
 namespace opscope {
 

@@ -4,11 +4,11 @@
 
 #include "common/base/units.h"
 #include "outside/report/json/json.h"
-#include "outside/report/text/blocks.h"
-#include "outside/report/text/figures.h"
-#include "outside/report/text/heading.h"
-#include "outside/report/text/profile_tables.h"
-#include "outside/report/text/slowest.h"
+#include "outside/report/text/base/figures.h"
+#include "outside/report/text/parts/blocks.h"
+#include "outside/report/text/parts/heading.h"
+#include "outside/report/text/parts/profile_tables.h"
+#include "outside/report/text/parts/slowest.h"
 
 namespace opscope {
 namespace {

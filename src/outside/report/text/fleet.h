@@ -2,7 +2,7 @@
 #pragma once
 
 #include "outside/jobs/fleet/fleet.h"
-#include "outside/report/text/output.h"
+#include "outside/report/text/base/output.h"
 
 namespace opscope {
 

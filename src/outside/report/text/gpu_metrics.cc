@@ -8,8 +8,8 @@
 #include "common/base/units.h"
 #include "outside/analysis/sections/gpu_roofline.h"
 #include "outside/report/json/json.h"
-#include "outside/report/text/figures.h"
-#include "outside/report/text/terminal.h"
+#include "outside/report/text/base/figures.h"
+#include "outside/report/text/base/terminal.h"
 
 namespace opscope {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "outside/jobs/metrics/metrics.h"
-#include "outside/report/text/table.h"
+#include "outside/report/text/base/table.h"
 
 namespace opscope {
 

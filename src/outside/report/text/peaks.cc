@@ -4,8 +4,8 @@
 #include "common/base/units.h"
 #include "outside/machine/machine.h"
 #include "outside/report/json/json.h"
-#include "outside/report/text/table.h"
-#include "outside/report/text/terminal.h"
+#include "outside/report/text/base/table.h"
+#include "outside/report/text/base/terminal.h"
 
 namespace opscope {
 namespace {

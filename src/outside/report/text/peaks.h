@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "outside/report/text/output.h"
+#include "outside/report/text/base/output.h"
 #include "outside/targets/peaks.h"
 
 namespace opscope {

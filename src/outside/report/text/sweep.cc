@@ -3,11 +3,11 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "outside/report/json/json.h"
-#include "outside/report/text/blocks.h"
-#include "outside/report/text/figures.h"
-#include "outside/report/text/heading.h"
-#include "outside/report/text/table.h"
-#include "outside/report/text/terminal.h"
+#include "outside/report/text/base/figures.h"
+#include "outside/report/text/base/table.h"
+#include "outside/report/text/base/terminal.h"
+#include "outside/report/text/parts/blocks.h"
+#include "outside/report/text/parts/heading.h"
 
 namespace opscope {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "outside/analysis/grouping.h"
 #include "outside/jobs/run/sweep.h"
-#include "outside/report/text/output.h"
+#include "outside/report/text/base/output.h"
 
 namespace opscope {
 

@@ -3,9 +3,9 @@
 #include "common/base/text.h"
 #include "outside/report/json/json.h"
 #include "outside/report/json/run_arguments.h"
+#include "outside/report/text/base/figures.h"
 #include "outside/report/text/difference.h"
-#include "outside/report/text/figures.h"
-#include "outside/report/text/heading.h"
+#include "outside/report/text/parts/heading.h"
 
 namespace opscope {
 namespace {

@@ -1,4 +1,4 @@
-#include "outside/report/text/terminal.h"
+#include "outside/report/text/base/terminal.h"
 
 #include <fmt/format.h>
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "outside/jobs/report/summarise.h"
-#include "outside/report/text/output.h"
+#include "outside/report/text/base/output.h"
 
 namespace opscope {
 

@@ -1,9 +1,9 @@
-#include "outside/report/text/devices.h"
+#include "outside/report/text/parts/devices.h"
 
 #include "common/base/units.h"
-#include "outside/report/text/figures.h"
-#include "outside/report/text/profile_tables.h"
-#include "outside/report/text/terminal.h"
+#include "outside/report/text/base/figures.h"
+#include "outside/report/text/base/terminal.h"
+#include "outside/report/text/parts/profile_tables.h"
 
 namespace opscope {
 namespace {

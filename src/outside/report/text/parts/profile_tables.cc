@@ -1,12 +1,12 @@
-#include "outside/report/text/profile_tables.h"
+#include "outside/report/text/parts/profile_tables.h"
 
 #include <cmath>
 
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "outside/analysis/device_bounds.h"
-#include "outside/report/text/figures.h"
-#include "outside/report/text/terminal.h"
+#include "outside/report/text/base/figures.h"
+#include "outside/report/text/base/terminal.h"
 #include "outside/runtimes/dialect.h"
 
 namespace opscope {

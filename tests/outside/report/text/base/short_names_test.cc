@@ -1,6 +1,6 @@
 // Fitting the names in a column.
 
-#include "outside/report/text/short_names.h"
+#include "outside/report/text/base/short_names.h"
 
 #include <fmt/ranges.h>
 #include <rapidcheck.h>
@@ -9,7 +9,7 @@
 #include <set>
 
 #include "common/base/text.h"
-#include "outside/report/text/terminal.h"
+#include "outside/report/text/base/terminal.h"
 #include "support/testing.h"
 
 namespace opscope {

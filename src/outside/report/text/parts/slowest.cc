@@ -1,10 +1,10 @@
-#include "outside/report/text/slowest.h"
+#include "outside/report/text/parts/slowest.h"
 
 #include "common/base/text.h"
 #include "common/base/units.h"
-#include "outside/report/text/figures.h"
-#include "outside/report/text/table.h"
-#include "outside/report/text/terminal.h"
+#include "outside/report/text/base/figures.h"
+#include "outside/report/text/base/table.h"
+#include "outside/report/text/base/terminal.h"
 
 namespace opscope {
 namespace {

@@ -1,4 +1,4 @@
-#include "outside/report/text/table.h"
+#include "outside/report/text/base/table.h"
 
 #include <fmt/format.h>
 
@@ -9,8 +9,8 @@
 #include <utility>
 
 #include "common/base/text.h"
-#include "outside/report/text/short_names.h"
-#include "outside/report/text/terminal.h"
+#include "outside/report/text/base/short_names.h"
+#include "outside/report/text/base/terminal.h"
 
 namespace opscope {
 namespace {

@@ -1,8 +1,8 @@
-#include "outside/report/text/generation.h"
+#include "outside/report/text/parts/generation.h"
 
 #include "common/base/text.h"
 #include "common/base/units.h"
-#include "outside/report/text/figures.h"
+#include "outside/report/text/base/figures.h"
 
 namespace opscope {
 namespace {

@@ -6,7 +6,7 @@
 #include "outside/analysis/grouping.h"
 #include "outside/analysis/models.h"
 #include "outside/analysis/sections/liveness.h"
-#include "outside/report/text/table.h"
+#include "outside/report/text/base/table.h"
 
 namespace opscope {
 

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "outside/findings/findings.h"
-#include "outside/report/text/output.h"
+#include "outside/report/text/base/output.h"
 
 namespace opscope {
 

@@ -1,13 +1,13 @@
 // Tables as text, Markdown and CSV.
 
-#include "outside/report/text/table.h"
+#include "outside/report/text/base/table.h"
 
 #include <rapidcheck.h>
 
 #include <set>
 
 #include "common/base/text.h"
-#include "outside/report/text/terminal.h"
+#include "outside/report/text/base/terminal.h"
 #include "support/testing.h"
 
 namespace opscope {

@@ -4,7 +4,7 @@
 #include "outside/analysis/grouping.h"
 #include "outside/jobs/compare/compare.h"
 #include "outside/jobs/report/summarise.h"
-#include "outside/report/text/table.h"
+#include "outside/report/text/base/table.h"
 
 namespace opscope {
 

@@ -1,4 +1,4 @@
-#include "outside/report/text/short_names.h"
+#include "outside/report/text/base/short_names.h"
 
 #include <fmt/format.h>
 
@@ -8,7 +8,7 @@
 #include <set>
 
 #include "common/base/text.h"
-#include "outside/report/text/terminal.h"
+#include "outside/report/text/base/terminal.h"
 
 namespace opscope {
 namespace {

@@ -1,14 +1,14 @@
-#include "outside/report/text/heading.h"
+#include "outside/report/text/parts/heading.h"
 
 #include <map>
 
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "outside/analysis/total_macs.h"
-#include "outside/report/text/figures.h"
-#include "outside/report/text/generation.h"
-#include "outside/report/text/profile_tables.h"
-#include "outside/report/text/terminal.h"
+#include "outside/report/text/base/figures.h"
+#include "outside/report/text/base/terminal.h"
+#include "outside/report/text/parts/generation.h"
+#include "outside/report/text/parts/profile_tables.h"
 #include "outside/runtimes/runtime.h"
 
 namespace opscope {

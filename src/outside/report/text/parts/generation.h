@@ -1,7 +1,7 @@
 // The lines of a heading that give a language model's speed.
 #pragma once
 
-#include "outside/report/text/heading.h"
+#include "outside/report/text/parts/heading.h"
 
 namespace opscope {
 

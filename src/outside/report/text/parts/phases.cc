@@ -1,10 +1,10 @@
-#include "outside/report/text/phases.h"
+#include "outside/report/text/parts/phases.h"
 
 #include <cmath>
 #include <map>
 
 #include "common/base/units.h"
-#include "outside/report/text/terminal.h"
+#include "outside/report/text/base/terminal.h"
 
 namespace opscope {
 namespace {

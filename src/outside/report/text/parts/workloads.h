@@ -2,7 +2,7 @@
 #pragma once
 
 #include "outside/analysis/workloads/workload_use.h"
-#include "outside/report/text/table.h"
+#include "outside/report/text/base/table.h"
 
 namespace opscope {
 

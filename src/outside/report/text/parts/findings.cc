@@ -1,13 +1,13 @@
-#include "outside/report/text/findings.h"
+#include "outside/report/text/parts/findings.h"
 
 #include <fmt/format.h>
 
 #include "common/base/text.h"
 #include "common/base/units.h"
-#include "outside/report/text/figures.h"
-#include "outside/report/text/short_names.h"
-#include "outside/report/text/table.h"
-#include "outside/report/text/terminal.h"
+#include "outside/report/text/base/figures.h"
+#include "outside/report/text/base/short_names.h"
+#include "outside/report/text/base/table.h"
+#include "outside/report/text/base/terminal.h"
 
 namespace opscope {
 namespace {

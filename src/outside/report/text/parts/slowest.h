@@ -5,7 +5,7 @@
 #include <string>
 
 #include "outside/analysis/sections/slowest.h"
-#include "outside/report/text/output.h"
+#include "outside/report/text/base/output.h"
 
 namespace opscope {
 

@@ -1,13 +1,13 @@
-#include "outside/report/text/blocks.h"
+#include "outside/report/text/parts/blocks.h"
 
 #include <map>
 
 #include "common/base/text.h"
 #include "outside/analysis/blocks/tree.h"
-#include "outside/report/text/figures.h"
-#include "outside/report/text/phases.h"
-#include "outside/report/text/profile_tables.h"
-#include "outside/report/text/terminal.h"
+#include "outside/report/text/base/figures.h"
+#include "outside/report/text/base/terminal.h"
+#include "outside/report/text/parts/phases.h"
+#include "outside/report/text/parts/profile_tables.h"
 
 namespace opscope {
 namespace {

@@ -1,11 +1,11 @@
-#include "outside/report/text/workloads.h"
+#include "outside/report/text/parts/workloads.h"
 
 #include <algorithm>
 #include <cctype>
 #include <map>
 
 #include "common/graph/phases.h"
-#include "outside/report/text/figures.h"
+#include "outside/report/text/base/figures.h"
 
 namespace opscope {
 namespace {
