@@ -6,11 +6,20 @@ add_library(xnnpack_headers INTERFACE)
 add_library(xnnpack INTERFACE)
 target_link_libraries(xnnpack INTERFACE xnnpack_headers)
 
+# cpuinfo comes with XNNPACK. The command calls it only on AArch64, where it names the cores.
+add_library(cpuinfo-library INTERFACE)
+target_link_libraries(cpuinfo-library INTERFACE xnnpack_headers)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  target_link_libraries(cpuinfo-library INTERFACE cpuinfo)
+  target_link_directories(cpuinfo-library INTERFACE ${OPSCOPE_LIB_DIR})
+endif()
+
 if(NOT OPSCOPE_XNNPACK_SOURCE)
   include(CheckCXXSourceCompiles)
   block()
     set(CMAKE_REQUIRED_LIBRARIES XNNPACK pthreadpool)
     check_cxx_source_compiles([[
+      #include <cpuinfo.h>
       #include <xnnpack.h>
       int main() { return xnn_define_unary(nullptr, xnn_unary_tanh, nullptr, 0, 0, 0); }
     ]] OPSCOPE_SYSTEM_XNNPACK)

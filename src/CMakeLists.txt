@@ -129,6 +129,8 @@ foreach(module IN LISTS host_modules)
   target_link_libraries(opscope-host PUBLIC ${target})
 endforeach()
 
+target_link_libraries(outside_machine PRIVATE cpuinfo-library)
+
 # The loops that measure the machine's peaks give wrong figures unless they are optimized, in any type of build.
 file(GLOB peak_loops outside/machine/*_kernels.cc)
 set_source_files_properties(${peak_loops} PROPERTIES COMPILE_OPTIONS -O2)
@@ -143,7 +145,8 @@ add_custom_command(OUTPUT page_template.cc DEPENDS ${page_sources} ${PROJECT_SOU
 opscope_folder_sources(cli_sources outside/cli)
 add_executable(opscope ${cli_sources})
 target_link_libraries(opscope PRIVATE opscope-host CLI11::CLI11)
-set_target_properties(opscope PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${OPSCOPE_BIN_DIR})
+set_target_properties(opscope PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${OPSCOPE_BIN_DIR}
+  BUILD_RPATH_USE_ORIGIN ON INSTALL_RPATH "$ORIGIN/../lib/opscope")
 get_property(workers DIRECTORY PROPERTY BUILDSYSTEM_TARGETS)
 list(FILTER workers INCLUDE REGEX "^worker-")
 add_dependencies(opscope ${workers})

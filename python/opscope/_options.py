@@ -23,6 +23,7 @@ class ModelOptions(TypedDict, total=False):
     runtime: str | None
     runtime_lib: File | None
     threads: int | Sequence[int] | None
+    cores: str | int | Iterable[int] | None
     set: Mapping[str, Value | Sequence[Value]] | None
     shape: Shape | Sequence[Shape] | Mapping[str, Shape | int | Sequence[Shape]] | None
     input: Any

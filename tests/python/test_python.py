@@ -58,6 +58,11 @@ def test_a_shape_can_be_a_tuple_or_named_sizes_or_come_from_an_array(options):
     assert opscope.run(graphs.linear(), time=0.01, **options).macs_per_run == 2 * 5 * 64 * 32
 
 
+def test_cores_can_be_numbers():
+    core = max(os.sched_getaffinity(0))
+    assert opscope.run(graphs.cnn(), runs=2, cores=[core]).machine.used_cores == [core]
+
+
 def test_one_input_needs_no_name_and_the_page_can_be_kept():
     profile = opscope.run(graphs.linear(), input=np.ones((2, 3, 64), "float32"), runs=2)
     assert profile.macs_per_run == 2 * 3 * 64 * 32

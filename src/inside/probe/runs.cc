@@ -1,5 +1,6 @@
 #include "inside/probe/runs.h"
 
+#include <sched.h>
 #include <unistd.h>
 
 namespace opscope {
@@ -23,7 +24,9 @@ void OpenRun::end() const {
   span_.end();
   if (--depth != 0 || !recorder::enabled()) return;
   const ResourceUsage used = thread_usage() - before_;
-  recorder::write(RunUsage{span_.start(), used.cpu_ns, used.preemptions, used.waits, used.page_faults, used.system_ns});
+  const int core = sched_getcpu();
+  recorder::write(RunUsage{span_.start(), used.cpu_ns, used.preemptions, used.waits, used.page_faults, used.system_ns,
+                           core < 0 ? std::nullopt : std::optional(core)});
 }
 
 uint32_t define_model(std::string_view name, std::string_view runtime) {

@@ -10,6 +10,7 @@
 
 #include "common/base/files.h"
 #include "common/base/peaks.h"
+#include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/base/wire.h"
 #include "common/graph/cost.h"
@@ -156,9 +157,20 @@ void print_help() {
   benchmark::PrintDefaultHelp();
   std::puts("          [--num_threads=<threads>]");
   std::puts("          [--on ssh:[USER@]HOST | adb[:SERIAL]]");
+  std::puts("          [--cores big | little | LIST]");
   if (asked_for_help) return;
   std::fputs("error: a --benchmark_ flag has a value that it cannot take\n", stderr);
   std::exit(1);
+}
+
+// The command takes --cores, and confines this process to them.
+std::string own_cores() {
+  constexpr std::string_view label = "Cpus_allowed_list:\t";
+  const std::string status = read_text("/proc/self/status");
+  for (const std::string_view line : split(status, '\n')) {
+    if (line.starts_with(label)) return std::string(line.substr(label.size()));
+  }
+  return "unknown";
 }
 
 Result<> run_suite(int argc, char** argv) {
@@ -175,6 +187,7 @@ Result<> run_suite(int argc, char** argv) {
   const Suite suite{TRY(take_threads(std::span(argv, argc).subspan(1))),
                     wire::decode<Peaks>(peaks == nullptr ? "" : read_text(peaks)).value_or(Peaks{})};
   benchmark::AddCustomContext("num_threads", std::to_string(suite.threads));
+  benchmark::AddCustomContext("cores", own_cores());
   register_benchmarks(suite);
   CsvReporter shown;
   CsvReporter saved;

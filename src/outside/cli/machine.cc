@@ -10,11 +10,13 @@ namespace {
 
 class MachineCommand : public Command {
  public:
-  std::vector<Option> options() override { return {target_option(target_), format_option(format_), page_.option()}; }
+  std::vector<Option> options() override {
+    return {target_option(target_), cores_option(cores_), format_option(format_), page_.option()};
+  }
 
   int execute() override {
     if (const auto ready = page_.prepare(); !ready) return print_error(ready.error());
-    const auto measured = measure_machine_on_target(target_, ProgressBar().callback());
+    const auto measured = measure_machine_on_target(target_, cores_, ProgressBar().callback());
     if (!measured) return status_after_interrupts(print_error(measured.error()));
     int status = page_.write([&] { return plain_page("The machine's peaks", render(*measured, text_on_a_page)); });
     status |= print_result(render(*measured, output_for(format_)));
@@ -24,6 +26,7 @@ class MachineCommand : public Command {
 
  private:
   std::string target_;
+  std::string cores_;
   Format format_ = Format::text;
   PageFile page_;
 };

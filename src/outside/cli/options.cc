@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "outside/machine/core_choice.h"
 #include "outside/runtimes/runtime.h"
 #include "outside/targets/remote/transport.h"
 
@@ -54,6 +55,11 @@ Option target_option(std::string& target) {
           }};
 }
 
+Option cores_option(std::string& cores) {
+  return {"--cores", "WHICH", "big, little, or a list of cores such as 0-3",
+          [&cores](const std::string& value) { return check_cores_option(value).map([&] { cores = value; }); }};
+}
+
 Option model_argument(ModelOptions& model) {
   std::vector<std::string_view> spellings;
   for (const ModelFormat* format : known_formats()) spellings.push_back(format->spelling);
@@ -66,6 +72,7 @@ std::vector<Option> model_options(ModelOptions& model, const std::optional<Optio
       runtime_library_option(model.runtime_library),
       threads.value_or(
           Option{"--threads", "N", "Threads for the runtime (default 1)", into_count(model.threads, most_threads)}),
+      cores_option(model.cores),
       {"--set", "KEY=VALUE", "A setting of the runtime or of a built-in model", into_settings(model.settings)},
       {"--shape", "[NAME=]SHAPE", "An input's shape, such as 1x3x224x224", into_settings(model.shapes)},
       {"--input", "NAME=VALUE", "An input's data: a .npy file, numbers, or a text", into_settings(model.inputs)},

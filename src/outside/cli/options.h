@@ -18,6 +18,7 @@ namespace opscope {
 Option format_option(Format& format);
 Option runtime_library_option(std::string& library);
 Option target_option(std::string& target);
+Option cores_option(std::string& cores);
 void add_gpu_options(std::vector<Option>& options, GpuOptions& gpu);
 
 Option model_argument(ModelOptions& model);

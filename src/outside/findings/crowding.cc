@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "outside/analysis/counted_time.h"
+#include "outside/machine/machine.h"
 
 namespace opscope::findings {
 namespace {
@@ -173,8 +174,8 @@ std::vector<ParallelPart> parallel_parts(const FindingContext& context) {
 
 Crowding crowding_of(const FindingContext& context, std::span<const ParallelPart> parts) {
   const auto& measurement = context.trace.measurement;
-  Crowding crowding{.cores = context.trace.machine ? std::max(context.trace.machine->cores, 0) : 0,
-                    .usable_cores = context.trace.machine ? std::max(context.trace.machine->usable_cores(), 0) : 0,
+  Crowding crowding{.cores = context.trace.machine ? std::max(used_core_count(*context.trace.machine), 0) : 0,
+                    .usable_cores = context.trace.machine ? std::max(usable_core_count(*context.trace.machine), 0) : 0,
                     .mean_ns = context.run_ns,
                     .quiet_ns = quiet_run_ns(context, parts)};
   for (const ParallelPart& part : parts)

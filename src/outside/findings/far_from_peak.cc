@@ -7,6 +7,7 @@
 #include "outside/findings/crowding.h"
 #include "outside/findings/detectors.h"
 #include "outside/findings/savings.h"
+#include "outside/machine/machine.h"
 
 namespace opscope::findings {
 namespace {
@@ -105,7 +106,7 @@ std::string how_to_speed_up(const FindingContext& context, const Row& row) {
 std::optional<Problem> far_from_peak(const FindingContext& context) {
   const Trace& trace = context.trace;
   if (!trace.measurement || !trace.machine || !trace.machine->peaks || !context.runs_on_cpu() ||
-      trace.measurement->threads > trace.machine->usable_cores() || context.runtime.advice.has_fixed_models)
+      trace.measurement->threads > usable_core_count(*trace.machine) || context.runtime.advice.has_fixed_models)
     return std::nullopt;
   if (throttled_share(trace) > most_throttled_share) return std::nullopt;
   const Peaks& peaks = *trace.machine->peaks;

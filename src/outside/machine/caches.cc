@@ -4,21 +4,20 @@
 #include <map>
 #include <set>
 
-#include "common/base/files.h"
-#include "outside/machine/machine.h"
+#include "outside/machine/arm_cores.h"
 
 namespace opscope {
 
-std::vector<MemoryPeak> find_caches() {
+std::vector<MemoryPeak> find_caches(const std::vector<int>& cores, const Path& root) {
   struct Cache {
     int64_t size_bytes = 0;
     std::set<std::string> core_groups;  // Each group of cores shares one copy of this cache.
   };
   std::map<int64_t, Cache> levels;
-  for (const int core : allowed_cores()) {
+  for (const int core : cores) {
     for (int index = 0;; ++index) {
       const auto attribute = [&](const char* name) {
-        return read_text(fmt::format("/sys/devices/system/cpu/cpu{}/cache/index{}/{}", core, index, name));
+        return read_text(root / fmt::format("sys/devices/system/cpu/cpu{}/cache/index{}/{}", core, index, name));
       };
       const std::string type = attribute("type");
       if (type.empty()) break;
@@ -28,6 +27,10 @@ std::vector<MemoryPeak> find_caches() {
       level.size_bytes = std::max(level.size_bytes, size_bytes);
       level.core_groups.insert(attribute("shared_cpu_list"));
     }
+  }
+  // Some boards' device trees give the sizes of only the outer caches.
+  if (!levels.contains(1)) {
+    if (auto usual = usual_arm_caches(cores); !usual.empty()) return usual;
   }
   std::vector<MemoryPeak> caches;
   for (const auto& [number, level] : levels)

@@ -8,7 +8,6 @@
 #include "common/base/files.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
-#include "outside/machine/machine.h"
 
 namespace opscope {
 
@@ -19,12 +18,11 @@ std::optional<double> CoreTime::share_of_others(size_t cores) const {
 }
 
 // /proc/stat has a line for each core, in clock ticks: "cpu3 user nice system idle iowait irq softirq steal …".
-CoreTime read_core_time() {
+CoreTime read_core_time(const std::vector<int>& cores) {
   constexpr size_t idle_column = 4;
   constexpr size_t iowait_column = 5;
   constexpr size_t steal_column = 8;
   const int64_t tick_ns = second_ns / sysconf(_SC_CLK_TCK);
-  const std::vector<int> cores = allowed_cores();
   const std::string statistics = read_text("/proc/stat");
 
   CoreTime reading{.others_ns = -std::clock() * (second_ns / CLOCKS_PER_SEC)};  // Excludes our own CPU time.
@@ -42,7 +40,7 @@ CoreTime read_core_time() {
 }
 
 std::optional<double> LoadMeter::other_load(int64_t workers_cpu_ns) const {
-  return read_core_time().since(start_, workers_cpu_ns).share_of_others(allowed_cores().size());
+  return read_core_time(cores_).since(start_, workers_cpu_ns).share_of_others(cores_.size());
 }
 
 void warn_if_busy(Warnings& warnings, std::optional<double> other_load) {

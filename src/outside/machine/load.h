@@ -1,18 +1,20 @@
-// Measures how much of this process's cores other programs are using.
+// Measures how much of some cores other programs are using.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "common/base/warning.h"
+#include "outside/machine/core_list.h"
 
 namespace opscope {
 
 // When other programs use this share of the cores or more, timings should not be trusted.
 inline constexpr double busy_load = 0.2;
 
-// Time summed over the cores that this process may run on. It is either a reading or the difference of two readings.
+// Time summed over some cores. It is either a reading or the difference of two readings.
 struct CoreTime {
   int64_t total_ns = 0;   // Busy or idle.
   int64_t others_ns = 0;  // Used by other processes, or taken by the hypervisor.
@@ -33,16 +35,19 @@ struct CoreTime {
   std::optional<double> share_of_others(size_t cores) const;
 };
 
-CoreTime read_core_time();
+CoreTime read_core_time(const std::vector<int>& cores);
 
 // Measures other programs' use of the cores since the meter was constructed.
 class LoadMeter {
  public:
+  explicit LoadMeter(std::vector<int> cores = allowed_cores()) : cores_(std::move(cores)) {}
+
   // The share of the cores that went to anything other than this process and its workers, which used `workers_cpu_ns`.
   std::optional<double> other_load(int64_t workers_cpu_ns) const;
 
  private:
-  CoreTime start_ = read_core_time();
+  std::vector<int> cores_;
+  CoreTime start_ = read_core_time(cores_);
 };
 
 // `other_load` is the share of the cores that other programs used during a measurement.

@@ -43,8 +43,9 @@ void write_contents(const Path& file, const CacheContents& contents) {
 
 PeakCache PeakCache::of(const Machine& machine) {
   std::string identity = fmt::format("{} {} {} {} {}", method_version, machine.processor, fp32_kernel().instructions,
-                                     machine.memory_bytes >> 30, fmt::join(allowed_cores(), ","));
-  if (machine.usable_cores() < machine.cores) identity += fmt::format(" quota {}", machine.usable_cores());
+                                     machine.memory_bytes >> 30, fmt::join(machine.used_cores, ","));
+  if (usable_core_count(machine) < used_core_count(machine))
+    identity += fmt::format(" quota {}", usable_core_count(machine));
   const std::string name = fmt::format("peaks-{:016x}", hash_of(identity));
   const Path folder = cache_folder();
   return PeakCache(folder.empty() ? Path() : folder / name);

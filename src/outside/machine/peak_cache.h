@@ -14,7 +14,7 @@ class PeakCache {
  public:
   explicit PeakCache(Path file) : file_(std::move(file)) {}
 
-  // The file is named for the machine and for the cores that this process may use, because machines may share a home
+  // The file is named for the machine and for its `used_cores`, because machines may share a home
   // folder. If the user has no cache folder, nothing is kept.
   static PeakCache of(const Machine& machine);
 

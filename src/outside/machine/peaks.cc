@@ -3,7 +3,6 @@
 
 #include "outside/machine/peaks.h"
 
-#include <sched.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -21,6 +20,7 @@
 #include "outside/machine/kernels.h"
 #include "outside/machine/load.h"
 #include "outside/machine/machine.h"
+#include "outside/machine/topology.h"
 
 namespace opscope {
 namespace {
@@ -154,20 +154,15 @@ size_t arena_bytes(const std::vector<MemoryPeak>& caches, size_t threads) {
 
 // Calls `work` on `count` threads. No thread begins until all have been created: if one could not be created, the
 // others would wait for it at the barrier forever. The threads are pinned if there is one for each core. If there are
-// fewer, as under a CPU quota, the system knows better which cores are free.
-Result<> run_on_threads(int count, const std::function<void(int)>& work) {
-  const std::vector<int> cores = allowed_cores();
+// fewer, as under a CPU quota, the system knows better which of the cores are free.
+Result<> run_on_threads(int count, const std::vector<int>& cores, const std::function<void(int)>& work) {
   std::promise<bool> all_started;
   const std::shared_future<bool> go = all_started.get_future();
   std::vector<std::jthread> threads;
   try {
     for (int thread = 0; thread < count; ++thread) {
       threads.emplace_back([&, go, thread] {
-        if (count == std::ssize(cores)) {
-          cpu_set_t core{};
-          CPU_SET(cores[thread], &core);
-          sched_setaffinity(0, sizeof core, &core);
-        }
+        confine_to(count == std::ssize(cores) ? std::vector{cores[thread]} : cores);
         if (go.get()) work(thread);
       });
     }
@@ -175,7 +170,7 @@ Result<> run_on_threads(int count, const std::function<void(int)>& work) {
     all_started.set_value(false);
     return fail(ErrorId::system,
                 fmt::format("cannot start a thread for each core to measure the peaks: {}", error.what()),
-                "raise ulimit -u or -v, or use fewer cores with taskset");
+                "raise ulimit -u or -v, or use fewer cores with --cores");
   }
   all_started.set_value(true);
   return {};
@@ -183,7 +178,7 @@ Result<> run_on_threads(int count, const std::function<void(int)>& work) {
 
 // Fills in one member of every Rate in `peaks`: `one_thread` or `all_threads`. `peaks.compute[i]` is for `kernels[i]`.
 Result<> measure_rates(Peaks& peaks, double Rate::* member, const std::vector<ComputeKernel>& kernels, int threads,
-                       const Mapping& buffer) {
+                       const std::vector<int>& cores, const Mapping& buffer) {
   Arena arena{buffer.get(), buffer.get_deleter().size / threads / mebibyte * mebibyte,
               std::vector<Arena::Cursor>(threads)};
   std::vector<PeakLoop> loops;
@@ -203,7 +198,7 @@ Result<> measure_rates(Peaks& peaks, double Rate::* member, const std::vector<Co
   }
 
   TrialRunner runner(loops, threads, member == &Rate::one_thread ? one_thread_ns : all_threads_ns);
-  TRY(run_on_threads(threads, [&](int thread) { runner.run_on(thread); }));
+  TRY(run_on_threads(threads, cores, [&](int thread) { runner.run_on(thread); }));
   for (size_t i = 0; i < loops.size(); ++i) rates[i]->*member = std::max(rates[i]->*member, loops[i].best);
   return {};
 }
@@ -226,9 +221,12 @@ std::vector<ComputePeak> best_of_each_type(std::vector<ComputePeak> measured) {
 
 }  // namespace
 
-Result<FreshPeaks> measure_peaks(int threads) {
-  const LoadMeter meter;
-  Peaks peaks{threads, {}, find_caches()};
+Result<FreshPeaks> measure_peaks(const Machine& machine) {
+  const std::vector<int>& cores = machine.used_cores;
+  const std::vector<Cluster> parts = clusters_among(machine.clusters, cores);
+  const int threads = usable_core_count(machine);
+  const LoadMeter meter(cores);
+  Peaks peaks{threads, {}, find_caches(cores)};
   const size_t size = arena_bytes(peaks.memory, threads);
   peaks.memory.push_back({"memory"});
   std::vector<ComputeKernel> kernels = assembly_kernels();
@@ -242,12 +240,12 @@ Result<FreshPeaks> measure_peaks(int threads) {
   madvise(address, size, MADV_HUGEPAGE);
   // Each thread is the first to touch its own part, so on a NUMA machine that part is allocated near its core.
   const size_t part = size / threads / mebibyte * mebibyte;
-  TRY(run_on_threads(threads, [&](int thread) {
+  TRY(run_on_threads(threads, cores, [&](int thread) {
     std::memset(buffer.get() + thread * part, 1, thread + 1 < threads ? part : size - thread * part);
   }));
 
-  TRY(measure_rates(peaks, &Rate::one_thread, kernels, 1, buffer));
-  TRY(measure_rates(peaks, &Rate::all_threads, kernels, threads, buffer));
+  TRY(measure_rates(peaks, &Rate::one_thread, kernels, 1, parts.empty() ? cores : parts[0].cores, buffer));
+  TRY(measure_rates(peaks, &Rate::all_threads, kernels, threads, cores, buffer));
   if (threads == 1) {
     // With one core, both measurements were of the same thing, so both get the better result.
     const auto merge = [](Rate& rate) {

@@ -1,8 +1,8 @@
 // Measures this machine's peaks: the most MACs and the most bytes per second that it can reach.
 #pragma once
 
-#include "common/base/peaks.h"
 #include "common/base/result.h"
+#include "common/tracefile/records.h"
 
 namespace opscope {
 
@@ -11,7 +11,8 @@ struct FreshPeaks {
   bool busy = false;  // Other programs were using the cores, so the peaks may be too low and must not be cached.
 };
 
-// Measures on one thread and on `threads` threads, which takes about a second.
-Result<FreshPeaks> measure_peaks(int threads);
+// Measures the machine's `used_cores`, which takes about a second: one thread on the fastest of them, and then as many
+// threads as they and the CPU quota allow.
+Result<FreshPeaks> measure_peaks(const Machine& machine);
 
 }  // namespace opscope

@@ -115,7 +115,7 @@ Result<Comparison> compare_fresh_pairs(const Contender& a, const Contender& b, c
         comparison->ratio = weighted_by_time(comparison->ratio, pairs);
         comparison->verdict = verdict_of(comparison->ratio, rule.margin);
       }
-      comparison->other_load = other_load_during(pairs, testbed.cores().size());
+      comparison->other_load = other_load_during(pairs, cores_of_pair(a, b, testbed).size());
       comparison->pairs = std::move(pairs);
       return std::move(*comparison);
     }

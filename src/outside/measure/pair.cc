@@ -37,18 +37,23 @@ Result<PairSide> summarise_side(const Side& side, int64_t cpu_ns, bool has_examp
 
 }  // namespace
 
-std::vector<int> cores_for(const Contender& a, const Contender& b, size_t pair, Testbed& testbed) {
-  if (!a.may_be_pinned || !b.may_be_pinned || a.spec.load.threads > 1 || b.spec.load.threads > 1) return {};
-  const std::vector<int> cores = testbed.cores();
+std::vector<int> cores_for(const Contender& side, const Contender& other, size_t pair, Testbed& testbed) {
+  if (!side.may_be_pinned || !other.may_be_pinned || side.spec.load.threads > 1 || other.spec.load.threads > 1)
+    return side.spec.cores;
+  const std::vector<int> cores = side.spec.cores.empty() ? testbed.cores() : side.spec.cores;
   return {cores[pair % cores.size()]};
+}
+
+std::vector<int> cores_of_pair(const Contender& a, const Contender& b, Testbed& testbed) {
+  return a.spec.cores.empty() || b.spec.cores.empty() ? testbed.cores() : cores_in_either(a.spec.cores, b.spec.cores);
 }
 
 Result<Pair> sample_pair(const Contender& a, const Contender& b, const PairRule& rule, Testbed& testbed) {
   const ScratchFolder scratch = TRY(ScratchFolder::create());
   std::vector<tracefile::TraceFile> traces;
-  const auto start = [&](const Contender& contender) -> Result<std::unique_ptr<TimedWorker>> {
+  const auto start = [&](const Contender& contender, const Contender& other) -> Result<std::unique_ptr<TimedWorker>> {
     WorkerSpec spec = contender.spec;
-    spec.cores = cores_for(a, b, rule.number, testbed);
+    spec.cores = cores_for(contender, other, rule.number, testbed);
     if (contender.instrumentation == Instrumentation::runtime_profiler) {
       spec.load.runtime_profile_folder = scratch.path();
     } else if (contender.instrumentation != Instrumentation::no_profiler) {
@@ -61,9 +66,9 @@ Result<Pair> sample_pair(const Contender& a, const Contender& b, const PairRule&
   const bool b_is_first = rule.number / 2 % 2 == 1;
   const Contender& first = b_is_first ? b : a;
   const Contender& second = b_is_first ? a : b;
-  const auto first_worker = TRY(start(first));
+  const auto first_worker = TRY(start(first, second));
   first_worker->pause();  // A thread pool spins after it is created, which would slow the other side's loading.
-  const auto second_worker = TRY(start(second));
+  const auto second_worker = TRY(start(second, first));
   const ExampleCycle cycle(examples_of_sides(a.spec.load, b.spec.load), rule.earlier_rounds);
   PairedSampler sampler({*first_worker, has_profiled_runs(first)}, {*second_worker, has_profiled_runs(second)}, testbed,
                         cycle);
@@ -73,7 +78,8 @@ Result<Pair> sample_pair(const Contender& a, const Contender& b, const PairRule&
   const auto per_input = [&](double log_ratio) {
     return (b_is_first ? -log_ratio : log_ratio) - std::log(b.items / a.items);
   };
-  const CoreTime core_time_before = testbed.core_time();
+  const std::vector<int> cores = cores_of_pair(a, b, testbed);
+  const CoreTime core_time_before = testbed.core_time(cores);
   const int64_t start_ns = testbed.now_ns();
   const int64_t first_cpu_before_ns = first_worker->cpu_used_ns();
   const int64_t second_cpu_before_ns = second_worker->cpu_used_ns();
@@ -87,7 +93,7 @@ Result<Pair> sample_pair(const Contender& a, const Contender& b, const PairRule&
   pair.measured_ns = testbed.now_ns() - start_ns;
   const int64_t first_cpu_ns = first_worker->cpu_used_ns() - first_cpu_before_ns;
   const int64_t second_cpu_ns = second_worker->cpu_used_ns() - second_cpu_before_ns;
-  pair.core_time = testbed.core_time().since(core_time_before, first_cpu_ns + second_cpu_ns);
+  pair.core_time = testbed.core_time(cores).since(core_time_before, first_cpu_ns + second_cpu_ns);
 
   pair.a = TRY(summarise_side(sampler.a(), first_cpu_ns, cycle.size() > 1, rule.with_values));
   pair.b = TRY(summarise_side(sampler.b(), second_cpu_ns, cycle.size() > 1, rule.with_values));

@@ -19,7 +19,7 @@ enum class Instrumentation : uint8_t {
 
 // One side of a comparison.
 struct Contender {
-  WorkerSpec spec;  // Its trace, profile folder and cores are filled in for each pair.
+  WorkerSpec spec;  // Its trace and profile folder are filled in for each pair, and its cores may be narrowed.
   Instrumentation instrumentation = Instrumentation::no_profiler;
   bool may_be_pinned = true;  // False if it uses a device, or more threads than `spec.load.threads`.
   double items = 1;           // How many inputs one run processes. Costs are compared per input.
@@ -56,9 +56,13 @@ struct Pair {
   CoreTime core_time;          // How the cores were used during the rounds. `others_ns` excludes the two workers.
 };
 
-// The cores to pin both sides of a pair to. Two single-threaded sides share one core, and each pair gets the next core.
-// For any other sides the result is empty, and the system places them.
-std::vector<int> cores_for(const Contender& a, const Contender& b, size_t pair, Testbed& testbed = this_machine());
+// The cores to pin one side of a pair to. If both sides are single-threaded, each gets one of its cores, and the next
+// one in the next pair. So sides that have the same cores share one. Any other side keeps the cores of its `spec`.
+std::vector<int> cores_for(const Contender& side, const Contender& other, size_t pair,
+                           Testbed& testbed = this_machine());
+
+// The cores that either side may run on.
+std::vector<int> cores_of_pair(const Contender& a, const Contender& b, Testbed& testbed);
 
 Result<Pair> sample_pair(const Contender& a, const Contender& b, const PairRule& rule, Testbed& testbed);
 

@@ -3,8 +3,8 @@
 #include <random>
 
 #include "common/tracefile/clock.h"
+#include "outside/machine/core_list.h"
 #include "outside/machine/cpu_quota.h"
-#include "outside/machine/machine.h"
 #include "outside/measure/interrupt.h"
 
 namespace opscope {
@@ -19,7 +19,7 @@ class ThisMachine final : public Testbed {
   uint32_t new_seed() override { return std::random_device()(); }
   std::vector<int> cores() override { return allowed_cores(); }
   std::optional<double> cpu_quota() override { return opscope::cpu_quota(); }
-  CoreTime core_time() override { return read_core_time(); }
+  CoreTime core_time(const std::vector<int>& cores) override { return read_core_time(cores); }
   bool is_interrupted() override { return interrupt_count() > 0; }
 };
 

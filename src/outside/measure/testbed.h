@@ -33,8 +33,8 @@ class Testbed {
   // The CPU time that workers may use together, in cores. Empty if it has no limit.
   virtual std::optional<double> cpu_quota() = 0;
 
-  // The total time of cores() so far, and the part of it that other processes used.
-  virtual CoreTime core_time() = 0;
+  // The total time of these cores so far, and the part of it that other processes used.
+  virtual CoreTime core_time(const std::vector<int>& cores) = 0;
 
   // Whether the user has asked to stop, as with Ctrl-C.
   virtual bool is_interrupted() = 0;

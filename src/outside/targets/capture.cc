@@ -166,7 +166,7 @@ class Capturer {
 
   // Runs `step` of the sampler, and notes what else used the machine meanwhile.
   Result<> watching_machine(const auto& step) {
-    const LoadMeter meter;
+    const LoadMeter meter(model_.worker.cores);
     const ThrottlingMeter throttling_meter;
     const int64_t start_ns = now_ns();
     Result<> result = step();

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "outside/machine/machine.h"
 #include "outside/measure/example_cycle.h"
 #include "outside/measure/interrupt.h"
 #include "outside/targets/measure_run.h"
@@ -16,7 +17,7 @@ MeasuredSide measured_side(const PreparedModel& model, std::span<const Pair> pai
   Measurement measurement = describe_run(model, (pairs[0].*side).loaded);
   measurement.memory.peak_bytes =
       std::llround(median_of(pairs, [&](const Pair& pair) { return static_cast<double>((pair.*side).peak_bytes); }));
-  return {std::move(measurement), latency_over(pairs, side)};
+  return {std::move(measurement), latency_over(pairs, side), confinement_of(describe_machine(model.worker.cores))};
 }
 
 // Time for about 60 rounds, but at least 300 ms and at most a quarter of the comparison's budget.
@@ -33,7 +34,8 @@ Budget profiling_budget(Budget budget, const MeasuredComparison& measured) {
 Result<std::array<Trace, 2>> profile_one_pair(PreparedModel a, PreparedModel b, const Budget& budget,
                                               const Path& trace_folder, const Progress& progress) {
   if (interrupt_count() > 0) return fail(ErrorId::interrupted, "interrupted");
-  a.worker.cores = b.worker.cores = cores_for(contender_of(a), contender_of(b), 0);
+  a.worker.cores = cores_for(contender_of(a), contender_of(b), 0);
+  b.worker.cores = cores_for(contender_of(b), contender_of(a), 0);
   const ScratchFolder a_scratch = TRY(ScratchFolder::create());
   const ScratchFolder b_scratch = TRY(ScratchFolder::create());
   auto captures = TRY(capture_side_by_side({&a, &b}, budget, {a_scratch.path(), b_scratch.path()}, progress));

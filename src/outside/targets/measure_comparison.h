@@ -14,9 +14,10 @@ namespace opscope {
 
 struct MeasuredSide {
   Measurement measurement;
-  Latency latency;  // of unprofiled runs
+  Latency latency;               // of unprofiled runs
+  std::optional<Cluster> cores;  // see confinement_of()
 
-  void fields(auto& field) { field(1, measurement), field(2, latency); }
+  void fields(auto& field) { field(1, measurement), field(2, latency), field(3, cores); }
 };
 
 struct MeasuredComparison {

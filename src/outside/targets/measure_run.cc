@@ -37,13 +37,15 @@ Result<Trace> run_unoptimized(const PreparedModel& model, Profiler profiler, con
 }
 
 // Returns whether the peaks came from the cache.
-bool add_machine(Capture& capture, const Progress& progress) {
+bool add_machine(Capture& capture, const PreparedModel& model, const Progress& progress) {
+  const std::vector<int>& cores = model.worker.cores;
   if (capture.was_stuck && !capture.measurement.overhead) {  // Nothing was measured, so peaks are not worth a wait.
-    capture.file.append(describe_machine());
+    capture.file.append(describe_machine(cores));
     return false;
   }
-  auto measured = machine_with_peaks(PeakSource::cache_if_any, progress);
-  if (!measured) measured = MeasuredMachine{describe_machine(), {Warning{"no-peaks", measured.error().message}}};
+  auto measured = model.has_known_peaks ? machine_with_peaks(PeakSource::cache_if_any, progress, cores)
+                                        : MeasuredMachine{describe_machine(cores)};
+  if (!measured) measured = MeasuredMachine{describe_machine(cores), {Warning{"no-peaks", measured.error().message}}};
   measured->machine.throttling = capture.throttling;
   capture.file.append(measured->machine);
   capture.measurement.warnings.add(measured->warnings);
@@ -55,7 +57,7 @@ Result<> check_cached_peaks(Trace& trace, tracefile::TraceFile& file, const Prog
   if (!trace.machine || !trace.source.complete || interrupt_count() > 0) return {};
   const auto measure = [&] {
     progress("measuring the machine's peaks again", std::nullopt);
-    return measure_peaks(trace.machine->usable_cores());
+    return measure_peaks(*trace.machine);
   };
   if (!renew_exceeded_peaks(trace, PeakCache::of(*trace.machine), measure)) return {};
   file.append(*trace.machine);
@@ -99,7 +101,7 @@ Result<Trace> measure_run(const RunPlan& plan, const Path& destination, const Pr
   Path trace_path = destination.empty() ? scratch.path() / "run" : destination;
   Capture captured = TRY(capture(model, plan.budget, trace_path, scratch.path(), progress));
   // Measuring the peaks heats the processor, so it comes after the model's runs.
-  const bool has_cached_peaks = add_machine(captured, progress);
+  const bool has_cached_peaks = add_machine(captured, model, progress);
   captured.measurement.warnings.add(device_warnings);
   if (captured.measurement.interrupted) trace_path = spare_existing_file(trace_path, captured.measurement);
 

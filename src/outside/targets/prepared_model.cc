@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/base/text.h"
+#include "outside/machine/core_choice.h"
 #include "outside/targets/library_search.h"
 #include "outside/targets/read_examples.h"
 
@@ -24,6 +25,16 @@ Result<> choose_profiler(PreparedModel& model) {
   if (choice == "probe") return {};
   model.profiler_reason = choice == "runtime" ? "--set profiler=runtime" : model.effects.probe_blind_spot;
   model.profiler = model.profiler_reason.empty() ? ProfilerChoice::probe_or_else_runtime : ProfilerChoice::runtime;
+  return {};
+}
+
+// A device's driver, or a setting, can start more threads than --threads says.
+Result<> choose_cores_of(PreparedModel& model, const ModelOptions& options) {
+  const bool has_more_threads = model.effects.uses_device || model.effects.has_other_threads;
+  CoreChoice choice = TRY(choose_cores(options.cores, options.threads, has_more_threads));
+  model.worker.cores = std::move(choice.cores);
+  model.has_known_peaks = !choice.leaves_kind_open;
+  model.core_warnings = std::move(choice.warnings);
   return {};
 }
 
@@ -62,6 +73,7 @@ Result<PreparedModel> prepare_model(const ModelOptions& options) {
   // On any runtime, a setting such as env.OMP_NUM_THREADS can start more threads than --threads says.
   model.effects.has_other_threads |= std::ranges::any_of(
       options.settings, [](const Setting& setting) { return contains(lowercase(setting.key), "threads"); });
+  TRY(choose_cores_of(model, options));
   if (running.read_runtime_profile != nullptr) TRY(choose_profiler(model));
   if (options.examples.empty()) return model;
   UnpackedExamples examples = TRY(read_examples(options.examples));
@@ -98,6 +110,7 @@ Measurement describe_run(const PreparedModel& model, const Loaded& loaded) {
                           .target = model.target};
   for (const Example& example : request.example_set.examples)
     measurement.examples.push_back(Path(example.file).filename());
+  measurement.warnings.add(model.core_warnings);
   measurement.warnings.add(loaded.warnings);
   return measurement;
 }

@@ -21,6 +21,8 @@ struct PreparedModel {
   std::string profiler_reason;                     // why the runtime's own profiler is used, if that is certain already
   std::shared_ptr<const Descriptor> example_data;  // keeps the worker's ExampleSet::data_file open
   std::string target;                              // what the user calls this machine, if the plan came from another
+  bool has_known_peaks = true;                     // false if the worker may run on either of two kinds of core
+  Warnings core_warnings;
 };
 
 // `wanted` is --runtime. When it is empty, the first runtime that takes the format is chosen.

@@ -1,6 +1,7 @@
 #include "outside/targets/stale_peaks.h"
 
 #include "outside/analysis/breakdown.h"
+#include "outside/machine/machine.h"
 #include "outside/targets/peaks.h"
 
 namespace opscope {
@@ -32,7 +33,7 @@ bool renew_exceeded_peaks(Trace& trace, const PeakCache& cache, const std::funct
   Measurement& measurement = *trace.measurement;
   Machine& machine = *trace.machine;
   // Between two stalls, threads use more cores than the quota has. They may then exceed peaks that are right.
-  if (machine.exceeds_quota(measurement.threads)) return false;
+  if (exceeds_quota(machine, measurement.threads)) return false;
   const std::string model = fmt::format("{} {} {}", measurement.runtime, measurement.threads, measurement.model);
   if (cache.is_known_to_exceed(model) || !exceeds_its_peaks(trace, Counting::steady_runs)) return false;
 

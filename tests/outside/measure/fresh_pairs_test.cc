@@ -118,6 +118,19 @@ TEST(FreshPairs, NeitherSideIsPinnedIfOneHasMoreThreads) {
   EXPECT_TRUE(cores_for(side_a, {.spec = side_b.spec, .may_be_pinned = false}, 0, machine).empty());
 }
 
+TEST(FreshPairs, EachSideStaysWithinItsOwnCores) {
+  SimulatedMachine machine;
+  Contender big = side_a;
+  Contender little = side_b;
+  big.spec.cores = {4, 5};
+  little.spec.cores = {0, 1, 2};
+  EXPECT_THAT(cores_for(big, little, 2, machine), ElementsAre(4));
+  EXPECT_THAT(cores_for(little, big, 2, machine), ElementsAre(2));
+  little.spec.load.threads = 2;
+  EXPECT_THAT(cores_for(big, little, 2, machine), ElementsAre(4, 5));
+  EXPECT_THAT(cores_of_pair(big, little, machine), ElementsAre(0, 1, 2, 4, 5));
+}
+
 TEST(FreshPairs, CostsAreComparedForOneInputAndCanBeCpuTime) {
   SimulatedMachine machine;
   machine.models = {{"a", {.run_ns = 1e6}}, {"b", {.run_ns = 2e6, .cpu_factor = 3}}};

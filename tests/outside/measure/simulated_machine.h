@@ -66,8 +66,8 @@ class SimulatedMachine final : public Testbed {
     return numbers;
   }
   std::optional<double> cpu_quota() override { return quota; }
-  CoreTime core_time() override {
-    const int64_t total_ns = now_ns_ * core_count;
+  CoreTime core_time(const std::vector<int>& watched) override {
+    const int64_t total_ns = now_ns_ * std::ssize(watched);
     return {total_ns, std::llround(other_load * static_cast<double>(total_ns)) + workers_cpu_ns_};
   }
   bool is_interrupted() override { return now_ns_ >= interrupt_at_ns; }

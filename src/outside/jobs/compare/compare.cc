@@ -79,8 +79,14 @@ std::vector<LayerChange> scaled_changes(const std::array<Trace, 2>& traces, int6
 
 Difference difference_of(const ComparisonPlan& plan, const MeasuredComparison& measured) {
   const int64_t a_ns = measured.has_several_shapes ? measured.a.latency.mean_ns : *measured.a.latency.median_ns;
-  Difference found{.a = {.name = plan.a.model, .measurement = measured.a.measurement, .latency = measured.a.latency},
-                   .b = {.name = plan.b.model, .measurement = measured.b.measurement, .latency = measured.b.latency},
+  Difference found{.a = {.name = plan.a.model,
+                         .measurement = measured.a.measurement,
+                         .latency = measured.a.latency,
+                         .cores = measured.a.cores},
+                   .b = {.name = plan.b.model,
+                         .measurement = measured.b.measurement,
+                         .latency = measured.b.latency,
+                         .cores = measured.b.cores},
                    .verdict = measured.verdict,
                    .ratio = measured.ratio,
                    .pairs = measured.pairs,

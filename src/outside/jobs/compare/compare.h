@@ -18,6 +18,7 @@ struct ComparedSide {
   std::string format;                      // the format of a saved profile; empty for a model
   std::optional<Measurement> measurement;  // what ran, if opscope ran it
   std::optional<Latency> latency;
+  std::optional<Cluster> cores;  // see confinement_of()
 };
 
 struct Difference {

@@ -137,12 +137,15 @@ ComparedSide saved_side(const SavedSide& saved, Warnings& warnings) {
                 fmt::format("in {}, {} of a model returned an error or raised; only the other calls are compared",
                             saved.name, plural(trace.failed_runs, "call"))});
   }
-  return {saved.name, trace.source.format, trace.measurement, latency_of(trace, Counting::steady_runs)};
+  return {saved.name, trace.source.format, trace.measurement, latency_of(trace, Counting::steady_runs),
+          trace.machine && trace.measurement ? confinement_of(*trace.machine) : std::nullopt};
 }
 
 void warn_if_machines_differ(Warnings& warnings, const Machine& a, const Machine& b) {
   // An older trace does not store its quota, so a missing one proves no difference. Nor does one above the cores.
-  const auto limit_of = [](const Machine& machine) { return std::min<double>(*machine.cpu_quota, machine.cores); };
+  const auto limit_of = [](const Machine& machine) {
+    return std::min<double>(*machine.cpu_quota, used_core_count(machine));
+  };
   if (a.processor != b.processor) {
     warnings.push_back(
         Warning{"different-machines", fmt::format("A ran on {}, and B on {}", a.processor, b.processor)});

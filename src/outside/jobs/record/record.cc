@@ -7,12 +7,14 @@
 #include "common/base/variables.h"
 #include "common/tracefile/recorder.h"
 #include "outside/analysis/generation/find_steps.h"
+#include "outside/analysis/sections/clusters.h"
 #include "outside/import/base/opscope_trace.h"
 #include "outside/jobs/destination.h"
 #include "outside/layers/find_layers.h"
 #include "outside/machine/cpu_quota.h"
 #include "outside/machine/machine.h"
 #include "outside/machine/peak_cache.h"
+#include "outside/machine/topology.h"
 #include "outside/measure/installation.h"
 #include "outside/measure/launch.h"
 #include "outside/measure/program.h"
@@ -93,11 +95,22 @@ Result<Program> start_in_place(const RecordOptions& options, tracefile::TraceFil
   return program;
 }
 
+// The cores whose peaks apply to a recorded program. Empty if that is unknown. Only the core of the thread that began a
+// run is recorded, and more threads than its cluster has cores were probably on others too.
+std::vector<int> cores_that_ran(const Trace& trace) {
+  const Machine& machine = *trace.machine;
+  if (clusters_among(machine.clusters, machine.used_cores).size() < 2) return machine.used_cores;
+  const std::optional<Cluster> cluster = main_cluster(runs_by_cluster(trace));
+  if (!cluster || trace.lanes.size() > cluster->cores.size()) return {};
+  return cores_in_both(cluster->cores, machine.used_cores);
+}
+
 // Decoding is compared with the memory's bandwidth. Measuring that would disturb a program that is still running.
 void add_peaks_for_decoding(Trace& trace, tracefile::TraceFile& file) {
   if (!trace.machine || trace.uses_accelerator() || !has_decoding(trace)) return;
-  if (!trace.recording->exit_status && !PeakCache::of(*trace.machine).read()) return;
-  const auto measured = machine_with_peaks(PeakSource::cache_if_any, [](auto&&...) {});
+  const std::vector<int> cores = cores_that_ran(trace);
+  if (cores.empty() || (!trace.recording->exit_status && !PeakCache::of(describe_machine(cores)).read())) return;
+  const auto measured = machine_with_peaks(PeakSource::cache_if_any, [](auto&&...) {}, cores);
   if (!measured) return;
   trace.machine->peaks = measured->machine.peaks;
   trace.recording->warnings.add(measured->warnings);

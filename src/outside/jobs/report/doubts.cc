@@ -9,6 +9,7 @@
 #include "outside/analysis/grouping.h"
 #include "outside/analysis/total_macs.h"
 #include "outside/machine/gpu_peaks.h"
+#include "outside/machine/machine.h"
 
 namespace opscope {
 namespace {
@@ -23,7 +24,7 @@ void warn_if_above_peak(Warnings& warnings, const Trace& trace, const Breakdown&
       of_peak > most_that_kernels_save
           ? "its MACs or bytes are probably too high, because it uses only a part of its inputs"
           : "its kernel skips some of the work, or the peaks are too low and opscope machine should measure them again";
-  if (trace.measurement && trace.machine && trace.machine->exceeds_quota(trace.measurement->threads))
+  if (trace.measurement && trace.machine && exceeds_quota(*trace.machine, trace.measurement->threads))
     cause = "the peaks are for the CPU quota, and more threads can exceed them until they are throttled";
   warnings.push_back(Warning{
       "above-peak",

@@ -37,6 +37,7 @@ Profile summarise(const Trace& trace, Counting counting, size_t slowest) {
   profile.workloads = workload_use(trace, profile.breakdown.of_runs(), counting);
   profile.generation = generation_of(trace, profile.breakdown, counting);
   profile.devices = device_use(trace, counting);
+  profile.cluster_runs = runs_by_cluster(trace);
   profile.ranks = rank_use(trace, counting);
   profile.gpu_metrics = trace.gpu_metrics;
   if (slowest > 0) profile.slowest = slowest_runs(trace, profile.breakdown, slowest, counting);

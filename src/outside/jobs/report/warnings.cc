@@ -6,6 +6,7 @@
 
 #include "common/base/units.h"
 #include "outside/analysis/latency.h"
+#include "outside/analysis/sections/clusters.h"
 #include "outside/jobs/report/doubts.h"
 #include "outside/machine/load.h"
 #include "outside/machine/machine.h"
@@ -44,9 +45,18 @@ void warn_about_measurement(Warnings& warnings, const Trace& trace, const Measur
   if (measured.period_ns > 0) warn_if_overloaded(warnings, trace);
   if (!measured.counters.empty() && measured.profiler != Profiler::probe)
     warnings.push_back(Warning{"no-counters", "counters need opscope's probe, so there are none"});
-  if (trace.machine && measured.threads > trace.machine->usable_cores())
+  if (trace.machine && measured.threads > usable_core_count(*trace.machine))
     warnings.push_back(Warning{"more-threads-than-cores", fmt::format("{} threads shared {}", measured.threads,
                                                                       describe_usable_cores(*trace.machine))});
+}
+
+void warn_if_cores_were_unequal(Warnings& warnings, const Trace& trace) {
+  const std::vector<ClusterRuns> clusters = runs_by_cluster(trace);
+  if (clusters.empty() || main_cluster(clusters)) return;
+  warnings.push_back(
+      Warning{"unequal-cores", fmt::format("the runs were on unequal cores, so their times differ and no peaks apply; "
+                                           "to keep the program on one kind, start it with taskset -c {}",
+                                           format_core_list(clusters[0].cluster.cores))});
 }
 
 std::string why_recording_is_empty(const Trace& trace, const Recording& recording) {
@@ -160,6 +170,7 @@ Warnings warnings_of(const Trace& trace, const Breakdown& breakdown) {
                 "the runs called no operator, probably because the runtime computed the whole model while loading it"});
   }
   if (trace.recording) warn_about_recording(warnings, trace, *trace.recording, breakdown);
+  warn_if_cores_were_unequal(warnings, trace);
   warn_about_counters(warnings, trace.counters);
   warn_about_lost_events(warnings, trace);
   warn_of_failed_runs(warnings, trace);

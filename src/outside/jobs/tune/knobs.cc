@@ -4,6 +4,7 @@
 #include <set>
 
 #include "common/base/text.h"
+#include "outside/machine/core_list.h"
 #include "outside/runtimes/tuning.h"
 
 namespace opscope {
@@ -55,11 +56,33 @@ std::vector<Choice> thread_choices(int threads, const Knob& waiting) {
   return choices;
 }
 
-// The best number of threads depends on how they wait, so one knob varies both. After the starting count, it tries, in
-// descending order, the number of cores, half that number, and each power of two below the number of cores.
-Knob threads_knob(const TuningSupport& support, const ModelOptions& options, int cores) {
+// Tries a cluster by itself: with a thread for each of its cores, and with one thread.
+void add_cluster_choices(Knob& knob, const std::vector<int>& cluster, int usable_cores, const Knob& waiting) {
+  const std::string list = format_core_list(cluster);
+  for (const int threads : std::set<int, std::greater<>>{std::min(static_cast<int>(cluster.size()), usable_cores), 1}) {
+    for (Choice& choice : thread_choices(threads, waiting)) {
+      choice.settings.push_back({"cores", list});
+      choice.apply = [list, apply_threads = choice.apply](ModelOptions& options) {
+        options.cores = list;
+        apply_threads(options);
+      };
+      knob.push_back(std::move(choice));
+    }
+  }
+}
+
+// The best number of threads depends on how they wait and on their cores, so one knob varies all three. After the
+// starting count, it tries, in descending order, the number of cores, half that number, each power of two below it, and
+// the counts that just fill the fastest clusters. Then it tries each cluster that those counts do not get by itself.
+Knob threads_knob(const TuningSupport& support, const ModelOptions& options, const TunedCores& tuned) {
+  const int cores = tuned.count;
   std::set<int, std::greater<>> counts = {cores, (cores + 1) / 2};
   for (int threads = 1; threads < cores; threads *= 2) counts.insert(threads);
+  int filled = 0;
+  for (const std::vector<int>& cluster : tuned.clusters) {
+    filled += static_cast<int>(cluster.size());
+    counts.insert(std::min(filled, cores));
+  }
   counts.erase(options.threads);
 
   const Knob waiting = support.thread_waiting ? setting_knob(*support.thread_waiting, options) : Knob();
@@ -68,6 +91,9 @@ Knob threads_knob(const TuningSupport& support, const ModelOptions& options, int
   for (const int threads : counts) std::ranges::move(thread_choices(threads, waiting), std::back_inserter(knob));
   // A starting count above the number of cores is unlikely to win, so its other ways of waiting are tried last.
   if (options.threads > cores) std::rotate(knob.begin() + 1, knob.begin() + with_starting_count, knob.end());
+  // Few threads get the fastest cluster anyway, unless the user listed the cores.
+  const size_t first = parse_core_list(options.cores) && tuned.clusters.size() > 1 ? 0 : 1;
+  for (size_t i = first; i < tuned.clusters.size(); ++i) add_cluster_choices(knob, tuned.clusters[i], cores, waiting);
   return knob;
 }
 
@@ -91,7 +117,7 @@ std::vector<Setting> shapes_for_batch(std::span<const NamedTensor> inputs, int64
 
 }  // namespace
 
-std::vector<Knob> knobs_of(const TuningSupport& support, const TunedModel& model, int cores) {
+std::vector<Knob> knobs_of(const TuningSupport& support, const TunedModel& model, const TunedCores& cores) {
   std::vector<Knob> knobs = {threads_knob(support, model.options, cores)};
   if (support.settings == nullptr) return knobs;
   for (const TunableSetting& tunable : support.settings(model)) {

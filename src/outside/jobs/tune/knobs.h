@@ -14,7 +14,7 @@ struct TunedModel;
 struct TuningSupport;
 
 struct Choice {
-  // The choice as reports show it: in the form of --set, or under the key `threads` or `batch_size`. For display only.
+  // The choice as reports show it: in the form of --set, or under the key `threads`, `cores` or `batch_size`.
   std::vector<Setting> settings;
   // Applies this choice to options in which the knob is still at its first choice.
   std::function<void(ModelOptions&)> apply;
@@ -29,8 +29,15 @@ struct Choice {
 // The first choice is the one that the user's options have already.
 using Knob = std::vector<Choice>;
 
-// The knob for threads, followed by one for each of the runtime's settings that has more than one value to try.
-std::vector<Knob> knobs_of(const TuningSupport& support, const TunedModel& model, int cores);
+// The cores that `tune` may use.
+struct TunedCores {
+  int count = 1;                           // Under a CPU quota, as many as it has.
+  std::vector<std::vector<int>> clusters;  // The fastest first.
+};
+
+// The knob for threads and cores, followed by one for each of the runtime's settings that has more than one value to
+// try.
+std::vector<Knob> knobs_of(const TuningSupport& support, const TunedModel& model, const TunedCores& cores);
 
 // A knob whose choices keep doubling the batch size. `inputs` are those that the model was loaded with. The knob is
 // empty if none of them has a dimension that could be a batch.

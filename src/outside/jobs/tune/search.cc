@@ -68,9 +68,11 @@ class Search {
     reference_ = TRY(run_once(model.worker, testbed_));
     tuning_.runtime = model.runtime->name;
     tuning_.runtime_version = reference_.loaded.version;
+    append(tuning_.warnings, model.core_warnings);
     append(tuning_.warnings, reference_.loaded.warnings);
-    tuning_.knobs = knobs_of(model.runtime->tuning, {task_.start, model.source, model.worker.load.library},
-                             cores_within_quota(static_cast<int>(testbed_.cores().size()), testbed_.cpu_quota()));
+    tuning_.start.cores = tuning_.best.cores = list_if_confined(model.worker.cores);
+    tuning_.knobs =
+        knobs_of(model.runtime->tuning, {task_.start, model.source, model.worker.load.library}, tuned_cores());
     if (task_.options.objective == Objective::throughput) add_batch_knob();
 
     best_ = start();
@@ -86,6 +88,17 @@ class Search {
   Cost cost() const { return task_.options.objective == Objective::cpu ? Cost::cpu : Cost::time; }
   int64_t search_ns() const { return std::llround(search_share * static_cast<double>(task_.options.time_ns)); }
   Combination start() const { return Combination(tuning_.knobs.size()); }
+
+  TunedCores tuned_cores() const {
+    size_t count = task_.clusters.empty() ? testbed_.cores().size() : 0;
+    for (const std::vector<int>& cluster : task_.clusters) count += cluster.size();
+    return {cores_within_quota(static_cast<int>(count), testbed_.cpu_quota()), task_.clusters};
+  }
+
+  // The result names a worker's cores, unless the user chose none and the worker has them all.
+  std::string list_if_confined(const std::vector<int>& cores) const {
+    return task_.start.cores.empty() && cores == testbed_.cores() ? "" : format_core_list(cores);
+  }
 
   // The choices in which `combination` differs from the start.
   std::vector<const Choice*> changes_in(const Combination& combination) const {
@@ -267,6 +280,7 @@ class Search {
     tuning_.improved = comparison->verdict == Verdict::faster;
     if (tuning_.improved) {
       tuning_.best = options_for(best_);
+      tuning_.best.cores = list_if_confined(winner.spec.cores);
       tuning_.code = code_for_best();
     }
     return {};
@@ -279,6 +293,7 @@ class Search {
       const std::string& line = tuning_.knobs[knob][best_[knob]].code;
       if (line != tuning_.knobs[knob][0].code) lines.push_back(line);
     }
+    if (!tuning_.best.cores.empty()) lines.push_back("# start the program with taskset -c " + tuning_.best.cores);
     std::erase(lines, "");
     return lines;
   }

@@ -15,6 +15,9 @@ struct SearchTask {
   const PreparedModel& prepared_start;
   TuneOptions options;
   std::function<Result<PreparedModel>(const ModelOptions&)> prepare;  // Prepares the model with other options.
+  // The cores that `start` lets the search use, by cluster, the fastest first. If empty, all of the testbed's are
+  // equal.
+  std::vector<std::vector<int>> clusters;
 };
 
 Result<Tuning> search_settings(const SearchTask& task, Testbed& testbed, const Progress& progress);

@@ -11,6 +11,7 @@ Json side_json(const ComparedSide& side) {
   return object({{"name", side.name},
                  {"format", or_null(side.format)},
                  {"model", or_null(side.measurement, model_json)},
+                 {"cores", side.cores ? Json(side.cores->cores) : Json()},
                  {"latency", or_null(side.latency, latency_json)},
                  {"peak_bytes", side.measurement ? Json(side.measurement->memory.peak_bytes) : Json()}});
 }

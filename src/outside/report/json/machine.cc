@@ -25,6 +25,13 @@ Json peaks_json(const Peaks& peaks) {
       {{"threads", peaks.threads}, {"compute", list(peaks.compute, compute)}, {"memory", list(peaks.memory, memory)}});
 }
 
+Json cluster_json(const Cluster& cluster) {
+  return object({{"name", cluster.name},
+                 {"cores", cluster.cores},
+                 {"max_frequency_hz", or_null(cluster.max_frequency_hz)},
+                 {"peaks", or_null(cluster.peaks, peaks_json)}});
+}
+
 Json throttling_json(const Throttling& throttling) {
   return object({{"quota", throttling.quota},
                  {"period_ns", throttling.period_ns},
@@ -59,6 +66,8 @@ Json machine_json(const Machine& machine) {
                  {"architecture", machine.architecture},
                  {"kernel", machine.kernel},
                  {"cores", machine.cores},
+                 {"clusters", list(machine.clusters, cluster_json)},
+                 {"used_cores", machine.used_cores.empty() ? Json() : Json(machine.used_cores)},
                  {"cpu_quota", or_null(machine.cpu_quota)},
                  {"throttling", or_null(machine.throttling, throttling_json)},
                  {"memory_bytes", machine.memory_bytes},

@@ -143,9 +143,13 @@ Json selection_json(const Selection& selection) {
 
 Json program_json(const Profile& profile) {
   if (!profile.recording) return nullptr;
+  const auto cluster_runs_json = [](const ClusterRuns& part) {
+    return object({{"name", part.cluster.name}, {"cores", part.cluster.cores}, {"runs", part.runs}});
+  };
   return object({{"command", profile.recording->command},
                  {"exit_status", or_null(profile.recording->exit_status)},
                  {"runtimes", profile.runtimes},
+                 {"clusters", list(profile.cluster_runs, cluster_runs_json)},
                  {"models", list(profile.models, model_runs_json)}});
 }
 

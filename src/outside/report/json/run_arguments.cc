@@ -6,6 +6,7 @@ namespace opscope {
 
 std::vector<std::string> run_arguments(const ModelOptions& options) {
   std::vector<std::string> words = {options.model, "--threads", std::to_string(options.threads)};
+  if (!options.cores.empty()) words.insert(words.end(), {"--cores", options.cores});
   if (!options.runtime.empty()) words.insert(words.end(), {"--runtime", options.runtime});
   if (!options.runtime_library.empty()) words.insert(words.end(), {"--runtime-lib", options.runtime_library});
   for (const auto& [flag, settings] :

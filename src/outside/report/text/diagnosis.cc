@@ -28,6 +28,10 @@ std::vector<std::pair<std::string, std::string>> facts(const Diagnosis& diagnosi
       {"load", diagnosis.other_load ? format_share(*diagnosis.other_load) + " of the cores in use" : "?"},
       {"clock", diagnosis.clock},
   };
+  if (machine.clusters.size() > 1) {
+    for (size_t i = 0; i < machine.clusters.size(); ++i)
+      lines.emplace(lines.begin() + 2 + static_cast<ptrdiff_t>(i), "", one_line(machine.clusters[i]));
+  }
   for (const RuntimeHealth& runtime : diagnosis.runtimes) {
     lines.emplace_back(runtime.name, status(runtime));
     if (runtime.profiler == Profiler::probe) lines.emplace_back("", "sees " + runtime.sees);

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "common/base/text.h"
+#include "outside/machine/machine.h"
 #include "outside/report/json/json.h"
 #include "outside/report/text/base/figures.h"
 #include "outside/report/text/base/terminal.h"
@@ -45,6 +46,7 @@ Line side_line(const std::string& label, const ComparedSide& side, const Compare
   const Measurement& measured = *side.measurement;
   line.parts.push_back(measured.runtime + " " + measured.runtime_version);
   line.parts.push_back(plural(measured.threads, "thread"));
+  if (side.cores) line.parts.push_back(describe_cores(*side.cores));
   for (const Setting& setting : measured.settings) line.parts.push_back(setting.key + "=" + setting.value);
   if (other.measurement && input_shapes(measured.inputs) != input_shapes(other.measurement->inputs) &&
       !measured.inputs.empty())

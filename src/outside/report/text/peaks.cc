@@ -33,6 +33,29 @@ Table peaks_table(const Peaks& peaks, bool is_csv) {
   return table;
 }
 
+// Each cluster that was measured, and then the cores that the user chose if they span several.
+std::vector<Cluster> measured_sets(const Machine& machine) {
+  Cluster chosen = confinement_of(machine).value_or(Cluster{.cores = machine.used_cores});
+  chosen.peaks = machine.peaks;
+  if (machine.clusters.size() < 2) return {chosen};
+  std::vector<Cluster> sets;
+  for (const Cluster& cluster : machine.clusters) {
+    if (cluster.peaks) sets.push_back(cluster);
+  }
+  if (std::ranges::count(sets, chosen.cores, &Cluster::cores) == 0) sets.push_back(std::move(chosen));
+  return sets;
+}
+
+Table csv_of_sets(const std::vector<Cluster>& sets) {
+  Table table{peaks_table({}, true).columns};
+  table.columns.push_back({"cores", Cells::words});
+  for (const Cluster& set : sets) {
+    Table part = peaks_table(*set.peaks, true);
+    for (auto& row : part.rows) table.rows.emplace_back(std::move(row)).push_back(format_core_list(set.cores));
+  }
+  return table;
+}
+
 }  // namespace
 
 std::string one_line(const Machine& machine) {
@@ -41,15 +64,28 @@ std::string one_line(const Machine& machine) {
   return fmt::format("{}, {}, {}", machine.processor, cores, format_bytes(static_cast<double>(machine.memory_bytes)));
 }
 
+std::string one_line(const Cluster& cluster) {
+  std::string line = describe_cores(cluster);
+  if (cluster.max_frequency_hz)
+    line += fmt::format(", up to {:.3g} GHz", static_cast<double>(*cluster.max_frequency_hz) / 1e9);
+  return line;
+}
+
 std::string render(const MeasuredMachine& measured, const Output& output) {
   if (output.format == Format::json) return to_json(measured);
   const Machine& machine = measured.machine;
-  std::string table = render(peaks_table(*machine.peaks, output.format == Format::csv), output);
-  if (output.format == Format::csv) return table;
-  const std::string title = one_line(machine);
-  return (output.format == Format::markdown ? "### " + markdown_text(title)
-                                            : styled(printable(title), Style::bold, output.colour)) +
-         "\n\n" + table;
+  const std::vector<Cluster> sets = measured_sets(machine);
+  if (output.format == Format::csv) return render(csv_of_sets(sets), output);
+  const auto title = [&](const char* marks, const std::string& words) {
+    return output.format == Format::markdown ? fmt::format("{} {}\n", marks, markdown_text(words))
+                                             : styled(printable(words), Style::bold, output.colour) + '\n';
+  };
+  std::string text = title("###", one_line(machine));
+  for (const Cluster& set : sets) {
+    if (confinement_of(machine)) text += '\n' + title("####", one_line(set));
+    text += '\n' + render(peaks_table(*set.peaks, false), output);
+  }
+  return text;
 }
 
 }  // namespace opscope

@@ -13,5 +13,6 @@ std::string render(const MeasuredMachine& measured, const Output& output);
 
 // Describes the machine, as in "AMD EPYC, 2 cores, 23.5 GiB".
 std::string one_line(const Machine& machine);
+std::string one_line(const Cluster& cluster);
 
 }  // namespace opscope

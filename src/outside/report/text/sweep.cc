@@ -2,6 +2,7 @@
 
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "outside/machine/machine.h"
 #include "outside/report/json/json.h"
 #include "outside/report/text/base/figures.h"
 #include "outside/report/text/base/table.h"
@@ -43,6 +44,18 @@ Table varied_options_table(std::span<const SweptProfile> sweep, bool in_capitals
   return table;
 }
 
+void add_cores_column(Table& table, std::span<const SweptProfile> sweep) {
+  const auto is_confined = [](const SweptProfile& point) {
+    return point.profile.machine && confinement_of(*point.profile.machine);
+  };
+  if (std::ranges::none_of(sweep, is_confined)) return;
+  table.columns.push_back({"CORES", Cells::words});
+  for (size_t i = 0; i < sweep.size(); ++i) {
+    const auto& machine = sweep[i].profile.machine;
+    table.rows[i].push_back(machine ? format_core_list(machine->used_cores) : "?");
+  }
+}
+
 Table scaling_table(std::span<const SweptProfile> sweep) {
   Table table = varied_options_table(sweep, true);
   const bool varies_threads = sweep[0].varied.back().key == "threads";
@@ -67,6 +80,7 @@ Table scaling_table(std::span<const SweptProfile> sweep) {
                   macs ? format_rate(static_cast<double>(*macs) * second_ns / median_ns(sweep[i]), "") : "?"});
     }
   }
+  add_cores_column(table, sweep);
   return table;
 }
 

@@ -15,7 +15,9 @@ namespace opscope {
 namespace {
 
 struct MachinePlan {
-  void fields(auto& /*field*/) {}
+  std::string cores;
+
+  void fields(auto& field) { field(1, cores); }
 };
 
 struct BenchPlan {
@@ -33,8 +35,8 @@ struct BenchEnding {
 constexpr std::string_view bench_file_flag = "--benchmark_out=";
 constexpr const char* bench_file_name = "bench";
 
-Result<MeasuredMachine> measure_machine_for_host(const MachinePlan& /*plan*/, const JobOutput& output) {
-  return machine_with_peaks(PeakSource::measure_again, output.progress);
+Result<MeasuredMachine> measure_machine_for_host(const MachinePlan& plan, const JobOutput& output) {
+  return measure_machine(plan.cores, output.progress);
 }
 
 Result<BenchEnding> bench_for_host(const BenchPlan& plan, const JobOutput& output) {
@@ -68,11 +70,12 @@ Result<BenchEnding> bench_for_host(const BenchPlan& plan, const JobOutput& outpu
 constexpr ServedJob served_machine = {"machine", run_decoded<MachinePlan, measure_machine_for_host>};
 constexpr ServedJob served_bench = {"bench", run_decoded<BenchPlan, bench_for_host>};
 
-Result<MeasuredMachine> measure_machine_on_target(const std::string& target, const Progress& progress) {
-  if (target.empty()) return machine_with_peaks(PeakSource::measure_again, progress);
+Result<MeasuredMachine> measure_machine_on_target(const std::string& target, const std::string& cores,
+                                                  const Progress& progress) {
+  if (target.empty()) return measure_machine(cores, progress);
   Connection connection(target, progress);
   TRY(connection.open());
-  return connection.run<MeasuredMachine>(served_machine.name, MachinePlan(), OnInterrupt::give_up);
+  return connection.run<MeasuredMachine>(served_machine.name, MachinePlan{cores}, OnInterrupt::give_up);
 }
 
 Result<int> bench_on_target(const std::string& target, std::vector<std::string> arguments, const Progress& progress) {

@@ -10,7 +10,8 @@
 namespace opscope {
 
 // Measures the peaks anew. Without a target, those are this machine's.
-Result<MeasuredMachine> measure_machine_on_target(const std::string& target, const Progress& progress);
+Result<MeasuredMachine> measure_machine_on_target(const std::string& target, const std::string& cores,
+                                                  const Progress& progress);
 
 // Runs `opscope bench` with these arguments on the target, and prints what that prints, as it comes. The file of
 // --benchmark_out is written on this machine. Returns the exit status.

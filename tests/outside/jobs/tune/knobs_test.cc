@@ -9,7 +9,7 @@ namespace opscope {
 namespace {
 
 std::vector<Knob> knobs_for(const TuningSupport& support, const ModelOptions& options, int cores) {
-  return knobs_of(support, {options, SourceModel()}, cores);
+  return knobs_of(support, {options, SourceModel()}, {cores});
 }
 
 // The values of each choice, as in "4 spin".
@@ -32,6 +32,12 @@ TEST(Knobs, EachNumberOfThreadsButOneIsTriedWithEachWayOfWaiting) {
   const ModelOptions options{.threads = 2, .settings = {{"wait", "SLEEP"}}};
   EXPECT_THAT(values_of(knobs_for(with_waiting(), options, 4).at(0)),
               ElementsAre("2 sleep", "2 spin", "4 sleep", "4 spin", "1"));
+}
+
+TEST(Knobs, ThreadsFillTheFastClustersAndThenEachOtherClusterIsTriedAlone) {
+  const TunedCores cores{8, {{7}, {5, 6}, {0, 1, 2, 3, 4}}};
+  EXPECT_THAT(values_of(knobs_of({}, {ModelOptions(), SourceModel()}, cores).at(0)),
+              ElementsAre("1", "8", "4", "3", "2", "2 5-6", "1 5-6", "5 0-4", "1 0-4"));
 }
 
 TEST(Knobs, MoreThreadsThanCoresAreTriedLast) {

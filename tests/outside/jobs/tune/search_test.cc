@@ -33,10 +33,14 @@ class TuneSearch : public testing::Test {
   Tuning search(TuneOptions options = {}) {
     const auto prepare = [&](const ModelOptions& model) -> Result<PreparedModel> {
       const LoadRequest load{.threads = model.threads, .settings = model.settings, .shapes = model.shapes};
-      return PreparedModel{.runtime = &runtime, .worker = {.load = load}};
+      return PreparedModel{.runtime = &runtime, .worker = {.load = load, .cores = cores_of(model)}};
     };
     const PreparedModel prepared = must(prepare(start));
-    return must(search_settings({start, prepared, options, prepare}, machine, [](auto, auto) {}));
+    return must(search_settings({start, prepared, options, prepare, clusters}, machine, [](auto, auto) {}));
+  }
+
+  std::vector<int> cores_of(const ModelOptions& model) const {
+    return clusters.empty() ? std::vector<int>() : parse_core_list(model.cores).value_or(clusters[0]);
   }
 
   // The first trial of exactly these settings.
@@ -59,10 +63,23 @@ class TuneSearch : public testing::Test {
   }
 
   SimulatedMachine machine;
+  std::vector<std::vector<int>> clusters;
   Runtime runtime{.name = "toy", .tuning = {.set_threads = "use_threads({})", .settings = toy_settings}};
   ModelOptions start{.model = "model.toy"};
   std::function<Result<SimulatedModel>(const LoadRequest&)> landscape = faster_when_tiled;
 };
+
+TEST_F(TuneSearch, AWinningClusterIsInTheOptionsAndInTheCode) {
+  clusters = {{3}, {0, 1, 2}};
+  machine.load_model = [](const WorkerSpec& spec) -> Result<SimulatedModel> {
+    return SimulatedModel{.run_ns = spec.cores.size() == 3 ? 2e6 : 4e6,
+                          .outputs = [](int64_t) { return one_output(1); }};
+  };
+  const Tuning tuning = search();
+  EXPECT_EQ(tuning.start.cores, "3");
+  EXPECT_EQ(tuning.best.cores, "0-2");
+  EXPECT_THAT(tuning.code, ElementsAre("use_threads(3)", "# start the program with taskset -c 0-2"));
+}
 
 TEST_F(TuneSearch, ACpuQuotaCountsAsTheCores) {
   machine.core_count = 64;

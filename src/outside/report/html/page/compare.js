@@ -1,6 +1,7 @@
 // The page of `compare`.
 
 import { colourOf, swatch } from "./colours.js";
+import { namedCores } from "./cores.js";
 import { bar, beside, card, el, heading, warningList } from "./dom.js";
 import {
   change,
@@ -220,6 +221,7 @@ export const compareViews = (found) => {
       el("li", "", nameA === nameB && a.name !== b.name ? side.name : letter === "A" ? nameA : nameB),
       side.format && el("li", "", `${side.format} profile`),
       ...modelWords(side.model).map((word) => el("li", modelWords(other.model).includes(word) ? "" : "differs", word)),
+      side.cores && el("li", String(side.cores) === String(other.cores) ? "" : "differs", namedCores(side.cores)),
     );
   const top = heading(nameA === nameB ? `${nameA}: B against A` : `${nameB} against ${nameA}`, []);
   top.append(sideLine("A", a, b), sideLine("B", b, a));

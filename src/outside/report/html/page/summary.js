@@ -1,5 +1,6 @@
 // The top of a profile's page: what ran, how fast, and what to do about it.
 
+import { coreWords } from "./cores.js";
 import { bar, card, codeBlock, el, heading, tile } from "./dom.js";
 import { amount, bytes, commas, duration, known, modelWords, namedTimes, over, percent, plural } from "./format.js";
 import { generationTiles } from "./generation.js";
@@ -22,6 +23,7 @@ export function profileHeading(profile) {
     [
       ...modelWords(model),
       ...(program?.runtimes ?? []),
+      ...coreWords(profile),
       ...selectionWords(profile),
       !!macs && isAlike && `${whole ? "" : "at least "}${amount(macs)} MACs`,
       machine?.processor,

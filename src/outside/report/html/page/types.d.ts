@@ -210,8 +210,13 @@ interface Profile extends Numbers<
   title?: string;
   source?: { format?: string };
   model?: Model;
-  program?: { command?: string[]; runtimes?: string[]; models?: { name: string; runtime: string; latency: Latency }[] };
-  machine?: { processor?: string; cores?: number; peaks?: Peaks };
+  program?: {
+    command?: string[];
+    runtimes?: string[];
+    clusters?: Cluster[];
+    models?: { name: string; runtime: string; latency: Latency }[];
+  };
+  machine?: Machine;
   latency?: Latency;
   generation?: Generation;
   workloads?: Workload[];
@@ -302,9 +307,24 @@ interface Judged {
   interval?: number[];
   pairs?: number;
 }
+interface Cluster {
+  name?: string;
+  cores?: number[];
+  runs?: number;
+}
+
+interface Machine {
+  processor?: string;
+  cores?: number;
+  clusters?: Cluster[];
+  used_cores?: number[];
+  peaks?: Peaks;
+}
+
 interface Side {
   name?: string;
   format?: string;
+  cores?: number[];
   model?: Model;
   latency?: Latency;
   peak_bytes?: number;

@@ -26,7 +26,8 @@ Line decode_line(const Phase& decode, std::optional<double> of_bandwidth, const 
   line.parts.push_back(format_rate(*rate, "B"));
   if (of_bandwidth) {
     line.parts.back() += fmt::format(", {} of memory's bandwidth", format_share(*of_bandwidth));
-  } else if (profile.recording && profile.devices.empty() && profile.machine && !profile.machine->peaks) {
+  } else if (profile.recording && profile.devices.empty() && profile.machine && !profile.machine->peaks &&
+             profile.cluster_runs.size() < 2) {
     line.parts.emplace_back("for its share of the peak, run opscope machine before recording");
   }
   return line;

@@ -5,6 +5,7 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "outside/analysis/total_macs.h"
+#include "outside/machine/machine.h"
 #include "outside/report/text/base/figures.h"
 #include "outside/report/text/base/terminal.h"
 #include "outside/report/text/parts/generation.h"
@@ -67,6 +68,8 @@ Parts title(const Profile& profile) {
              input_shapes(measured->inputs)};
     if (measured->examples.size() > 1) parts.push_back(plural(std::ssize(measured->examples), "example"));
     parts.push_back(plural(measured->threads, "thread"));
+    if (const auto cores = profile.machine ? confinement_of(*profile.machine) : std::nullopt)
+      parts.back() += " on " + describe_cores(*cores);
     if (!measured->target.empty()) parts.push_back("on " + measured->target);
   }
   if (profile.recording) {
@@ -189,6 +192,13 @@ void add_unbounded_share(Line& limit, const Breakdown& breakdown, int64_t (*time
         fmt::format("operators with {} of the time have no bound", format_share(unbounded_ns / all_ns)));
 }
 
+void add_clusters(std::vector<Line>& all, const Profile& profile) {
+  Line line{"Cores"};
+  for (const ClusterRuns& part : profile.cluster_runs)
+    line.parts.push_back(fmt::format("{} on {}", plural(part.runs, "run"), describe_cores(part.cluster)));
+  if (!line.parts.empty()) all.push_back(std::move(line));
+}
+
 std::vector<Line> recorded_lines(const Profile& profile) {
   const Breakdown& breakdown = profile.breakdown;
   if (!profile.latency) {
@@ -204,6 +214,7 @@ std::vector<Line> recorded_lines(const Profile& profile) {
   add_generation(all, profile);
   if (profile.latency->first_ns && !profile.generation)
     all.push_back({"Start-up", {"first run " + duration(profile.latency->first_ns)}});
+  add_clusters(all, profile);
   add_delegation(all, profile.breakdown);
   add_modules_hint(all, profile);
   all.push_back(profiler_line(profile));
