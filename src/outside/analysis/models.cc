@@ -13,6 +13,12 @@ std::map<uint32_t, std::string> model_names(const Trace& trace) {
   return names;
 }
 
+std::string_view without_phase(std::string_view model, std::string_view phase) {
+  const std::string suffix = fmt::format(": {}", phase);
+  if (!phase.empty() && model.ends_with(suffix)) model.remove_suffix(suffix.size());
+  return model;
+}
+
 std::vector<ModelRuns> runs_by_model(const Trace& trace, Counting counting) {
   const auto names = model_names(trace);
   std::map<uint32_t, std::vector<Run>> runs;

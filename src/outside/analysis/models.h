@@ -12,6 +12,10 @@ namespace opscope {
 // Maps each model's site to its name. Models with the same name are numbered: "model", "model #2".
 std::map<uint32_t, std::string> model_names(const Trace& trace);
 
+// A runtime may count each phase of a language model as a model of its own, named "MODEL: phase". This gives "MODEL"
+// for such a name, and any other name as it is.
+std::string_view without_phase(std::string_view model, std::string_view phase);
+
 struct ModelRuns {
   std::string name;
   std::string runtime;

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "common/base/text.h"
+#include "outside/analysis/models.h"
 
 namespace opscope {
 namespace {
@@ -347,9 +348,7 @@ OperatorPlace operator_place(const Row& row) {
   // One module may multiply through different operators for different shapes, and `--by shape` adds a suffix to names.
   const uint64_t identity = row.is_in_module() ? static_cast<uint64_t>(row.kind)
                                                : hash_of_text(std::string_view(row.name).substr(0, row.name.find(' ')));
-  // A runtime may count each phase as a model of its own, but they share one tree.
-  std::string model = row.model;
-  if (const std::string suffix = ": " + row.phase; model.ends_with(suffix)) model.resize(model.size() - suffix.size());
+  std::string model(without_phase(row.model, row.phase));  // The phases share one tree.
   return {row.scope, std::move(model), row.kind, row.macs ? *row.macs > 0 : has_macs(row.kind), identity, work};
 }
 

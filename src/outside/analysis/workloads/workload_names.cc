@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cctype>
 
+#include "outside/analysis/models.h"
+
 namespace opscope {
 namespace {
 
@@ -22,11 +24,10 @@ class UniqueNames {
   std::map<std::string, int64_t> repeats_;
 };
 
-// Makes "net-forward" of "models/net.pte: forward". A phase at the end is left out.
-std::string short_model_name(std::string_view model, std::string_view phase) {
+// Makes "net-forward" of "models/net.pte: forward".
+std::string short_model_name(std::string_view model) {
   constexpr size_t most_characters = 40;
   constexpr size_t longest_extension = 7;
-  if (!phase.empty() && model.ends_with(fmt::format(": {}", phase))) model.remove_suffix(phase.size() + 2);
   model.remove_prefix(model.find_last_of('/') + 1);
   std::string text(model);
   const size_t file_end = std::min(text.find(": "), text.size());
@@ -80,8 +81,9 @@ void name_workloads(Trace& trace) {
   std::map<std::string_view, UniqueNames> labels_by_phase;
   for (const Workload& workload : trace.workloads) {
     if (model_labels.contains(workload.model)) continue;
-    const std::string label =
-        workload.model == 0 ? "runs" : short_model_name(trace.sites[workload.model].name, workload.phase);
+    const std::string label = workload.model == 0
+                                  ? "runs"
+                                  : short_model_name(without_phase(trace.sites[workload.model].name, workload.phase));
     const bool is_one_phase = workloads_of_model[workload.model] == 1;
     model_labels[workload.model] = labels_by_phase[is_one_phase ? workload.phase : ""].take(label);
   }

@@ -7,6 +7,7 @@
 
 #include "common/base/units.h"
 #include "outside/analysis/grouping.h"
+#include "outside/analysis/models.h"
 #include "outside/report/html/page_parts.h"
 
 namespace opscope {
@@ -45,11 +46,9 @@ class BlockList {
 
   size_t size() const { return parents_.size(); }
 
-  std::optional<size_t> find(const std::string& model, const std::string& path) const {
+  std::optional<size_t> find(const std::string& model, const std::string& path, std::string_view phase = "") const {
     if (path.empty()) return std::nullopt;
-    auto found = places_.find({model, path});
-    // A model's name may end with a phase, which its tree's name leaves out.
-    if (found == places_.end()) found = places_.find({model.substr(0, model.rfind(": ")), path});
+    auto found = places_.find({std::string(without_phase(model, phase)), path});
     if (found == places_.end()) found = places_.find({"", path});
     return found == places_.end() ? std::nullopt : std::optional(found->second);
   }
@@ -95,7 +94,7 @@ class BlockList {
 using RestKey = std::tuple<Level, Kind, std::optional<size_t>>;
 
 RestKey rest_key(const Row& row, const BlockList& blocks) {
-  return {row.level, row.kind, blocks.holder_of(blocks.find(row.model, row.block))};
+  return {row.level, row.kind, blocks.holder_of(blocks.find(row.model, row.block, row.phase))};
 }
 
 // Keeps as many blocks as the merged rows leave room for, because each block needs its own.
@@ -193,8 +192,8 @@ void link_blocks(Json& document, const char* rows, size_t most_blocks, std::vect
   blocks.add_note(notes);
   document["blocks"] = blocks.json();
   for (Json& row : document[rows]) {
-    if (const auto holder = blocks.holder_of(blocks.find(text_in(row, "model"), text_in(row, "block"))))
-      row["in_block"] = *holder;
+    const auto place = blocks.find(text_in(row, "model"), text_in(row, "block"), text_in(row, "phase"));
+    if (const auto holder = blocks.holder_of(place)) row["in_block"] = *holder;
   }
 }
 

@@ -116,10 +116,9 @@ double per_run(int64_t sum, const Breakdown& breakdown) {
 
 std::string label(const Row& row, const Breakdown& breakdown) {
   const std::string name = row.is_in_module() ? row.inside : row.label();
-  // A runtime may count each phase as a model, whose name then says the phase.
   const std::string with_phase = in_phase(name, row);
-  return with_model_number(row.model.ends_with(row.phase) ? name : with_phase, row.model, breakdown)
-      .value_or(with_phase);
+  const bool is_phase_in_model = without_phase(row.model, row.phase) != row.model;
+  return with_model_number(is_phase_in_model ? name : with_phase, row.model, breakdown).value_or(with_phase);
 }
 
 std::string macs_cell(const Row& row, const Breakdown& breakdown) {
