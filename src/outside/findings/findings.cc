@@ -105,10 +105,7 @@ std::vector<Finding> apply_rules(FindingContext& context, bool (*applies)(const 
 }
 
 std::vector<const WorkloadUse*> main_workloads(std::span<const WorkloadUse> workloads, const Breakdown& whole) {
-  std::vector<const WorkloadUse*> main;
-  for (const WorkloadUse& use : workloads) main.push_back(&use);
-  std::ranges::stable_sort(main, std::greater(), &WorkloadUse::profiled_ns);
-  main.resize(std::min(main.size(), most_workloads));
+  std::vector<const WorkloadUse*> main = longest_workloads(workloads, most_workloads);
   const double least_ns = min_workload_share * static_cast<double>(whole.profiled_ns);
   while (main.size() > 1 && static_cast<double>(main.back()->profiled_ns) < least_ns) main.pop_back();
   return main;

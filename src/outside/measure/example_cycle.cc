@@ -16,6 +16,12 @@ int64_t bytes_of_example(const Example& example) {
   return bytes;
 }
 
+size_t count_shapes(const ExampleSet& set) {
+  size_t count = 0;
+  for (size_t i = 0; i < set.examples.size(); ++i) count += set.examples[i].shape == i ? 1 : 0;
+  return count;
+}
+
 }  // namespace
 
 // Time may run out within the first cycle. So each shape comes once before any comes again, and the steps through a
@@ -31,8 +37,8 @@ ExampleCycle::ExampleCycle(const ExampleSet& set, size_t earlier_rounds) : earli
   order_.resize(examples.size());
   std::iota(order_.begin(), order_.end(), 0);
   if (size() > most_in_given_order) std::ranges::sort(order_, {}, [](uint32_t index) { return index * golden_step; });
-  const auto repeats = std::ranges::stable_partition(order_, [&](uint32_t index) { return shapes_[index] == index; });
-  shape_count_ = size() - repeats.size();
+  std::ranges::stable_partition(order_, [&](uint32_t index) { return shapes_[index] == index; });
+  shape_count_ = count_shapes(set);
 }
 
 Warnings ExampleCycle::warn_if_partial(size_t rounds) const {
@@ -48,12 +54,7 @@ Warnings ExampleCycle::warn_if_partial(size_t rounds) const {
 }
 
 const ExampleSet& examples_of_sides(const LoadRequest& a, const LoadRequest& b) {
-  const auto shapes_in = [](const ExampleSet& set) {
-    size_t count = 0;
-    for (size_t i = 0; i < set.examples.size(); ++i) count += set.examples[i].shape == i ? 1 : 0;
-    return count;
-  };
-  return (shapes_in(b.example_set) > shapes_in(a.example_set) ? b : a).example_set;
+  return (count_shapes(b.example_set) > count_shapes(a.example_set) ? b : a).example_set;
 }
 
 }  // namespace opscope

@@ -6,6 +6,7 @@
 
 #include "common/base/quantile.h"
 #include "outside/measure/example_cycle.h"
+#include "outside/measure/total_times.h"
 
 namespace opscope {
 namespace {
@@ -49,14 +50,12 @@ double mean_run_ns(const PairSide& side) {
 
 // Pairs that ran different parts of a set count in proportion to their time, as shapes do within a pair.
 Ratio weighted_by_time(Ratio ratio, std::span<const Pair> pairs) {
-  double a_ns = 0;
-  double b_ns = 0;
+  TotalTimes totals;
   for (const Pair& pair : pairs) {
-    const double ns = std::sqrt(mean_run_ns(pair.a) * mean_run_ns(pair.b)) * static_cast<double>(pair.rounds.size());
-    a_ns += ns * std::exp(-pair.log_ratio / 2);
-    b_ns += ns * std::exp(pair.log_ratio / 2);
+    const double run_ns = std::sqrt(mean_run_ns(pair.a) * mean_run_ns(pair.b));
+    totals.add(run_ns * static_cast<double>(pair.rounds.size()), pair.log_ratio);
   }
-  ratio.estimate = b_ns / a_ns;
+  ratio.estimate = totals.ratio();
   if (ratio.low) ratio.low = std::min(*ratio.low, ratio.estimate);
   if (ratio.high) ratio.high = std::max(*ratio.high, ratio.estimate);
   return ratio;

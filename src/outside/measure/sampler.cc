@@ -6,6 +6,7 @@
 
 #include "common/base/quantile.h"
 #include "outside/measure/statistics.h"
+#include "outside/measure/total_times.h"
 
 namespace opscope {
 namespace {
@@ -171,8 +172,7 @@ Result<> PairedSampler::run_rounds(std::span<const RoundSize> sizes) {
 double PairedSampler::log_ratio_over(size_t first_round, size_t end_round) const {
   struct ShapeRounds {
     std::vector<double> log_ratios;
-    std::vector<double>
-        times;  // The geometric mean of the two sides', so that exchanging them only inverts the result.
+    std::vector<double> times;  // the geometric means of the two sides' times
   };
   std::map<uint32_t, ShapeRounds> shapes;
   for (size_t round = first_round; round < end_round; ++round) {
@@ -181,15 +181,10 @@ double PairedSampler::log_ratio_over(size_t first_round, size_t end_round) const
     shape.times.push_back(b_medians_[round] * std::exp(-log_ratios_[round] / 2));
   }
   if (shapes.size() == 1) return median(shapes.begin()->second.log_ratios);
-  double a_ns = 0;
-  double b_ns = 0;
-  for (const auto& [id, shape] : shapes) {
-    const double total_ns = median(shape.times) * static_cast<double>(shape.times.size());
-    const double half_of_ratio = std::exp(median(shape.log_ratios) / 2);
-    a_ns += total_ns / half_of_ratio;
-    b_ns += total_ns * half_of_ratio;
-  }
-  return std::log(b_ns / a_ns);
+  TotalTimes totals;
+  for (const auto& [id, shape] : shapes)
+    totals.add(median(shape.times) * static_cast<double>(shape.times.size()), median(shape.log_ratios));
+  return std::log(totals.ratio());
 }
 
 Ratio PairedSampler::estimate(double error_rate) const {

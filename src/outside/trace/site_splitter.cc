@@ -66,15 +66,12 @@ void SiteSplitter::move_calls(const std::function<uint32_t(const Lane&, size_t)>
   for (const CallCounts& call : trace_.counts) is_counted[call.site] = true;
   std::unordered_map<uint32_t, std::vector<MovedCall>> calls_by_old_site;
   for (Lane& lane : trace_.lanes) {
-    auto linked = lane.linked.begin();
-    for (size_t i = 0; i < lane.size(); ++i) {
+    change_sites(lane, [&](size_t i) {
       const uint32_t old_site = lane.site[i];
-      lane.site[i] = site_of(lane, i);
-      if (is_counted[old_site]) calls_by_old_site[old_site].push_back({lane.start_ns[i], lane.end_ns(i), lane.site[i]});
-      while (linked != lane.linked.end() && linked->start_ns < lane.start_ns[i]) ++linked;
-      if (linked != lane.linked.end() && linked->start_ns == lane.start_ns[i] && linked->site == old_site)
-        (linked++)->site = lane.site[i];
-    }
+      const uint32_t new_site = site_of(lane, i);
+      if (is_counted[old_site]) calls_by_old_site[old_site].push_back({lane.start_ns[i], lane.end_ns(i), new_site});
+      return new_site;
+    });
   }
   move_counts(trace_.counts, calls_by_old_site);
   if (trace_.model) copy_operators(*trace_.model);

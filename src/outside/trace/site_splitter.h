@@ -7,6 +7,19 @@
 
 namespace opscope {
 
+// Gives each of the lane's spans, in order, the site that `site_of(span)` returns. Its copy in Lane::linked gets it
+// too.
+void change_sites(Lane& lane, auto site_of) {
+  auto linked = lane.linked.begin();
+  for (size_t i = 0; i < lane.size(); ++i) {
+    const uint32_t old_site = lane.site[i];
+    lane.site[i] = site_of(i);
+    while (linked != lane.linked.end() && linked->start_ns < lane.start_ns[i]) ++linked;
+    if (linked != lane.linked.end() && linked->start_ns == lane.start_ns[i] && linked->site == old_site)
+      (linked++)->site = lane.site[i];
+  }
+}
+
 class SiteSplitter {
  public:
   explicit SiteSplitter(Trace& trace) : trace_(trace), variants_(trace.sites.size()) {}

@@ -7,6 +7,7 @@
 #include "outside/runtimes/dialect.h"
 #include "outside/trace/launches.h"
 #include "outside/trace/path_sites.h"
+#include "outside/trace/site_splitter.h"
 
 namespace opscope {
 namespace {
@@ -46,7 +47,8 @@ class RangeSplitter {
     std::vector<std::vector<uint32_t>> columns;
     for (const Lane& lane : trace_.lanes) columns.push_back(lane.device ? lane.site : sites_in_ranges(lane));
     if (added_.size() > most_sites_in_ranges) return;
-    for (size_t lane = 0; lane < columns.size(); ++lane) replace_sites(trace_.lanes[lane], std::move(columns[lane]));
+    for (size_t lane = 0; lane < columns.size(); ++lane)
+      change_sites(trace_.lanes[lane], [&](size_t span) { return columns[lane][span]; });
     std::ranges::move(added_, std::back_inserter(trace_.sites));
     link_launches(trace_);
   }
@@ -87,16 +89,6 @@ class RangeSplitter {
         sites[i] = operator_site(open.back().second, sites[i]);
     }
     return sites;
-  }
-
-  static void replace_sites(Lane& lane, std::vector<uint32_t> sites) {
-    auto linked = lane.linked.begin();
-    for (size_t i = 0; i < lane.size(); ++i) {
-      while (linked != lane.linked.end() && linked->start_ns < lane.start_ns[i]) ++linked;
-      if (linked != lane.linked.end() && linked->start_ns == lane.start_ns[i] && linked->site == lane.site[i])
-        (linked++)->site = sites[i];
-    }
-    lane.site = std::move(sites);
   }
 
   Trace& trace_;

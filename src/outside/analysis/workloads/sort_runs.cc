@@ -1,40 +1,34 @@
 #include "outside/analysis/workloads/sort_runs.h"
 
 #include <algorithm>
-#include <numeric>
 #include <tuple>
 
 #include "common/graph/phases.h"
 #include "outside/analysis/generation/find_steps.h"
 #include "outside/analysis/workloads/variant_groups.h"
 #include "outside/analysis/workloads/workload_names.h"
+#include "outside/trace/run_samples.h"
 
 namespace opscope {
 namespace {
 
-// For each run that `run` made, the example that it ran on. Other traces get an empty list. A sample starts slightly
-// before its run's span.
+// For each run that `run` made, the example that it ran on. Other traces get an empty list.
 std::vector<uint32_t> examples_of_runs(const Trace& trace) {
   if (trace.samples.empty()) return {};
-  std::vector<std::pair<int64_t, uint32_t>> by_start;
+  const uint32_t earliest = std::ranges::min(trace.samples, {}, &RunSample::start_ns).example;
+  std::vector<uint32_t> examples;
+  for (const RunSample* sample : samples_of_runs(trace))
+    examples.push_back(sample != nullptr ? sample->example : earliest);
+
+  // A runtime's own profiler has another clock, so the order is used where it can be.
   std::vector<uint32_t> in_order;
   for (const RunSample& sample : trace.samples) {
-    by_start.emplace_back(sample.start_ns, sample.example);
     if (sample.mode == RunMode::profiled) in_order.push_back(sample.example);
   }
-  std::ranges::sort(by_start);
-  // A runtime's own profiler has another clock, so the order is used where it can be.
-  const bool are_paired = std::ssize(in_order) == std::ranges::count(trace.runs, false, &Run::warm_up);
+  if (std::ssize(in_order) != std::ranges::count(trace.runs, false, &Run::warm_up)) return examples;
   auto next = in_order.begin();
-  std::vector<uint32_t> examples;
-  for (const Run& run : trace.runs) {
-    if (are_paired && !run.warm_up) {
-      examples.push_back(*next++);
-      continue;
-    }
-    const auto after =
-        std::ranges::upper_bound(by_start, std::pair(std::midpoint(run.start_ns, run.end_ns), UINT32_MAX));
-    examples.push_back((after == by_start.begin() ? after : after - 1)->second);
+  for (size_t i = 0; i < examples.size(); ++i) {
+    if (!trace.runs[i].warm_up) examples[i] = *next++;
   }
   return examples;
 }

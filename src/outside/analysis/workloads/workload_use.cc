@@ -108,4 +108,12 @@ std::vector<WorkloadUse> workload_use(const Trace& trace, const Breakdown& whole
   return uses;
 }
 
+std::vector<const WorkloadUse*> longest_workloads(std::span<const WorkloadUse> workloads, size_t most) {
+  std::vector<const WorkloadUse*> longest;
+  for (const WorkloadUse& use : workloads) longest.push_back(&use);
+  std::ranges::stable_sort(longest, std::greater(), &WorkloadUse::profiled_ns);
+  longest.resize(std::min(longest.size(), most));
+  return longest;
+}
+
 }  // namespace opscope

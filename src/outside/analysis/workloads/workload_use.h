@@ -31,4 +31,7 @@ struct WorkloadUse {
 // Lists the workloads that have counted runs. `whole` is the breakdown of those runs.
 std::vector<WorkloadUse> workload_use(const Trace& trace, const Breakdown& whole, Counting counting);
 
+// At most `most` of the workloads, the one with the most time first.
+std::vector<const WorkloadUse*> longest_workloads(std::span<const WorkloadUse> workloads, size_t most);
+
 }  // namespace opscope

@@ -1,7 +1,6 @@
 // Reads opscope's own trace files into a Trace.
 #include <algorithm>
 #include <map>
-#include <numeric>
 #include <set>
 #include <unordered_map>
 
@@ -13,6 +12,7 @@
 #include "outside/import/base/guesses.h"
 #include "outside/import/base/opscope_trace.h"
 #include "outside/import/base/stored_records.h"
+#include "outside/trace/run_samples.h"
 
 namespace opscope {
 namespace {
@@ -261,16 +261,12 @@ class TraceFileImporter {
     for (const auto& [model, first] : first_runs_) trace_.runs[first.index].warm_up = first.runs > 1;
   }
 
-  // Gives each run the CPU usage of the worker's sample for it. A sample starts slightly before its run's span.
+  // Gives each run the CPU usage of the worker's sample for it.
   void add_sampled_usage() {
-    std::vector<RunSample> samples = trace_.samples;
-    std::ranges::sort(samples, {}, &RunSample::start_ns);
-    for (Run& run : trace_.runs) {
-      const auto after =
-          std::ranges::upper_bound(samples, std::midpoint(run.start_ns, run.end_ns), {}, &RunSample::start_ns);
-      if (after == samples.begin() || run.usage) continue;
-      const RunSample& sample = *(after - 1);
-      run.usage = RunUsage{0, sample.cpu_ns, sample.preemptions, sample.waits, sample.page_faults};
+    const std::vector<const RunSample*> samples = samples_of_runs(trace_);
+    for (size_t i = 0; i < samples.size(); ++i) {
+      if (const RunSample* sample = samples[i]; sample != nullptr && !trace_.runs[i].usage)
+        trace_.runs[i].usage = RunUsage{0, sample->cpu_ns, sample->preemptions, sample->waits, sample->page_faults};
     }
   }
 

@@ -50,12 +50,8 @@ void add_blocks_of(std::span<const LayerChange> layers, Json& listed) {
 }  // namespace
 
 std::vector<const WorkloadUse*> main_workloads(const Profile& profile) {
-  std::vector<const WorkloadUse*> main;
-  if (profile.workloads.size() < 2) return main;
-  for (const WorkloadUse& use : profile.workloads) main.push_back(&use);
-  std::ranges::stable_sort(main, std::greater(), &WorkloadUse::profiled_ns);
-  main.resize(std::min(main.size(), most_workloads));
-  return main;
+  if (profile.workloads.size() < 2) return {};
+  return longest_workloads(profile.workloads, most_workloads);
 }
 
 std::string page_of(const Profile& profile, const Trace& trace, Counting counting, std::span<const Profile> alone) {

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "common/base/text.h"
+#include "outside/diff/timed_model.h"
 #include "outside/machine/machine.h"
 #include "outside/report/json/json.h"
 #include "outside/report/text/base/figures.h"
@@ -105,10 +106,7 @@ std::vector<Line> lines(const Difference& found) {
 
 std::string what_the_verdict_compares(const Difference& found) {
   const Measurement* side = side_with_examples(found);
-  const auto varies = [](const NamedTensor& input) {
-    return std::ranges::any_of(input.tensor.dims, [](int64_t size) { return size < 0; });
-  };
-  if (side != nullptr && std::ranges::any_of(side->inputs, varies))
+  if (side != nullptr && ran_on_several_shapes(*side))
     return "the times for the whole set of examples, in which the long ones weigh more";
   return fmt::format("{}, while drift or a mix of input sizes can move one median more than the other",
                      found.pairs > 0 ? "each run of B with the run of A beside it"

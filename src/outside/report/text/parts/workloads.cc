@@ -11,9 +11,8 @@ namespace opscope {
 namespace {
 
 // The `limit` workloads with the most time, in their original order.
-std::vector<const WorkloadUse*> longest_workloads(std::vector<const WorkloadUse*> uses, size_t limit) {
-  std::ranges::stable_sort(uses, std::greater(), &WorkloadUse::profiled_ns);
-  uses.resize(std::min(uses.size(), limit));
+std::vector<const WorkloadUse*> workloads_to_show(std::span<const WorkloadUse> workloads, size_t limit) {
+  std::vector<const WorkloadUse*> uses = longest_workloads(workloads, limit);
   std::ranges::sort(uses);
   return uses;
 }
@@ -31,11 +30,9 @@ std::string sizes_in_words(const SizeLatency& bin, std::string_view unit) {
 }  // namespace
 
 Table workloads_table(std::span<const WorkloadUse> workloads, size_t limit) {
-  std::vector<const WorkloadUse*> all;
   double all_ns = 0;
   int64_t other_runs = 0;
   for (const WorkloadUse& use : workloads) {
-    all.push_back(&use);
     all_ns += static_cast<double>(use.profiled_ns);
     other_runs += use.runs;
   }
@@ -43,7 +40,8 @@ Table workloads_table(std::span<const WorkloadUse> workloads, size_t limit) {
   double other_ns = all_ns;
 
   Table table{{{"WORKLOAD", Cells::names}, {"RUNS"}, {"MEDIAN"}, {"P90"}, {"MAX"}, {"MACS"}, {"SHARE"}}};
-  for (const WorkloadUse* use : longest_workloads(all, all.size() <= limit ? limit : std::max<size_t>(limit, 2) - 1)) {
+  const size_t shown = workloads.size() <= limit ? limit : std::max<size_t>(limit, 2) - 1;
+  for (const WorkloadUse* use : workloads_to_show(workloads, shown)) {
     const Latency latency = use->latency.value_or(Latency());
     table.rows.push_back({use->name, with_commas(use->runs), duration(latency.median_ns), duration(latency.p90_ns, ""),
                           duration(latency.max_ns), workload_macs_cell(*use),
@@ -51,7 +49,7 @@ Table workloads_table(std::span<const WorkloadUse> workloads, size_t limit) {
     other_runs -= use->runs;
     other_ns -= static_cast<double>(use->profiled_ns);
   }
-  if (const size_t others = all.size() - table.rows.size(); others > 0)
+  if (const size_t others = workloads.size() - table.rows.size(); others > 0)
     table.rows.push_back({fmt::format("{} more", others), with_commas(other_runs), "", "", "", "", share(other_ns)});
   return table;
 }
@@ -61,11 +59,11 @@ Table latency_by_size_table(std::span<const WorkloadUse> workloads) {
   // Sizes are compared only within one model and phase.
   std::map<std::pair<std::string_view, std::string_view>, size_t> bins;
   for (const WorkloadUse& use : workloads) bins[{use.model, use.phase}] += use.by_size.size();
-  std::vector<const WorkloadUse*> varying;
+  std::vector<WorkloadUse> all_varying;
   for (const WorkloadUse& use : workloads) {
-    if (!use.by_size.empty() && bins[{use.model, use.phase}] > 1) varying.push_back(&use);
+    if (!use.by_size.empty() && bins[{use.model, use.phase}] > 1) all_varying.push_back(use);
   }
-  varying = longest_workloads(std::move(varying), most_workloads);
+  const std::vector<const WorkloadUse*> varying = workloads_to_show(all_varying, most_workloads);
 
   Table table{{{"INPUT SIZE", Cells::words}, {"WORKLOAD", Cells::names}, {"RUNS"}, {"MEDIAN"}, {"PER UNIT"}}};
   for (const WorkloadUse* use : varying) {
