@@ -58,7 +58,6 @@ std::vector<Block> blocks_of(const Breakdown& breakdown) {
   for (size_t i = blocks.size(); i-- > 0;) {
     Block& block = blocks[i];
     block.add(block.own);
-    block.self_ns = block.own.total_ns;
     block.outlier = std::move(outliers[i]);
     if (block.parent_index) blocks[*block.parent_index].add(block);
   }

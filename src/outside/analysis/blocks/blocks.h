@@ -33,7 +33,6 @@ struct OddRepeat {
 
 // The sums cover all repeats, and include the children.
 struct Block : BlockPlace, BlockSums {
-  int64_t self_ns = 0;
   BlockSums own;  // those of the operators directly in it
   std::optional<OddRepeat> outlier;
 };

@@ -119,9 +119,4 @@ void find_steps(Trace& trace) {
   if (!are_all_marked) split_by_phase(trace, passes);
 }
 
-bool has_decoding(const Trace& trace) {
-  return std::ranges::any_of(join_into_requests(trace, find_passes(trace)),
-                             [](const Pass& pass) { return pass.step.phase == phases::decode; });
-}
-
 }  // namespace opscope

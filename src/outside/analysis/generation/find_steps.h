@@ -10,7 +10,4 @@ namespace opscope {
 // that every row belongs to one phase.
 void find_steps(Trace& trace);
 
-// Whether find_steps() would find a decoding step.
-bool has_decoding(const Trace& trace);
-
 }  // namespace opscope

@@ -5,9 +5,10 @@
 
 #include "common/base/counter_names.h"
 #include "common/base/variables.h"
+#include "common/graph/phases.h"
 #include "common/tracefile/recorder.h"
-#include "outside/analysis/generation/find_steps.h"
 #include "outside/analysis/sections/clusters.h"
+#include "outside/analysis/workloads/sort_runs.h"
 #include "outside/import/base/opscope_trace.h"
 #include "outside/jobs/destination.h"
 #include "outside/layers/find_layers.h"
@@ -107,7 +108,9 @@ std::vector<int> cores_that_ran(const Trace& trace) {
 
 // Decoding is compared with the memory's bandwidth. Measuring that would disturb a program that is still running.
 void add_peaks_for_decoding(Trace& trace, tracefile::TraceFile& file) {
-  if (!trace.machine || trace.uses_accelerator() || !has_decoding(trace)) return;
+  if (!trace.machine || trace.uses_accelerator()) return;
+  sort_into_workloads(trace);  // This finds the steps, and the summary uses the result too.
+  if (std::ranges::count(trace.steps, phases::decode, &Step::phase) == 0) return;
   const std::vector<int> cores = cores_that_ran(trace);
   if (cores.empty() || (!trace.recording->exit_status && !PeakCache::of(describe_machine(cores)).read())) return;
   const auto measured = machine_with_peaks(PeakSource::cache_if_any, [](auto&&...) {}, cores);

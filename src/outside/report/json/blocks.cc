@@ -12,7 +12,7 @@ Json block_json(const Block& block) {
                  {"parent", or_null(block.parent)},
                  {"repeats", block.repeats},
                  {"total_ns", block.total_ns},
-                 {"self_ns", block.self_ns},
+                 {"self_ns", block.own.total_ns},
                  {"device_ns", or_null(block.device_ns)},
                  {"macs", or_null(block.macs)},
                  {"model", or_null(block.model)},

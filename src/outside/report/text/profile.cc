@@ -64,12 +64,14 @@ std::string fitted_text(const Profile& profile, const View& view, Detail detail,
   const auto budget = line_budget(profile, view, detail, output);
   if (!budget || (profile.findings.empty() && !has_blocks) || count_lines(longest) <= budget) return longest;
   // A long heading may leave no layout that fits, and a few lines too many are then better than a second screen.
-  for (const size_t lines : {*budget, *budget + spare_lines}) {
-    for (const ProfileLayout& layout : layouts) {
-      if (std::string text = write(layout); count_lines(text) <= lines) return text;
-    }
+  const auto nearly_fits = [&](const std::string& text) { return count_lines(text) <= *budget + spare_lines; };
+  std::string fallback = std::move(longest);
+  for (const ProfileLayout& layout : layouts.subspan(1)) {
+    std::string text = write(layout);
+    if (count_lines(text) <= *budget) return text;
+    if (!nearly_fits(fallback) && nearly_fits(text)) fallback = std::move(text);
   }
-  return longest;
+  return fallback;
 }
 
 }  // namespace

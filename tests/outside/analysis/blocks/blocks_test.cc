@@ -73,7 +73,7 @@ TEST(Blocks, EachIsTheSumOfItsChildrenAndItselfAndTheTopOnesMakeTheWhole) {
         if (row.block == block.path && (block.model.empty() || block.model == row.model))
           add_to(sum, {row.self_ns, *row.device_ns, *row.macs});
       }
-      RC_ASSERT(block.self_ns == sum[0]);
+      RC_ASSERT(block.own.total_ns == sum[0]);
       for (const Block& child : blocks) {
         if (child.parent == block.path && child.model == block.model) add_to(sum, figures_of(child));
       }

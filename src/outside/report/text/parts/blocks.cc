@@ -347,7 +347,7 @@ Table blocks_csv_table(const Profile& profile, const View& view) {
                {"outlier", Cells::names}}};
   for (const Block& block : blocks_in_view(profile.blocks, view)) {
     table.rows.push_back({block.path, block.parent, std::to_string(block.repeats), std::to_string(block.total_ns),
-                          std::to_string(block.self_ns), csv_number(block.device_ns), csv_number(block.macs),
+                          std::to_string(block.own.total_ns), csv_number(block.device_ns), csv_number(block.macs),
                           block.model, block.outlier ? block.outlier->path : ""});
   }
   const Breakdown& breakdown = profile.breakdown.of_runs();
