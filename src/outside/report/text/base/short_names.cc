@@ -36,6 +36,15 @@ size_t lead_length(std::string_view cell) {
   return cell.size() - rest.size();
 }
 
+// The name without the count that may stand after it, as in "layers.* ×12" and "conv1 +2".
+std::string_view without_count(std::string_view name) {
+  const std::string_view rest = name.substr(0, name.find_last_not_of("0123456789") + 1);
+  for (const std::string_view sign : {" ×", " +"}) {
+    if (rest.size() < name.size() && rest.ends_with(sign)) return rest.substr(0, rest.size() - sign.size());
+  }
+  return name;
+}
+
 size_t longest_word_in(std::string_view text) {
   size_t longest = 0;
   size_t length = 0;
@@ -203,12 +212,16 @@ NameColumn::NameColumn(std::span<const std::string> cells) {
   }
 
   std::vector<std::string_view> paths;
-  for (const Name& name : names_) paths.push_back(is_function_name(name.whole) ? std::string_view() : name.whole);
+  for (const Name& name : names_)
+    paths.push_back(is_function_name(name.whole) ? std::string_view() : without_count(name.whole));
   PathSpellings spelled = path_spellings(paths);
   prefix_ = std::move(spelled.prefix);
   for (size_t i = 0; i < names_.size(); ++i) {
     Name& name = names_[i];
     name.spellings = paths[i].empty() ? function_spellings(name.whole) : std::move(spelled.names[i]);
+    if (!paths[i].empty()) {
+      for (std::string& text : name.spellings.texts) text += name.whole.substr(paths[i].size());
+    }
     name.widths = widths_of(name);
   }
 }

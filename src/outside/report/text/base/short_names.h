@@ -29,7 +29,7 @@ struct NameWidths {
 // of several lines' length, is cut. Names that differ never look the same.
 //
 // What stands before a name is kept: spaces, the lines of a tree, a model's number as in "[2] ", and a phase as in
-// "decode: ".
+// "decode: ". So is a count after it, as in " ×12" or " +2".
 class NameColumn {
  public:
   explicit NameColumn(std::span<const std::string> cells);  // They must have been through printable().

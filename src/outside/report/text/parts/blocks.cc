@@ -60,35 +60,6 @@ std::string tree_label(const TreeLine& line, std::span<const B> blocks, const Mo
   return std::string(2 * line.depth, ' ') + printable(relative_label(block, &blocks[*line.parent]));
 }
 
-size_t column_width(const Table& table, size_t column) {
-  size_t width = display_width(table.columns[column].title);
-  for (const auto& row : table.rows) width = std::max(width, column < row.size() ? display_width(row[column]) : 0);
-  return width;
-}
-
-size_t room_for_labels(const Table& table, const Output& output) {
-  constexpr size_t least_room = 12;
-  size_t taken = 0;
-  for (size_t i = 1; i < table.columns.size(); ++i) taken += column_width(table, i) + 2;
-  return std::max(output.width, taken + least_room) - taken;
-}
-
-// If the labels of a tree need more room, this leaves out the bars, and then shortens them. They keep their
-// indentation.
-Table with_labels_fitted(Table table, const Output& output) {
-  if (output.format != Format::text || column_width(table, 0) <= room_for_labels(table, output)) return table;
-  for (size_t i = table.columns.size(); i-- > 0;) {
-    if (table.columns[i].cells == Cells::bars) table.remove_column(i);
-  }
-  const size_t room = room_for_labels(table, output);
-  for (auto& row : table.rows) {
-    const size_t spaces = std::min(row[0].find_first_not_of(' '), row[0].size());
-    const size_t indent = std::min(spaces, room / 2);
-    row[0] = std::string(indent, ' ') + elide(row[0].substr(spaces), room - indent);
-  }
-  return table;
-}
-
 // The sums that, with the blocks, make up a profile.
 struct OutsideBlocks {
   BlockSums operators;
@@ -145,7 +116,7 @@ class BlockWriter {
     }
     close_down_to(0);
     add_last_rows(table, is_shown, remainders == Remainders::in_one_line);
-    return '\n' + render(with_labels_fitted(std::move(table), output_), output_);
+    return '\n' + render(table, output_);
   }
 
   // A repeat that differs is found at several depths. Its note names the innermost block that explains most of it.
@@ -207,8 +178,8 @@ class BlockWriter {
   }
 
   Table empty_table() const {
-    if (!phases_.empty()) return phases_.table({on_device_ ? "BLOCK (DEVICE TIME)" : "BLOCK", Cells::words});
-    Table table{{{"BLOCK", Cells::words}, {on_device_ ? "DEVICE" : "TIME"}, {"SHARE"}, {"", Cells::bars}}};
+    if (!phases_.empty()) return phases_.table({on_device_ ? "BLOCK (DEVICE TIME)" : "BLOCK", Cells::names});
+    Table table{{{"BLOCK", Cells::names}, {on_device_ ? "DEVICE" : "TIME"}, {"SHARE"}, {"", Cells::bars}}};
     if (on_device_) table.columns.push_back({"HOST"});
     table.columns.push_back({"MACS"});
     return table;
@@ -381,7 +352,7 @@ Table block_changes_table(const Difference& found, std::optional<size_t> top, co
     largest = std::max(largest, weight);
   }
 
-  Table table{{{"BLOCK", Cells::words}, {"A"}, {"B"}, {"CHANGE"}}};
+  Table table{{{"BLOCK", Cells::names}, {"A"}, {"B"}, {"CHANGE"}}};
   const ModelMarks marks(blocks, {});
   int64_t rest_ns = found.difference_ns;
   for (const TreeLine& line : open_tree(
@@ -392,7 +363,7 @@ Table block_changes_table(const Difference& found, std::optional<size_t> top, co
     if (!line.parent) rest_ns = add(rest_ns, -block.change_ns());
   }
   table.rows.push_back({"the rest", "", "", signed_change(rest_ns)});
-  return with_labels_fitted(std::move(table), output);
+  return table;
 }
 
 }  // namespace opscope

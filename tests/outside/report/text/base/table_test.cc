@@ -31,6 +31,15 @@ TEST(Table, LongNamesThatDifferInTheMiddleCanBeToldApart) {
   for (const std::string_view line : lines) EXPECT_LE(display_width(line), 80);
 }
 
+TEST(Table, ANameWithACountAfterItIsShortenedAsAnyOther) {
+  const std::string start = "speech_model.text_decoder.transformer_stack.layers.3.self_attention.";
+  const std::string text =
+      render(table_of({start + "query_projection +2", start + "output_projection ×12", start + "key_projection"}), {});
+  EXPECT_THAT(text, HasSubstr("\n…query_projection +2 "));
+  EXPECT_THAT(text, HasSubstr("\n…output_projection ×12 "));
+  EXPECT_THAT(text, HasSubstr("\n…key_projection "));
+}
+
 TEST(Table, WideCharactersTakeTwoColumns) {
   EXPECT_EQ(render(table_of({"畳み込み", "conv"}), {}), "NAME      TIME\n畳み込み  1 µs\nconv      1 µs\n");
 }
