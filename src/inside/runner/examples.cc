@@ -169,7 +169,7 @@ Warnings warnings_about_arrays(const std::vector<std::string_view>& missing, con
   if (!unused.empty()) {
     warnings.push_back(
         Warning{"unused-array", fmt::format("the model has no input for the examples' {}; leave such arrays out, "
-                                            "because they count in an example's shape and size",
+                                            "because they can count in an example's shape and size",
                                             some_of(unused))});
   }
   return warnings;

@@ -4,6 +4,7 @@
 
 #include "common/base/text.h"
 #include "outside/machine/core_choice.h"
+#include "outside/targets/example_shapes.h"
 #include "outside/targets/library_search.h"
 #include "outside/targets/read_examples.h"
 
@@ -77,7 +78,7 @@ Result<PreparedModel> prepare_model(const ModelOptions& options) {
   if (running.read_runtime_profile != nullptr) TRY(choose_profiler(model));
   if (options.examples.empty()) return model;
   UnpackedExamples examples = TRY(read_examples(options.examples));
-  load.example_set = std::move(examples.set);
+  load.example_set = TRY(with_shapes_for(std::move(examples.set), model.source));
   model.example_data = std::make_shared<Descriptor>(std::move(examples.data));
   return model;
 }
@@ -88,7 +89,8 @@ Result<PreparedModel> prepare_model_after(const ModelOptions& options, const Mod
   ModelOptions without_examples = options;
   without_examples.examples.clear();
   PreparedModel model = TRY(prepare_model(without_examples));
-  model.worker.load.example_set = earlier.worker.load.example_set;
+  if (options.examples.empty()) return model;
+  model.worker.load.example_set = TRY(with_shapes_for(earlier.worker.load.example_set, model.source));
   model.example_data = earlier.example_data;
   return model;
 }

@@ -3,11 +3,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <map>
+#include <set>
 
 #include "common/base/npy.h"
 #include "common/base/units.h"
-#include "outside/measure/example_cycle.h"
 #include "outside/measure/example_files.h"
 #include "outside/targets/npz.h"
 
@@ -17,7 +16,6 @@ namespace {
 constexpr int64_t most_examples = 10'000;
 constexpr int64_t most_example_arrays = 250'000;
 constexpr uint64_t most_example_bytes = uint64_t{1} << 30;
-constexpr size_t most_checked_examples = 64;
 
 // One example's file. Its content decides whether it is an archive, and not its name.
 struct ExampleFile {
@@ -89,45 +87,30 @@ class ExampleUnpacker {
  public:
   explicit ExampleUnpacker(int fd) : fd_(fd) {}
 
-  Result<Example> unpack(const Path& path, uint32_t index) {
+  Result<Example> unpack(const Path& path) {
     const ExampleFile file = TRY(open_example_file(path));
     TRY(size_.add(path, file));  // The file may have changed since it was counted.
     Example example{.file = path};
-    ArrayShapes shapes;
+    std::set<std::string> names;
     for (const NpzFile::Entry& entry : file.entries()) {
       const std::string label = file.archive ? fmt::format("{}: array \"{}\"", example.file, entry.name) : example.file;
       const std::string unpacked = file.archive ? TRY(about(label, file.archive->unpack(entry))) : "";
       const std::string_view bytes = file.archive ? unpacked : file.mapped.bytes();
-      const NpyArray array = TRY(about(label, parse_npy(bytes)));
-      if (!shapes.emplace(entry.name, array.tensor.dims).second)
+      TRY(about(label, parse_npy(bytes)));
+      if (!names.insert(entry.name).second)
         return fail(ErrorId::bad_input, label + ": it is there twice", "save the file again with numpy.savez");
       TRY(about(label, write_all(fd_, bytes)));
       example.arrays.push_back({entry.name, offset_, std::ssize(bytes)});
       offset_ += std::ssize(bytes);
     }
-    example.shape = first_with_shapes_.emplace(std::move(shapes), index).first->second;
     return example;
   }
 
  private:
-  using ArrayShapes = std::map<std::string, Dims>;
-
   int fd_;
   int64_t offset_ = 0;
   SetSize size_;
-  std::map<ArrayShapes, uint32_t> first_with_shapes_;
 };
-
-// The largest comes first, because errors often show only at long lengths.
-std::vector<uint32_t> examples_to_check(const ExampleSet& set) {
-  const ExampleCycle cycle(set);
-  std::vector<uint32_t> checked = {cycle.largest()};
-  for (size_t round = 0; round < cycle.size() && checked.size() < most_checked_examples; ++round) {
-    if (cycle.at(round) != cycle.largest()) checked.push_back(cycle.at(round));
-  }
-  std::erase(checked, 0);
-  return checked;
-}
 
 }  // namespace
 
@@ -144,9 +127,7 @@ Result<UnpackedExamples> read_examples(const Path& path) {
   if (!data) return fail_errno(ErrorId::system, "cannot unpack the examples");
   ExampleSet set{.data_file = fmt::format("/proc/{}/fd/{}", getpid(), data.get())};
   ExampleUnpacker unpacker(data.get());
-  for (const Path& file : files)
-    set.examples.push_back(TRY(unpacker.unpack(file, static_cast<uint32_t>(set.examples.size()))));
-  set.checked = examples_to_check(set);
+  for (const Path& file : files) set.examples.push_back(TRY(unpacker.unpack(file)));
   return UnpackedExamples{std::move(set), std::move(data)};
 }
 

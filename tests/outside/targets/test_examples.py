@@ -202,6 +202,16 @@ def test_an_input_without_an_array_may_come_from_input_and_a_spare_array_is_igno
     assert "missing-array" not in found
 
 
+def test_a_spare_array_is_no_part_of_an_examples_shape():
+    examples = saved(
+        {"ids": np.ones((1, length), int), "mask": np.ones((1, length), int), "label": np.ones(index + 1)}
+        for index, length in enumerate([4, 4, 4, 4, 9])
+    )
+    profile = run(tokens_model(), "--inputs", examples, runs=2)
+    assert "which include all 2 shapes" in diagnostics(profile)["examples-left-out"]
+    assert profile["macs_per_run"] == 8 * (4**2 + 9**2) // 2
+
+
 @pytest.mark.parametrize(("command", "flag"), [("run", "-o"), ("run", "--html"), ("tune", "--html")])
 def test_no_output_replaces_an_example(command, flag):
     examples = token_examples()

@@ -1,0 +1,13 @@
+// Works out which of the examples of --inputs have the same shapes for a model.
+#pragma once
+
+#include "common/base/messages.h"
+#include "outside/runtimes/model_format.h"
+
+namespace opscope {
+
+// Sets Example::shape and ExampleSet::checked. If `source` names the model's inputs, an array for none of them is no
+// part of an example's shape.
+Result<ExampleSet> with_shapes_for(ExampleSet set, const SourceModel& source);
+
+}  // namespace opscope
