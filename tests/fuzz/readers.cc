@@ -3,6 +3,8 @@
 #include "fuzz/readers.h"
 
 #include <fcntl.h>
+#include <minizip/zip.h>
+#include <sys/mman.h>
 #include <zlib.h>
 #include <zstd.h>
 
@@ -28,6 +30,7 @@
 #include "outside/report/text/profile.h"
 #include "outside/runtimes/litert/tflite_layers.h"
 #include "outside/runtimes/onnxruntime/optimizer_rules.h"
+#include "outside/targets/npz.h"
 #include "outside/trace/calls.h"
 
 namespace opscope {
@@ -128,7 +131,26 @@ bool read_npy(std::string_view bytes) {
   return true;
 }
 
-// Only the `input` target takes compressed bytes. They would let an importer's input grow a thousandfold.
+// The archive is read by its path, so the bytes go into a file in memory.
+bool read_npz(std::string_view bytes) {
+  constexpr uint64_t most_unpacked_bytes = 1 << 20;  // `--inputs` also limits the stated sizes before it unpacks.
+  const Descriptor file(memfd_create("npz", MFD_CLOEXEC));
+  require(file && write_all(file.get(), bytes));
+  const auto archive = NpzFile::open(fmt::format("/proc/self/fd/{}", file.get()));
+  if (!archive) return false;
+  bool has_array = false;
+  uint64_t room = most_unpacked_bytes;
+  for (const NpzFile::Entry& entry : archive->entries()) {
+    if (entry.size > room) return false;
+    room -= entry.size;
+    const auto unpacked = archive->unpack(entry);
+    require(!unpacked || unpacked->size() == entry.size);
+    has_array |= unpacked && read_npy(*unpacked);
+  }
+  return has_array;
+}
+
+// The importers' targets take no compressed bytes, which would let their input grow a thousandfold.
 bool is_compressed(std::string_view bytes) {
   const bool is_skippable = bytes.size() >= 4 && (bytes[0] & 0xf0) == 0x50 && bytes.substr(1, 3) == "*M\x18";
   return is_skippable || bytes.starts_with("\x1f\x8b") || bytes.starts_with("\x28\xb5\x2f\xfd");
@@ -213,6 +235,26 @@ Seeds as_outline(std::string_view sample) {
   return trace ? Seeds{encode_outline(*trace)} : Seeds();
 }
 
+// Puts an array into an archive under two names, as numpy.savez and numpy.savez_compressed do.
+Seeds as_npz(std::string_view sample) {
+  if (!parse_npy(sample)) return {};
+  const auto folder = ScratchFolder::create();
+  require(folder.has_value());
+  const Path path = folder->path() / "seed.npz";
+  Seeds seeds;
+  for (const int method : {0, Z_DEFLATED}) {
+    zipFile archive = zipOpen64(path.c_str(), APPEND_STATUS_CREATE);
+    for (const char* name : {"ids.npy", "mask.npy"}) {
+      zipOpenNewFileInZip(archive, name, nullptr, nullptr, 0, nullptr, 0, nullptr, method, Z_DEFAULT_COMPRESSION);
+      zipWriteInFileInZip(archive, sample.data(), static_cast<unsigned>(sample.size()));
+      zipCloseFileInZip(archive);
+    }
+    zipClose(archive, nullptr);
+    seeds.push_back(read_text(path));
+  }
+  return seeds;
+}
+
 Seeds compressed(std::string_view sample) {
   std::string plain(sample.substr(0, 2000));
   std::string zstd(2 * plain.size() + 256, '\0');
@@ -236,6 +278,7 @@ std::vector<FuzzTarget> fuzz_targets() {
       {"onnx-model", read_onnx_model, unchanged},
       {"tflite-model", read_tflite_model, unchanged},
       {"npy", read_npy, unchanged},
+      {"npz", read_npz, as_npz},
       {"input", read_input, compressed},
       {"windows", read_windows, unchanged},
       {"outline", read_outline, as_outline},
