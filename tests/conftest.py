@@ -9,7 +9,7 @@ import pytest
 
 from support.places import SHARED, release, script_output
 
-pytest.register_assert_rewrite("support.command", "support.fake_recording", "support.recording")
+pytest.register_assert_rewrite("support.command", "support.fake_recording", "support.pages", "support.recording")
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 # Without cached bytecode, every recorded program would compile PyTorch's Python files again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
