@@ -80,6 +80,16 @@ struct OutsideBlocks {
   }
 };
 
+// The end of a sentence that begins with the repeat's path.
+std::string how_it_differs(const OddRepeat& odd) {
+  if (odd.usual_ns == 0)
+    return odd.total_ns == 0 ? " takes no time, like most of its siblings."
+                             : " takes time, and most of its siblings none.";
+  const double ratio = static_cast<double>(odd.total_ns) / static_cast<double>(odd.usual_ns);
+  if (ratio < 0.01) return " takes less than 1% of the time that each of its siblings takes.";
+  return fmt::format(" takes {:.{}f} times as long as its siblings.", ratio, ratio < 1 ? 2 : 1);
+}
+
 // How the time that no line of the tree shows is listed.
 enum class Remainders : uint8_t { under_each_block, at_the_end, in_one_line };
 
@@ -241,11 +251,7 @@ class BlockWriter {
 
   std::string odd_repeat_note(const Block& block) const {
     const OddRepeat& odd = *block.outlier;
-    const double ratio = static_cast<double>(odd.total_ns) / static_cast<double>(std::max<int64_t>(odd.usual_ns, 1));
-    std::string how = odd.usual_ns == 0
-                          ? " takes time, and most of its siblings none."
-                          : fmt::format(" takes {:.{}f} times as long as its siblings.", ratio, ratio < 1 ? 2 : 1);
-    if (ratio < 0.01) how = " takes less than 1% of the time that each of its siblings takes.";
+    const std::string how = how_it_differs(odd);
     const std::string path = marks_.of(block.model) + odd.path;
     if (output_.format != Format::text) return '\n' + markdown_text(path + how) + '\n';
     return wrap(elide(printable(path), output_.width) + how, output_.width, 0);

@@ -1,0 +1,37 @@
+// The tree of blocks as text.
+
+#include "outside/report/text/parts/blocks.h"
+
+#include "support/testing.h"
+
+namespace opscope {
+namespace {
+
+std::string text_of_block(const std::string& path, std::optional<OddRepeat> outlier = std::nullopt) {
+  Profile profile;
+  Block& block = profile.blocks.emplace_back();
+  block.path = path;
+  block.repeats = 4;
+  block.outlier = std::move(outlier);
+  return render_blocks(profile, {.top = 1}, {});
+}
+
+TEST(BlocksText, SaysHowARepeatDiffersFromItsSiblings) {
+  const auto note = [](int64_t ns, int64_t usual_ns) {
+    return text_of_block("layers.*", OddRepeat{"layers.2", ns, usual_ns});
+  };
+  EXPECT_THAT(note(3000, 1000), HasSubstr("layers.2 takes 3.0 times as long as its siblings."));
+  EXPECT_THAT(note(0, 1000), HasSubstr("layers.2 takes less than 1% of the time"));
+  EXPECT_THAT(note(1000, 0), HasSubstr("layers.2 takes time, and most of its siblings none."));
+  EXPECT_THAT(note(0, 0), HasSubstr("layers.2 takes no time, like most of its siblings."));
+}
+
+TEST(BlocksText, ALongLabelIsNotCutInAWord) {
+  const std::string text =
+      text_of_block("speech_recognizer.conformer_encoder.stages.*.convolution_module.depthwise_projection");
+  EXPECT_THAT(text, HasSubstr("conformer_encoder"));
+  EXPECT_THAT(text, HasSubstr("depthwise_projection ×4"));
+}
+
+}  // namespace
+}  // namespace opscope
