@@ -135,7 +135,7 @@ std::string note_on_medians(const Difference& found) {
 // of the whole run.
 Table layers_table(const Difference& found, size_t limit) {
   Table table{
-      {{"LAYER", Cells::names}, {"IN B", Cells::names}, {"KIND", Cells::words, true}, {"A"}, {"B"}, {"CHANGE"}}};
+      {{"LAYER", Cells::names}, {"IN B", Cells::names, true}, {"KIND", Cells::words, true}, {"A"}, {"B"}, {"CHANGE"}}};
   const auto shown = std::span(found.layers).first(std::min(limit, found.layers.size()));
   bool is_renamed = false;
   int64_t rest_ns = found.difference_ns - found.remainder_ns();

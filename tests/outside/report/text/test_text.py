@@ -2,8 +2,10 @@
 
 import re
 
+import numpy as np
 import pytest
 
+from support import graphs
 from support.command import result, text
 from support.profiles import span, trace, written
 
@@ -44,6 +46,25 @@ def test_compare_says_nothing_of_medians_that_agree_with_the_verdict():
     shown = text("compare", in_steps([1000, 1001, 1002] * 3, "a"), in_steps([1200, 1203, 1201] * 3, "b"))
     assert shown.startswith("Slower: B takes 20% more")
     assert "medians" not in shown
+
+
+def products_named(pattern, path):
+    """A chain of six products, whose names are the pattern with a layer's number and a projection's name."""
+    names = [pattern.format(layer, part) for layer in range(3) for part in ("q_proj", "out_proj")]
+    nodes = [graphs.node("MatMul", f"x{i} w{i}", f"x{i + 1}") for i in range(len(names))]
+    for node, name in zip(nodes, names, strict=True):
+        node.name = name
+    weights = {f"w{i}": np.eye(64, dtype="f") * (i + 1) for i in range(len(names))}
+    return graphs.save(graphs.graph(nodes, [graphs.tensor("x0", [32, 64])], [graphs.tensor("x6")], **weights), path)
+
+
+@pytest.mark.parametrize(("in_b", "has_room"), [("b.{}.{}", True), ("text_decoder.layers.{}.self_attention.{}", False)])
+def test_compare_gives_each_layer_one_line_however_long_its_name_in_b_is(in_b, has_room):
+    a = products_named("/model/decoder/layers.{}/self_attn/{}/MatMul", "a.onnx")
+    shown = text("compare", a, products_named(in_b, "b.onnx"), "--runs", 8)
+    title, *rows = shown[shown.index("\nLAYER") + 1 :].splitlines()
+    assert ("IN B" in title) == has_room
+    assert [row for row in rows if not row.endswith("s")] == []
 
 
 def test_a_finding_gives_the_share_and_the_time_of_its_json():

@@ -147,16 +147,17 @@ std::optional<size_t> harm_without(const TextColumn& text) {
 // Returns the columns to show, with their widths set.
 std::vector<TextColumn*> choose_columns(std::vector<TextColumn>& all, size_t limit) {
   std::vector<TextColumn*> shown;
-  std::multimap<size_t, TextColumn*> dispensable;
+  std::multimap<std::pair<size_t, bool>, TextColumn*> dispensable;  // Among equal losses, names go last.
   for (TextColumn& text : all) {
     shown.push_back(&text);
-    if (const auto loss = harm_without(text); loss && shown.size() > 1) dispensable.emplace(*loss, &text);
+    if (const auto loss = harm_without(text); loss && shown.size() > 1)
+      dispensable.emplace(std::pair(*loss, text.names.has_value()), &text);
   }
   std::vector<TextColumn*> best = shown;
   size_t least_harm = set_widths(shown, limit);
   size_t lost = 0;
-  for (const auto& [loss, text] : dispensable) {
-    lost += loss;
+  for (const auto& [key, text] : dispensable) {
+    lost += key.first;
     if (lost >= least_harm) break;
     std::erase(shown, text);
     if (const size_t sum = lost + set_widths(shown, limit); sum < least_harm) {
