@@ -58,7 +58,7 @@ def products_named(pattern, path):
     return graphs.save(graphs.graph(nodes, [graphs.tensor("x0", [32, 64])], [graphs.tensor("x6")], **weights), path)
 
 
-@pytest.mark.parametrize(("in_b", "has_room"), [("b.{}.{}", True), ("text_decoder.layers.{}.self_attention.{}", False)])
+@pytest.mark.parametrize(("in_b", "has_room"), [("b.{}.{}", True), ("layers.{0}.attention_{0}.heads_{0}.{1}", False)])
 def test_compare_gives_each_layer_one_line_however_long_its_name_in_b_is(in_b, has_room):
     a = products_named("/model/decoder/layers.{}/self_attn/{}/MatMul", "a.onnx")
     shown = text("compare", a, products_named(in_b, "b.onnx"), "--runs", 8)
