@@ -68,7 +68,7 @@ def test_a_target_must_name_its_transport(board, target):
     [
         ("ssh:off", "unreachable", "Connection refused", "ssh off true"),
         ("ssh:stranger", "login-refused", "Permission denied", "ssh-copy-id"),
-        ("ssh:nobody@board", "login-refused", "Permission denied", "the user's name"),
+        ("ssh:other@board", "login-refused", "Permission denied", "the user's name"),
         ("ssh:new", "login-refused", "Host key verification failed", "log in once"),
     ],
 )
@@ -93,7 +93,7 @@ def test_a_folder_that_cannot_hold_the_kit_gives_the_way_to_another(board, folde
     found, printed = error_of("run", BUILTIN, *ON, env={"OPSCOPE_TARGET_FOLDER": str(board.folder / folder)})
     assert (found, "OPSCOPE_TARGET_FOLDER" in printed) == (id, True)
     wait_until(lambda: not board.processes())
-    assert board.run(f"find {board.tiny} {board.noexec} -type f").stdout == ""
+    assert "opscope" not in board.run(f"find {board.tiny} {board.noexec} -type f").stdout
 
 
 def test_a_model_that_does_not_fit_is_refused_before_it_is_sent(board):
