@@ -14,6 +14,8 @@ target_link_libraries(rough-host PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 add_library(fake-driver SHARED fake_driver.c)
 set_target_properties(fake-driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY fake-driver)
 
+add_library(slow-clock SHARED slow_clock.c)
+
 add_executable(blas-host blas_host.c)
 target_link_libraries(blas-host PRIVATE ${BLAS_LIBRARY} OpenMP::OpenMP_C)
 target_link_options(blas-host PRIVATE -Wl,-z,now)

@@ -16,6 +16,7 @@ std::optional<Problem> throttled(const FindingContext& context);
 std::optional<Problem> too_many_threads(const FindingContext& context);
 std::optional<Problem> spinning(const FindingContext& context);
 std::optional<Problem> busy_machine(const FindingContext& context);
+std::optional<Problem> slows_when_hot(const FindingContext& context);
 
 std::optional<Problem> slow_first_run(const FindingContext& context);
 uint32_t workload_of_first_run(const FindingContext& context);  // valid only if slow_first_run() found a problem

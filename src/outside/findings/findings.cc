@@ -53,6 +53,7 @@ constexpr auto rules = std::to_array<Rule>({
     {"too-many-threads", 0.005, too_many_threads, Basis::whole_runs},
     {"spinning", 0.01, spinning},
     {"busy-machine", 0.03, busy_machine, Basis::whole_runs},
+    {"slows-when-hot", 0.05, slows_when_hot, Basis::whole_runs},
     {"slow-first-run", 0, slow_first_run, Basis::first_run},
     {"device-sync", 0, device_sync},
     {"launch-bound", 0.03, launch_bound},

@@ -46,20 +46,20 @@ Result<Program> Program::start(const std::vector<std::string>& arguments, const 
 }
 
 std::optional<int> Program::wait_until(int64_t deadline_ns, const std::function<void(int64_t)>& outlived) {
-  int64_t outlived_at_ns = INT64_MAX;
+  if (!outlived) outlived_at_ns_ = INT64_MAX;
   while (!status_) {
     if (int status = 0; waitpid(id_, &status, WNOHANG) == id_) {
       status_ = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
       break;
     }
     if (now_ns() >= deadline_ns) break;
-    if (now_ns() >= outlived_at_ns) outlived(std::exchange(outlived_at_ns, INT64_MAX) - second_ns);
-    const int64_t left_ns = std::max<int64_t>(std::min(deadline_ns, outlived_at_ns) - now_ns(), 0);
+    if (now_ns() >= outlived_at_ns_) outlived(std::exchange(outlived_at_ns_, INT64_MAX) - second_ns);
+    const int64_t left_ns = std::max<int64_t>(std::min(deadline_ns, outlived_at_ns_) - now_ns(), 0);
     const timespec timeout{left_ns / second_ns, left_ns % second_ns};
     siginfo_t sender{};
     const int signal = sigtimedwait(&blocked_, &sender, &timeout);
     if (outlived && (signal == SIGINT || signal == SIGTERM))
-      outlived_at_ns = std::min(outlived_at_ns, now_ns() + second_ns);
+      outlived_at_ns_ = std::min(outlived_at_ns_, now_ns() + second_ns);
     // A signal is forwarded unless the program has received it too, or sent it.
     if (signal > 0 && signal != SIGCHLD && !group_signals_.was_sent_to_group(signal) && sender.si_pid != id_)
       kill(id_, signal);

@@ -25,12 +25,15 @@ class Program {
   // second, `outlived` is called with the time of that signal.
   std::optional<int> wait_until(int64_t deadline_ns, const std::function<void(int64_t)>& outlived = nullptr);
 
+  pid_t id() const { return id_; }
+
   // Unblocks the signals that start() blocked, and discards any that are pending. Call it after the program has ended.
   void release_signals() const;
 
  private:
   pid_t id_ = 0;
   std::optional<int> status_;
+  int64_t outlived_at_ns_ = INT64_MAX;  // It lasts from one wait to the next.
   sigset_t blocked_{};
   sigset_t original_mask_{};
   GroupSignalDetector group_signals_;

@@ -6,6 +6,8 @@
 #include "common/tracefile/clock.h"
 #include "outside/import/base/opscope_trace.h"
 #include "outside/import/read_profile.h"
+#include "outside/machine/conditions/meter.h"
+#include "outside/machine/conditions/working_core.h"
 #include "outside/machine/cpu_quota.h"
 #include "outside/machine/load.h"
 #include "outside/measure/interrupt.h"
@@ -86,7 +88,8 @@ class Capturer {
     if (sampler_) samples.runs.insert(samples.runs.end(), sampler_->a().runs.begin(), sampler_->a().runs.end());
     std::ranges::sort(samples.runs, {}, &RunSample::start_ns);
     file_->append(samples);
-    return Capture{std::move(*file_), std::move(measurement_), throttling_, was_stuck(samples.runs)};
+    return Capture{std::move(*file_), std::move(measurement_), throttling_, std::move(conditions_),
+                   was_stuck(samples.runs)};
   }
 
   const std::optional<UnfinishedRun>& unfinished_run() const {
@@ -164,12 +167,15 @@ class Capturer {
     return launch_main_worker(file_->path());
   }
 
-  // Runs `step` of the sampler, and notes what else used the machine meanwhile.
+  // Runs `step` of the sampler, and notes what else used the machine meanwhile, and what its sensors read.
   Result<> watching_machine(const auto& step) {
+    conditions_meter_.emplace([this] { return core_of_last_run(); });
     const LoadMeter meter(model_.worker.cores);
     const ThrottlingMeter throttling_meter;
     const int64_t start_ns = now_ns();
     Result<> result = step();
+    conditions_ = std::move(*conditions_meter_).finish();
+    conditions_meter_.reset();
     int64_t cpu_ns = 0;
     for (const Side* side : {&sampler_->a(), &sampler_->b()}) {
       for (const RunSample& run : side->runs) cpu_ns += run.start_ns >= start_ns ? run.cpu_ns : 0;
@@ -179,8 +185,16 @@ class Capturer {
     return result;
   }
 
-  std::function<bool(double)> keep_going(const char* activity) const {
+  std::optional<int> core_of_last_run() {
+    const auto last_start_ns = [](const Side& side) { return side.runs.empty() ? 0 : side.runs.back().start_ns; };
+    Worker& worker = last_start_ns(sampler_->b()) > last_start_ns(sampler_->a()) ? profiled_worker() : *main_worker_;
+    return last_core_of(worker.process().id());
+  }
+
+  // The sampler calls it just after a run has ended, and starts no other until it returns.
+  std::function<bool(double)> keep_going(const char* activity) {
     return [this, activity](double done) {
+      if (conditions_meter_) conditions_meter_->sample_if_due();
       progress_(activity, done);
       return interrupt_count() == 0 && has_room();
     };
@@ -318,6 +332,8 @@ class Capturer {
   std::optional<RunSample> first_run_;
   Measurement measurement_;
   std::optional<Throttling> throttling_;
+  std::optional<ConditionsMeter> conditions_meter_;  // only during the measured runs
+  std::optional<Conditions> conditions_;
 };
 
 }  // namespace

@@ -15,6 +15,7 @@ struct Capture {
   tracefile::TraceFile file;
   Measurement measurement;
   std::optional<Throttling> throttling;  // during the measured runs
+  std::optional<Conditions> conditions;  // likewise
   // An interrupt cut off a run that took far longer than any that ended. Another run might not end either.
   bool was_stuck = false;
 };

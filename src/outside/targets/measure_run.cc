@@ -47,6 +47,7 @@ bool add_machine(Capture& capture, const PreparedModel& model, const Progress& p
                                         : MeasuredMachine{describe_machine(cores)};
   if (!measured) measured = MeasuredMachine{describe_machine(cores), {Warning{"no-peaks", measured.error().message}}};
   measured->machine.throttling = capture.throttling;
+  measured->machine.conditions = std::move(capture.conditions);
   capture.file.append(measured->machine);
   capture.measurement.warnings.add(measured->warnings);
   return measured->has_cached_peaks;

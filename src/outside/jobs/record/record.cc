@@ -12,6 +12,8 @@
 #include "outside/import/base/opscope_trace.h"
 #include "outside/jobs/destination.h"
 #include "outside/layers/find_layers.h"
+#include "outside/machine/conditions/meter.h"
+#include "outside/machine/conditions/working_core.h"
 #include "outside/machine/cpu_quota.h"
 #include "outside/machine/machine.h"
 #include "outside/machine/peak_cache.h"
@@ -165,10 +167,16 @@ Result<Recorded> record_program(const RecordOptions& options, const std::functio
   const auto warn_if_stuck = [&](int64_t interrupted_ns) {
     if (const auto warning = warning_if_stuck(file, interrupted_ns)) warn_at_once(*warning);
   };
-  recording.exit_status =
-      program->wait_until(options.duration_ns ? begin_ns + *options.duration_ns : INT64_MAX, warn_if_stuck);
+  const int64_t end_ns = options.duration_ns ? begin_ns + *options.duration_ns : INT64_MAX;
+  ConditionsMeter conditions_meter(
+      [&] { return recording.exit_status ? std::nullopt : busiest_core_of(program->id()); });
+  do {
+    conditions_meter.sample_if_due();
+    recording.exit_status = program->wait_until(std::min(conditions_meter.due_ns(), end_ns), warn_if_stuck);
+  } while (!recording.exit_status && now_ns() < end_ns);
+  machine.conditions = std::move(conditions_meter).finish();
   machine.throttling = throttling_meter.read();
-  if (machine.throttling) file.append(machine);
+  if (machine.throttling || machine.conditions) file.append(machine);
 
   const auto release_signals = [&] {
     if (recording.exit_status) program->release_signals();

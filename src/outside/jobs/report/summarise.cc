@@ -39,6 +39,7 @@ Profile summarise(const Trace& trace, Counting counting, size_t slowest) {
   profile.devices = device_use(trace, counting);
   profile.cluster_runs = runs_by_cluster(trace);
   profile.ranks = rank_use(trace, counting);
+  profile.conditions = conditions_of(trace, counting);
   profile.gpu_metrics = trace.gpu_metrics;
   if (slowest > 0) profile.slowest = slowest_runs(trace, profile.breakdown, slowest, counting);
   const Breakdown& of_runs = profile.breakdown.of_runs();

@@ -11,6 +11,7 @@
 #include "outside/analysis/generation/generation.h"
 #include "outside/analysis/models.h"
 #include "outside/analysis/sections/clusters.h"
+#include "outside/analysis/sections/conditions.h"
 #include "outside/analysis/sections/liveness.h"
 #include "outside/analysis/sections/ranks.h"
 #include "outside/analysis/sections/slowest.h"
@@ -37,6 +38,7 @@ struct Profile {
   std::vector<RankUse> ranks;
   std::optional<MetricValues> gpu_metrics;
   std::optional<TensorMemory> tensors;
+  std::optional<RunConditions> conditions;
   std::optional<std::vector<SlowRun>> slowest;  // only with --slowest
   std::vector<ClusterRuns> cluster_runs;
   std::vector<Finding> findings;

@@ -88,7 +88,12 @@ Json page_runs(const Trace& trace, const Profile& profile, Counting counting) {
   const std::vector<RunSeries> all = series_of(trace, profile, counting);
   int64_t first_ns = INT64_MAX;
   for (const RunSeries& series : all) first_ns = std::min(first_ns, series.start_ns[0]);
-  return list(all, [&](const RunSeries& series) { return series_json(series, first_ns, most_points / all.size()); });
+  return list(all, [&](const RunSeries& series) {
+    Json json = series_json(series, first_ns, most_points / all.size());
+    if (const auto& conditions = profile.conditions; conditions && !conditions->samples.empty())
+      json["first_sample_ns"] = static_cast<double>(conditions->samples[0].time_ns) - static_cast<double>(first_ns);
+    return json;
+  });
 }
 
 }  // namespace opscope

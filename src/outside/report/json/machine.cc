@@ -70,6 +70,7 @@ Json machine_json(const Machine& machine) {
                  {"used_cores", machine.used_cores.empty() ? Json() : Json(machine.used_cores)},
                  {"cpu_quota", or_null(machine.cpu_quota)},
                  {"throttling", or_null(machine.throttling, throttling_json)},
+                 {"conditions", nullptr},  // Only a profile has them, since they follow from its runs.
                  {"memory_bytes", machine.memory_bytes},
                  {"timer_tick_ns", or_null(machine.timer_tick_ns)},
                  {"peaks", or_null(machine.peaks, peaks_json)}});

@@ -15,6 +15,7 @@ Json settings_json(const std::vector<Setting>& settings);
 Json latency_json(const Latency& latency);
 Json model_json(const Measurement& measured);
 Json machine_json(const Machine& machine);
+Json conditions_json(const RunConditions& conditions);
 Json block_json(const Block& block);
 Json workload_json(const WorkloadUse& use);
 Json generation_json(const Generation& generation);

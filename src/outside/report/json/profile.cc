@@ -228,6 +228,7 @@ Json profile_json(const Profile& profile, std::span<const Row> rows) {
       {"slowest", profile.slowest ? list(*profile.slowest, slow_run_json) : Json()},
       {"findings", list(profile.findings, finding_json)},
   });
+  if (profile.conditions) json["machine"]["conditions"] = conditions_json(*profile.conditions);
   return with_warnings(std::move(json), profile.warnings);
 }
 

@@ -42,7 +42,7 @@ export const profileViews = (profile, { runs = [], timeline, switchTo } = {}) =>
     ranksCard(profile),
     layersCard(profile, levels, prefix),
     followingBlock(() => rooflineCard(profile, main, prefix)),
-    beside(...runCards(runs, profile.latency), ...sizeCards(profile)),
+    beside(...runCards(runs, profile.latency, profile.machine?.conditions), ...sizeCards(profile)),
     slowestCard(profile),
     timeline && timelineCard(timeline, byId, prefix),
     metricsCard(profile),

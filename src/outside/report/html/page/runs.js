@@ -2,6 +2,7 @@
 
 import { axes, linear, logarithmic, plot, timeTicks } from "./chart.js";
 import { workloadColour, workloadName } from "./colours.js";
+import { conditionViews } from "./conditions.js";
 import { card, svg } from "./dom.js";
 import { amount, commas, duration, instant, known, plural } from "./format.js";
 import { workloadLegend } from "./workloads.js";
@@ -68,8 +69,8 @@ const pointTip = ({ per_point: perPoint, count, workload }, [, least, median, mo
   ];
 };
 
-/** @type {(series: Runs[], id: string) => HTMLElement} */
-const runsOverTime = (series, id) => {
+/** @type {(series: Runs[], id: string, conditions?: Conditions) => HTMLElement} */
+const runsOverTime = (series, id, conditions) => {
   const all = series
     .flatMap((runs) => runs.points.map((point, place) => ({ runs, point, place })))
     .sort((a, b) => a.point[0] - b.point[0]);
@@ -78,8 +79,10 @@ const runsOverTime = (series, id) => {
   const margin = Math.max((high - low) * 0.08, 1);
   // A slow workload would otherwise press all runs of a fast one onto the axis.
   const isLogarithmic = series.length > 1 && low > 0 && high > 8 * low;
+  const endNs = all[all.length - 1].point[0];
+  const timeScale = (/** @type {Box} */ box) => linear(0, endNs, box.left + 6, box.right - 6, 70);
   const drawn = plot("Each run's time, in order", 220, (box, mark) => {
-    const x = linear(0, all[all.length - 1].point[0], box.left + 6, box.right - 6, 70);
+    const x = timeScale(box);
     const y = isLogarithmic
       ? logarithmic(low / 1.3, high * 1.3, box.bottom, box.top)
       : linear(Math.max(low - margin, 0), high + margin, box.bottom, box.top, 36);
@@ -104,14 +107,16 @@ const runsOverTime = (series, id) => {
     isLogarithmic ? `${hint} The scale is logarithmic.` : hint,
     drawn,
     series.length > 1 && workloadLegend(series.map(({ workload }) => workload)),
+    ...(conditions ? conditionViews(conditions, series[0].first_sample_ns ?? 0, endNs, timeScale) : []),
   );
 };
 
 /**
  * Several workloads get no histogram, because it would show a longer input as a slow run.
- * @type {(series: Runs[], latency?: Latency) => HTMLElement[]}
+ * @type {(series: Runs[], latency?: Latency, conditions?: Conditions) => HTMLElement[]}
  */
-export const runCards = (series, latency) => {
-  if (series.length > 1) return [runsOverTime(series, "runs")];
-  return series[0]?.count > 1 && latency ? [histogram(series[0], latency), runsOverTime(series, "course")] : [];
+export const runCards = (series, latency, conditions) => {
+  if (series.length > 1) return [runsOverTime(series, "runs", conditions)];
+  if (!(series[0]?.count > 1) || !latency) return [];
+  return [histogram(series[0], latency), runsOverTime(series, "course", conditions)];
 };

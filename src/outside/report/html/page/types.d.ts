@@ -243,10 +243,19 @@ interface Profile extends Numbers<
   varied?: Settings;
 }
 
+interface Conditions {
+  governor?: string;
+  frequency?: { median_hz: number };
+  temperature?: { sensor?: string };
+  energy?: { covers: string; watts?: number; joules_per_run?: number };
+  samples?: { time_ns: number; frequency_hz?: number; celsius?: number }[];
+}
+
 interface Runs {
   workload?: number; // absent if there is only one, and for the series of all minor ones
   count: number;
   per_point: number;
+  first_sample_ns?: number; // when the first sample of the conditions was taken, on the clock of `points`
   points: [start_ns: number, min_ns: number, median_ns: number, max_ns: number, first_run: number][];
   histogram: { low_ns: number; width_ns: number; counts: number[]; beyond: number };
 }
@@ -319,6 +328,7 @@ interface Machine {
   clusters?: Cluster[];
   used_cores?: number[];
   peaks?: Peaks;
+  conditions?: Conditions;
 }
 
 interface Side {
