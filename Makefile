@@ -8,7 +8,7 @@ WHEEL = XNNPACK_SOURCE="$(abspath $(XNNPACK_SOURCE))" scripts/python.sh
 JOBS ?= $(shell nproc)
 PARALLEL = -j $(JOBS)
 
-.PHONY: gpu-check run build wheel build-tests test lint format test-long fuzz bench calibrate clean
+.PHONY: gpu-check run build wheel aarch64 build-tests test lint format test-long fuzz bench calibrate clean
 .NOTPARALLEL:
 
 run: build
@@ -23,13 +23,24 @@ wheel:
 	@scripts/packages.sh wheel
 	$(WHEEL) --wheel
 
-build-tests:
+# The wheel gets from ccache what the first build has compiled.
+aarch64:
+	@scripts/packages.sh aarch64
+	@# CMake remembers where it found each library, so a folder that was configured with other libraries is started again.
+	@sysroot=$$(scripts/sysroot.sh) && for folder in build-aarch64 build-wheel-aarch64; do \
+	  grep -qsF "=$$sysroot/" $$folder/CMakeCache.txt || rm -rf $$folder; done
+	$(CONFIGURE) aarch64
+	cmake --build --preset aarch64 $(PARALLEL) --target opscope
+	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) $(WHEEL) --aarch64
+
+build-tests: aarch64
 	@scripts/packages.sh test
 	@scripts/python.sh
 	$(CONFIGURE) test
 	cmake --build --preset test $(PARALLEL)
 	$(WHEEL) --package
-	cmake --log-level=WARNING --preset aarch64 -DOPSCOPE_TESTS=ON
+	@scripts/guest.sh >/dev/null
+	$(CONFIGURE) aarch64 -DOPSCOPE_TESTS=ON
 	cmake --build --preset aarch64 $(PARALLEL)
 
 # The tests of one file share their fixtures, so they stay in one process. Each process loads PyTorch, hence the limit.
@@ -46,6 +57,7 @@ format:
 
 # These tests run one at a time, because some of them check real timings.
 test-long: build-tests
+	cmake --build --preset aarch64 $(PARALLEL) --target unit-tests recorder-tests api-tests
 	.venv/bin/pytest -m long
 	$(CONFIGURE) tsan
 	cmake --build --preset tsan $(PARALLEL) --target recorder-tests

@@ -1,6 +1,14 @@
 # The wheel. It holds the package's native module, and the command, library and workers, laid out as they are in build/.
 
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+if(CMAKE_CROSSCOMPILING)
+  # FindPython would pair this machine's interpreter with this machine's headers, which describe its own processor.
+  find_package(Python 3.11 REQUIRED COMPONENTS Interpreter)
+  file(GLOB Python_INCLUDE_DIRS ${CMAKE_SYSROOT}/usr/include/python3.*)
+  add_library(Python::Module INTERFACE IMPORTED)
+  target_include_directories(Python::Module INTERFACE ${Python_INCLUDE_DIRS})
+else()
+  find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+endif()
 # Python is asked where nanobind is. If CMake searched site-packages, it might also find a runtime's own fmt or zstd.
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_folder OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
@@ -25,5 +33,14 @@ install(TARGETS _native DESTINATION .)
 install(TARGETS opscope DESTINATION bin)
 install(TARGETS opscope-library LIBRARY DESTINATION lib NAMELINK_SKIP)
 install(DIRECTORY ${OPSCOPE_LIB_DIR} DESTINATION lib FILES_MATCHING PATTERN *.py PATTERN __pycache__ EXCLUDE)
-install(CODE "set(programs [[${OPSCOPE_BIN_DIR}/opscope;${OPSCOPE_LIB_DIR}/worker-bench]])")
+# A sysroot's C library comes before the cross compiler's own copy, which gets no updates.
+if(CMAKE_SYSROOT)
+  set(library_folders ${CMAKE_SYSROOT}/lib/${CMAKE_LIBRARY_ARCHITECTURE} ${CMAKE_SYSROOT}/usr/lib/${CMAKE_LIBRARY_ARCHITECTURE})
+endif()
+list(APPEND library_folders ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES})
+install(CODE "
+  set(programs [[${OPSCOPE_BIN_DIR}/opscope;${OPSCOPE_LIB_DIR}/worker-bench]])
+  set(library_folders [[${library_folders}]])
+  set(processor [[${CMAKE_SYSTEM_PROCESSOR}]])
+  set(strip [[${CMAKE_STRIP}]])")
 install(SCRIPT ${PROJECT_SOURCE_DIR}/cmake/Bundle.cmake)

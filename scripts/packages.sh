@@ -1,12 +1,9 @@
 #!/usr/bin/env bash
-# Installs the Debian packages that are missing. Usage: packages.sh build|wheel|test|fuzz|calibrate|gpu-check
+# Installs the Debian packages that are missing. Usage: packages.sh build|wheel|aarch64|test|fuzz|calibrate|gpu-check
 set -euo pipefail
 source "$(dirname "$0")/common.sh"
 
-packages=(g++ cmake ninja-build ccache git python3 patch xz-utils ca-certificates debian-archive-keyring
-  libcli11-dev libfmt-dev libsimdjson-dev nlohmann-json3-dev libprotozero-dev libexpected-dev
-  libbenchmark-dev libflatbuffers-dev libhwy-dev libfxdiv-dev libfp16-dev opencl-c-headers
-  libboost-dev libsqlite3-dev zlib1g-dev libminizip-dev libzstd-dev libxxhash-dev)
+packages=(g++ cmake ninja-build ccache git python3 patch xz-utils ca-certificates debian-archive-keyring "${libraries[@]}")
 # From Debian 13 on, the system's XNNPACK is new enough.
 if [ -r /etc/debian_version ] && [[ $(</etc/debian_version) =~ ^(1[3-9]|[2-9][0-9])\. ]]; then
   packages+=(libxnnpack-dev libpthreadpool-dev libcpuinfo-dev)
@@ -15,10 +12,12 @@ else
 fi
 case "$1" in
 wheel) packages+=(python3-venv python3-dev) ;;
+aarch64) packages+=(python3-venv clang-19)
+  [ "$(uname -m)" = aarch64 ] || packages+=(g++-aarch64-linux-gnu) ;;
 test) packages+=(python3-venv python3-dev libgtest-dev libgmock-dev librapidcheck-dev clang-format-19 clang-tidy-19
   libblas-dev qemu-user pocl-opencl-icd ocl-icd-opencl-dev libopencv-dnn-dev zstd
-  chromium chromium-driver eslint node-typescript)
-  [ "$(uname -m)" = aarch64 ] || packages+=(g++-aarch64-linux-gnu) ;;
+  chromium chromium-driver eslint node-typescript
+  qemu-system-arm cpio device-tree-compiler iproute2 openssh-client) ;;
 fuzz) packages+=(clang-19 libclang-rt-19-dev) ;;
 gpu-check) packages+=(patchelf) ;;
 calibrate) packages+=(hyperfine libbenchmark-tools python3-scipy) ;;

@@ -46,6 +46,13 @@ list(FILTER api_sources EXCLUDE REGEX "/capture_test\\.cc$")
 opscope_test_program(api-tests SOURCES ${api_sources} LIBRARIES opscope-library opscope-headers)
 opscope_test_program(capture-tests SOURCES inside/api/capture_test.cc LIBRARIES opscope-library OpenCL::OpenCL)
 
+# Only `make test-long` runs the C++ tests on AArch64, so the cross build compiles them only when it is asked to.
+if(CMAKE_CROSSCOMPILING)
+  set_target_properties(unit-tests recorder-tests api-tests capture-tests PROPERTIES EXCLUDE_FROM_ALL ON)
+  add_subdirectory(arm)
+  return()
+endif()
+
 add_subdirectory(programs)
 
 add_executable(dump-builtin support/dump_builtin.cc)

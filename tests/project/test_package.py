@@ -3,6 +3,7 @@
 import importlib.util
 import json
 import os
+import platform
 import re
 import subprocess
 import sys
@@ -54,15 +55,24 @@ def assert_works(packages):
     table = "import opscope; opscope.load('opscope.trace').to_arrow()"
     assert "pip install pyarrow" in isolated("env/bin/python", "-c", table, status=1).stderr
 
-    binaries = [
-        path for path in (packages / "opscope").rglob("*") if path.is_file() and path.read_bytes()[1:4] == b"ELF"
-    ]
+    package = packages / "opscope"
+    system = package / "lib" / "system"
+    files = [path for path in package.rglob("*") if path.is_file() and path.parent != system]
+    binaries = [path for path in files if path.read_bytes()[1:4] == b"ELF"]
     for name, found in re.findall(r"(\S+) => (\S+)", alone("ldd", *binaries).stdout):
-        assert SYSTEM_LIBRARY.match(name) or Path(found).resolve().is_relative_to(packages), name
+        assert Path(found).resolve().is_relative_to(packages) != bool(SYSTEM_LIBRARY.match(name)), name
+
+    # With the wheel's own loader and C library, nothing at all comes from the system.
+    (loader,) = system.glob("ld-linux-*")
+    for program in [package / "bin" / "opscope", *package.glob("lib/opscope/worker-*")]:
+        listed = alone(loader, "--library-path", system, "--list", program).stdout
+        found = re.findall(r"=> (\S+)", listed)
+        assert found, program
+        assert all(Path(path).resolve().is_relative_to(package) for path in found), listed
 
 
 def test_the_wheel_needs_nothing_but_glibc_and_gccs_libraries():
-    (wheel,) = (ROOT / "dist").glob("opscope-*.whl")
+    (wheel,) = (ROOT / "dist").glob(f"opscope-*_{platform.machine()}.whl")
     assert_works(new_environment("--no-index", wheel))
 
 
