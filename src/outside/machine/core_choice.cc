@@ -36,7 +36,7 @@ tl::unexpected<Error> not_allowed(std::string_view option, const std::vector<int
 }
 
 Result<std::vector<int>> listed_cores(std::string_view option, const Topology& topology) {
-  const std::vector<int> cores = *parse_core_list(option);
+  std::vector<int> cores = *parse_core_list(option);
   const std::vector<int> online = first_clusters(topology.clusters);
   for (const int core : cores) {
     if (std::ranges::binary_search(topology.allowed_cores, core)) continue;

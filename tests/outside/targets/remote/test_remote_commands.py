@@ -1,6 +1,7 @@
 """Each command with --on, against a real OpenSSH server."""
 
 import json
+import os
 import shutil
 import sys
 from pathlib import Path
@@ -92,6 +93,15 @@ def test_machine_gives_the_targets_peaks(board):
     there, here = result("machine", *ON)["machine"], result("doctor")["machine"]
     assert there["processor"] == here["processor"]
     assert there["peaks"]["compute"]
+
+
+def test_cores_are_chosen_on_the_target(board):
+    core = max(os.sched_getaffinity(0))
+    assert result("machine", *ON, "--cores", core)["machine"]["used_cores"] == [core]
+    assert run(graphs.cnn(), *ON, "--cores", core)["machine"]["used_cores"] == [core]
+    flags = ["--benchmark_filter=FP32MobileNetV3Small", "--benchmark_min_time=0.001", "--benchmark_format=json"]
+    assert json.loads(text("bench", *ON, "--cores", core, *flags))["context"]["cores"] == str(core)
+    assert "core 5000 does not exist" in failure("run", graphs.cnn(), *ON, "--cores", 5000)
 
 
 def test_doctor_tries_the_runtimes_that_run_would_use(board):
