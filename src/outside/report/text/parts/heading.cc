@@ -24,6 +24,7 @@ std::string precision(const Breakdown& breakdown) {
   std::map<std::string, double> macs;
   double total = 0;
   for (const Row& row : breakdown.rows) {
+    if (row.level != Level::op) continue;  // A kernel's MACs are already in those of its operator.
     const bool has_blocks = row.stored_as >= first_block_type;
     const bool widened = has_blocks || (bits_of(row.stored_as) != 0 && bits_of(row.stored_as) < bits_of(row.precision));
     std::string name(name_of(row.precision));
