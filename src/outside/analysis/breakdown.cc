@@ -181,6 +181,7 @@ Breakdown break_down(const Trace& trace, Counting counting) {
   add_scopes(breakdown.rows, trace);
   fold_repeats(breakdown.rows);
   breakdown.gap_cause = cause_of_gaps(trace, breakdown, counting);
+  mark_kernels_in_gaps(breakdown.rows, trace, counted);
   add_total_macs(breakdown, trace);
   std::ranges::stable_sort(breakdown.rows, std::greater(), &Row::self_ns);
   return breakdown;

@@ -39,7 +39,64 @@ CountedRuns sum_counted_runs(const Trace& trace, Counting counting) {
   return runs;
 }
 
+// The intervals must be sorted, and must not overlap. Their ends count as inside, because a timer may be coarse.
+bool is_in_any(const std::vector<Interval>& intervals, int64_t time) {
+  const auto found = std::ranges::lower_bound(intervals, time, {}, &Interval::end);
+  return found != intervals.end() && found->start <= time;
+}
+
+// The times at which any thread of a process is in an operator. Few traces need them, so they are found on demand.
+class OperatorTimes {
+ public:
+  explicit OperatorTimes(const Trace& trace) : trace_(trace) {}
+
+  const std::vector<Interval>& of(uint32_t process) {
+    const auto [entry, is_new] = by_process_.try_emplace(process);
+    if (!is_new) return entry->second;
+    std::vector<Interval> all;
+    for (const Lane& lane : trace_.lanes) {
+      if (lane.device || lane.process != process) continue;
+      std::vector<Interval> own;
+      for (size_t i = 0; i < lane.size(); ++i) {
+        if (trace_.sites[lane.site[i]].level == Level::op) extend(own, {lane.start_ns[i], lane.end_ns(i)});
+      }
+      all.insert(all.end(), own.begin(), own.end());
+    }
+    entry->second = joined(std::move(all));
+    return entry->second;
+  }
+
+ private:
+  const Trace& trace_;
+  std::map<uint32_t, std::vector<Interval>> by_process_;
+};
+
 }  // namespace
+
+void mark_kernels_in_gaps(std::vector<Row>& rows, const Trace& trace, const CountedTime& counted) {
+  const auto multiplies = [](const Row& row) { return row.level == Level::kernel && has_macs(row.kind); };
+  if (std::ranges::none_of(rows, multiplies) || std::ranges::count(rows, Level::op, &Row::level) == 0) return;
+  std::vector<Row*> kernel_of(trace.sites.size());
+  for (Row& row : rows) kernel_of[row.site] = multiplies(row) ? &row : nullptr;
+  const bool is_eager = std::ranges::any_of(trace.sites, is_shared_site);
+  OperatorTimes operator_times(trace);
+  for (const Lane& lane : trace.lanes) {
+    // A thread without runs of its own may belong to a pool, and then works for an operator on another thread. Beside a
+    // runtime that reports every node of its graph, whatever else such a thread does is no part of the model.
+    const CountedTime::Owner owner = counted.owner_of(lane);
+    const bool may_be_helper = owner.thread == 0;
+    if (lane.device || (may_be_helper && !is_eager)) continue;
+    int64_t operator_end_ns = INT64_MIN;
+    for (size_t i = 0; i < lane.size(); ++i) {
+      if (trace.sites[lane.site[i]].level == Level::op) operator_end_ns = std::max(operator_end_ns, lane.end_ns(i));
+      Row* kernel = kernel_of[lane.site[i]];
+      const int64_t start_ns = lane.start_ns[i];
+      if (kernel == nullptr || start_ns < operator_end_ns || lane.end_ns(i) <= operator_end_ns) continue;
+      if (!is_in_any(counted.runs_of(owner), start_ns)) continue;
+      if (!may_be_helper || !is_in_any(operator_times.of(lane.process), start_ns)) kernel->has_uncounted_work = true;
+    }
+  }
+}
 
 std::optional<GapCause> cause_of_gaps(const Trace& trace, const Breakdown& breakdown, Counting counting) {
   // A host that waits for a device is expected to be outside operators.

@@ -7,6 +7,7 @@
 #include "inside/probe/python.h"
 #include "inside/probe/runs.h"
 #include "inside/probe/scoped.h"
+#include "inside/runtimes/pytorch/custom_operators.h"
 
 namespace opscope::pytorch {
 namespace {
@@ -68,8 +69,9 @@ python::Object* bind_to_module(python::Object* parts) {
   return api.new_function(&definition, parts, nullptr);
 }
 
-// Python calls this, with the GIL held, when it imports torch._C.
-python::Object* init_module(python::Object* (*real)()) {
+bool names_modules() { return std::getenv(modules_variable) != nullptr; }
+
+void run_modules_script() {
   const auto address = [](auto* function) { return reinterpret_cast<uintptr_t>(function); };
   // Runs modules.py, in a single expression so that no name is added to the program's __main__. The code gets a file
   // name inside PyTorch's own package, because torch.compile does not try to compile frames from there.
@@ -80,15 +82,27 @@ python::Object* init_module(python::Object* (*real)()) {
       modules_variable, address(define_module), address(running_module_site), address(enter_module),
       address(leave_module), address(bind_to_module));
   if (api.run_source(source.c_str(), nullptr) != 0) report_probe(modules_probe.runtime, "its modules cannot be named");
-  return real();
+}
+
+// Python calls this, with the GIL held, when it imports torch._C.
+python::Object* init_module(python::Object* (*real)()) {
+  if (names_modules()) run_modules_script();
+  python::Object* module = real();
+  if (module != nullptr) watch_custom_operators(api, module);
+  return module;
+}
+
+Result<> watch_import(const Library& library) {
+  api = TRY(python::find_api());
+  return redirect<init_module, 1>(library, "initModule");
 }
 
 }  // namespace
 
 Result<> attach_modules(const Library& library) {
-  if (std::getenv(modules_variable) == nullptr) return {};
-  api = TRY(python::find_api());
-  return redirect<init_module, 1>(library, "initModule");
+  // A failure is a refusal only if modules were asked for, because the dispatcher's operators are seen all the same.
+  const Result<> watched = watch_import(library);
+  return names_modules() ? watched : Result<>();
 }
 
 }  // namespace opscope::pytorch

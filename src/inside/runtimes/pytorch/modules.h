@@ -1,5 +1,6 @@
 // Records which nn.Module each operator runs in, for `record --modules` and for `run`. Modules exist only in Python, so
-// modules.py finds them and calls back into modules.cc.
+// modules.py finds them and calls back into modules.cc. The same hook on the import of torch._C starts the watch on
+// custom operators, whether or not modules are named.
 #pragma once
 
 #include "inside/probe/probe.h"

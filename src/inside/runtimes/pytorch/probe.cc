@@ -8,6 +8,7 @@
 #include "inside/probe/user_ranges.h"
 #include "inside/runtimes/pytorch/layout.h"
 #include "inside/runtimes/pytorch/modules.h"
+#include "inside/runtimes/pytorch/operator_site.h"
 
 namespace opscope::pytorch {
 namespace {
@@ -115,17 +116,7 @@ uint32_t shapes_of(std::string_view name, std::span<const Value> inputs) {
 std::unique_ptr<Context> start_operator(const RecordFunction& call) {
   if (!recorder::enabled()) return nullptr;
   const std::string_view name = loaded_torch.name_of(call);
-  const ModuleSite module = running_module;
-  const uint32_t site = recorder::intern(Fingerprint().add(module.site).add(name), [&] {
-    // A name without a namespace, such as "detach" or a custom autograd function's, is not a registered operator. Its
-    // dialect is left empty, so the reader of the trace guesses it.
-    const bool is_registered_operator = contains(name, "::");
-    return Site{.name = std::string(name),
-                .type = std::string(name),
-                .parent = module.site,
-                .model = module.model,
-                .dialect = std::string(is_registered_operator ? dialects::aten : "")};
-  });
+  const uint32_t site = site_of_operator(name);
   return std::make_unique<Call>(site, shapes_of(name, loaded_torch.layout.inputs(call)));
 }
 

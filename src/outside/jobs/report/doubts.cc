@@ -136,6 +136,14 @@ std::vector<std::string> describe_uncounted(const Breakdown& breakdown) {
   return types;
 }
 
+// Names the slowest kernel that is known to multiply and that no operator launched, if there is one.
+std::string describe_uncounted_kernel(const Breakdown& breakdown) {
+  const auto kernel = std::ranges::find_if(breakdown.rows, [](const Row& row) {
+    return row.level == Level::kernel && row.has_uncounted_work && has_macs(row.kind);
+  });
+  return kernel == breakdown.rows.end() ? "" : fmt::format("; one such kernel is \"{}\"", kernel->name);
+}
+
 void warn_if_macs_are_unknown(Warnings& warnings, const Breakdown& breakdown) {
   if (breakdown.macs_per_run || !breakdown.known_macs_per_run) return;
   // A profile without shapes has no counts at all, which needs no warning.
@@ -145,9 +153,9 @@ void warn_if_macs_are_unknown(Warnings& warnings, const Breakdown& breakdown) {
   missing.insert(missing.end(), breakdown.unseen_work.begin(), breakdown.unseen_work.end());
   const auto known = static_cast<double>(*breakdown.known_macs_per_run);
   const std::string rest = known > 0 ? fmt::format("; the rest is {} in each run", format_count(known)) : "";
-  warnings.push_back(Warning{
-      "unknown-macs",
-      fmt::format("the total of MACs is unknown, because there is no count for {}{}", fmt::join(missing, ", "), rest)});
+  warnings.push_back(
+      Warning{"unknown-macs", fmt::format("the total of MACs is unknown, because there is no count for {}{}{}",
+                                          fmt::join(missing, ", "), describe_uncounted_kernel(breakdown), rest)});
 }
 
 }  // namespace
