@@ -10,6 +10,7 @@
 namespace opscope::cuda {
 
 // Values of CUptiResult.
+inline constexpr int not_supported = 27;
 inline constexpr int insufficient_privileges = 35;
 inline constexpr int other_subscriber = 39;
 

@@ -87,11 +87,16 @@ Result<MetricHost> MetricHost::open(const NvidiaLibrary& cupti, const std::strin
     const char* availability;
     void* host;
   } start{{}, 0, found->c_str(), availability.empty() ? nullptr : host.availability_.data()};
-  const auto started = cupti.call_with("cuptiProfilerHostInitialize", start);
-  if (!started && !availability.empty())
+  start.struct_size = sizeof start;
+  constexpr const char* starter = "cuptiProfilerHostInitialize";
+  const int status = cupti.call(starter, &start);
+  if (status != 0 && !availability.empty())
     return fail(ErrorId::mismatch, fmt::format("that is not a counter availability image of a {}", *found),
                 "save one from cuptiProfilerGetCounterAvailability");
-  if (!started) return tl::unexpected(started.error());
+  if (status == not_supported)
+    return fail(ErrorId::no_device, fmt::format("this CUPTI lists the chip {}, but cannot profile it", *found),
+                "choose another chip, or give another release of CUPTI with --runtime-lib");
+  TRY(cupti.check(starter, status));
   host.host_ = start.host;
   return host;
 }

@@ -76,6 +76,12 @@ def test_chips_and_metrics_are_listed_and_searched():
     assert "dram__bytes_read" in text("metrics", "--chip", "GH100", "--search", "dram")
 
 
+def test_a_listed_chip_that_cupti_cannot_profile_is_refused_in_plain_words():
+    assert "GV11B" in result("metrics")["chips"]
+    for names in (), ("roofline",):
+        assert "lists the chip GV11B, but cannot profile it" in failure("metrics", "--chip", "gv11b", *names)
+
+
 def test_failures_name_their_cause():
     for wrong in ("dram__bytes_raed.sum", "dram__bytes_read", "DRAM__BYTES_READ.SUM"):
         assert "the nearest are: dram__bytes_read.sum" in failure("metrics", "--chip", "GH100", wrong)
