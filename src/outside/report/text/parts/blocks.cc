@@ -155,6 +155,7 @@ class BlockWriter {
     return text;
   }
 
+  // A block's parts follow it in parentheses, as in "layers.* ×6 60% (mlp 35%, attention 20%), head 40%".
   std::string one_line() const {
     constexpr size_t most_parts = 5;
     std::string text;
@@ -163,12 +164,13 @@ class BlockWriter {
       size_t depth = 0;
       for (const TreeLine& line : lines_of({parts, SIZE_MAX, least_share_in_an_outline, true})) {
         const Block& block = blocks_[line.block];
-        const char* separator = line.depth > depth ? ": " : (line.depth < depth ? "; " : ", ");
+        const std::string separator = line.depth > depth ? " (" : std::string(depth - line.depth, ')') + ", ";
         text += fmt::format("{}{} {}", text.empty() ? "Blocks    " : separator,
                             printable(relative_label(block, line.parent ? &blocks_[*line.parent] : nullptr)),
                             format_share(share(block)));
         depth = line.depth;
       }
+      text.append(depth, ')');
     }
     return text.empty() ? "" : elide(text, output_.width) + '\n';
   }
