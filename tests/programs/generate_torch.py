@@ -1,6 +1,6 @@
 """Generates tokens with tiny random models in PyTorch, or does something that only looks like it.
 
-Usage: generate_torch.py SCENARIO. Every scenario makes one request for each of PROMPTS.
+Usage: generate_torch.py SCENARIO. Every scenario makes one request for each of PROMPTS, or repeats them.
 """
 
 import sys
@@ -139,7 +139,7 @@ def llama(**options):
 
     sizes = {"hidden_size": WIDTH, "intermediate_size": 64, "num_hidden_layers": LAYERS, "vocab_size": VOCABULARY}
     heads = {"num_attention_heads": HEADS, "num_key_value_heads": KEY_HEADS, "max_position_embeddings": 256}
-    return LlamaForCausalLM(LlamaConfig(**sizes, **heads, **options)).eval()
+    return LlamaForCausalLM(LlamaConfig(**sizes | heads | options)).eval()
 
 
 def gpt2():
@@ -170,6 +170,13 @@ def padded():
         model.generate(prompt(length, 2), attention_mask=mask, max_new_tokens=NEW_TOKENS, min_new_tokens=NEW_TOKENS)
 
 
+def wide_llama():
+    """Its MLPs and its head take a good share of the time. It generates often, so that one stall changes little."""
+    model = llama(hidden_size=64, intermediate_size=256, num_hidden_layers=3, vocab_size=2000)
+    for _ in range(10):
+        generate(model)
+
+
 def whisper(**options):
     from transformers import WhisperConfig, WhisperForConditionalGeneration
 
@@ -197,6 +204,7 @@ SCENARIOS = {
     "llama": lambda: generate(llama()),
     "llama-eager": lambda: generate(llama(attn_implementation="eager")),
     "llama-static": lambda: generate(llama(), cache_implementation="static", max_cache_len=CAPACITY),
+    "llama-wide": wide_llama,
     "llama-padded": padded,
     "llama-without-cache": lambda: generate(llama(), use_cache=False),
     "gpt2-beams": lambda: generate(gpt2(), batch=2, num_beams=3),

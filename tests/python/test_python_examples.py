@@ -23,9 +23,17 @@ def test_compare_takes_one_example():
 
 
 def test_load_selects_a_workload_or_a_run_and_gives_their_tables():
-    profile = opscope.run(graphs.linear(), inputs=ARRAYS[:2], runs=6, output="t", by="block", depth=1)
+    nodes = [
+        graphs.node("MatMul", "x w", "h", "/body/dense/MatMul"),
+        graphs.node("Sin", "h", "a", "/body/act/Sin"),
+        graphs.node("Softmax", "a", "y", "/head/Softmax"),
+    ]
+    model = graphs.save(graphs.graph(nodes, [graphs.tensor("x", [1, "width", 64])], [graphs.tensor("y")], w=(64, 32)))
+    profile = opscope.run(model, inputs=ARRAYS[:2], runs=6, output="t", by="block", depth=1)
     assert profile.to_pandas("workloads").runs.sum() == 6
-    assert profile.to_arrow("blocks").num_rows == len(profile.blocks)
+    blocks = profile.to_arrow("blocks").to_pylist()
+    assert {block["path"]: block["macs"] for block in blocks} == {"body": 3 * (2 + 60) * 64 * 32, "head": 0}
+    assert [block.path for block in profile.blocks] == [block["path"] for block in blocks]
     longer = max(profile.workloads, key=lambda workload: workload.macs_per_run)
     assert opscope.load("t", workload=longer.name).macs_per_run == 60 * 64 * 32
     assert opscope.load("t", run=1).runs == 1

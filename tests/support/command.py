@@ -72,6 +72,20 @@ def calls_by_type(profile):
     return {name: count / profile["runs"] for name, count in calls.items()}
 
 
+def macs_by(profile, field):
+    """Sums the operators' MACs over all runs, by the value of their `field`. Every operator must have a count."""
+    macs = Counter()
+    for row in operators(profile):
+        assert row["macs"] is not None, f"{row['name']} has no count"
+        macs[row[field]] += row["macs"]
+    return +macs
+
+
+def macs_of_a_run_by(profile, field):
+    """The same for one run. A profile that marks no run counts as one."""
+    return {value: macs // max(profile["runs"], 1) for value, macs in macs_by(profile, field).items()}
+
+
 def row_of(profile, layer):
     """The only row that computes the named layer of the source model."""
     (row,) = (row for row in operators(profile) if layer in row["layers"])

@@ -4,7 +4,6 @@ import os
 import runpy
 import subprocess
 import sys
-from collections import Counter
 from itertools import pairwise
 from types import SimpleNamespace
 
@@ -13,7 +12,6 @@ from torch import nn
 from torch.utils.flop_counter import FlopCounterMode
 
 from support import executorch_models
-from support.command import operators
 from support.places import ROOT, release
 from support.public_models import FOLDER, export, locked, made_once
 
@@ -43,13 +41,6 @@ def macs_of_phases(model, action, steps=tiny.NEW_TOKENS):
     """The same for requests that have `steps` calls each, the first of which is the prefill."""
     macs = macs_of_each_call(model, action)
     return {"prefill": sum(macs[::steps]), "decode": sum(macs) - sum(macs[::steps])}
-
-
-def macs_by_phase(profile):
-    macs = Counter()
-    for row in operators(profile):
-        macs[row["phase"]] += row["macs"] or 0
-    return +macs
 
 
 def counts(profile):

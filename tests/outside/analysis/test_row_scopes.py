@@ -10,7 +10,7 @@ import torch
 from torch import nn
 
 from support import tflite_models
-from support.command import operators, result, run
+from support.command import macs_of_a_run_by, operators, result, run
 from support.exports import export as export_trace
 from support.gguf_models import Llama
 from support.graphs import graph, node, save, tensor
@@ -60,13 +60,6 @@ NET_MACS = {
 }
 
 
-def macs_by_block(profile):
-    macs = Counter()
-    for row in operators(profile):
-        macs[row["block"]] += (row["macs"] or 0) // max(profile["runs"], 1)
-    return +macs
-
-
 def blocks_of(profile, value, key="type"):
     return {row["block"] for row in operators(profile) if row[key] == value}
 
@@ -81,7 +74,7 @@ def with_slashes(macs):
 
 def test_node_names_give_paths_and_a_second_call_is_the_same_module():
     profile = run(export(Net(), EXAMPLE, "net.onnx", dynamo=False))
-    assert macs_by_block(profile) == with_slashes(NET_MACS)
+    assert macs_of_a_run_by(profile, "block") == with_slashes(NET_MACS)
     assert (blocks_of(profile, "Sin"), blocks_of(profile, "Softmax")) == ({"layers.*"}, {None})
     assert blocks_of(profile, "Tanh") == {"layers.*/mlp/act"}
 
@@ -102,14 +95,14 @@ def test_export_metadata_gives_paths_to_run_record_and_an_imported_profile():
     recorded = report()
     record(sys.executable, "-c", SESSION, "own.json")
     for profile in (run("net.onnx"), recorded, result("report", "own.json", "--model", "net.onnx")):
-        assert macs_by_block(profile) == NET_MACS
+        assert macs_of_a_run_by(profile, "block") == NET_MACS
         assert (blocks_of(profile, "Sin"), blocks_of(profile, "Softmax")) == ({"layers.*"}, {None})
 
 
 def test_an_imported_profile_has_paths_without_its_model():
     export(Net(), EXAMPLE, "net.onnx", dynamo=False)
     record(sys.executable, "-c", SESSION, "own.json")
-    assert set(macs_by_block(result("report", "own.json"))) == set(with_slashes(NET_MACS))
+    assert set(macs_of_a_run_by(result("report", "own.json"), "block")) == set(with_slashes(NET_MACS))
 
 
 def without_names(path, keep_weights):
@@ -133,7 +126,7 @@ def without_names(path, keep_weights):
 def test_weights_give_paths_only_if_most_products_have_named_ones():
     export(Net(), EXAMPLE, "net.onnx", dynamo=False)
     profile = run(without_names("net.onnx", lambda name: True))
-    assert (macs_by_block(profile), blocks_of(profile, "Sin")) == (NET_MACS, {"layers.*"})
+    assert (macs_of_a_run_by(profile, "block"), blocks_of(profile, "Sin")) == (NET_MACS, {"layers.*"})
     assert run(without_names("net.onnx", lambda name: ".mix." in name))["blocks"] == []
 
 
@@ -151,7 +144,7 @@ def test_weights_give_paths_only_if_most_products_have_named_ones():
 )
 def test_other_tools_node_names(name, block):
     main = graph([node("MatMul", "x w", "y", name)], [tensor("x", [2, 4])], [tensor("y")], w=(4, 4))
-    assert list(macs_by_block(run(save(main)))) == [block]
+    assert list(macs_of_a_run_by(run(save(main)), "block")) == [block]
 
 
 def test_an_inserted_reorder_goes_with_the_convolution_that_it_serves():
@@ -170,7 +163,7 @@ def test_an_inserted_reorder_goes_with_the_convolution_that_it_serves():
 def test_an_exported_program_has_its_modules():
     torch.export.save(torch.export.export(Net(), EXAMPLE), "net.pt2")
     profile = run("net.pt2")
-    assert (macs_by_block(profile), blocks_of(profile, "aten::softmax")) == (NET_MACS, {None})
+    assert (macs_of_a_run_by(profile, "block"), blocks_of(profile, "aten::softmax")) == (NET_MACS, {None})
 
 
 def test_profiler_frames_are_numbered_within_their_parent():
@@ -179,7 +172,7 @@ def test_profiler_frames_are_numbered_within_their_parent():
         net.layers[1].mlp(*EXAMPLE)  # It has the same place as when its parent calls it.
         net(*EXAMPLE)
     profiler.export_chrome_trace("torch.json")
-    macs = macs_by_block(result("report", "torch.json"))
+    macs = macs_of_a_run_by(result("report", "torch.json"), "block")
     assert macs == {
         "Layer_*/Linear": 3 * ROWS * 8 * 8,
         "Layer_*/Mlp/Linear_0": 4 * ROWS * 8 * 24,
@@ -187,7 +180,7 @@ def test_profiler_frames_are_numbered_within_their_parent():
         "Linear_0": NET_MACS["head"],
         "Linear_1": NET_MACS["head_1"],
     }
-    assert macs_by_block(result("report", export_trace("torch.json", "chrome"))) == macs
+    assert macs_of_a_run_by(result("report", export_trace("torch.json", "chrome")), "block") == macs
 
 
 def test_frames_that_nest_without_end_have_paths_of_bounded_length():
@@ -238,7 +231,7 @@ def test_tflite_tensor_names(name, block):
     net = tflite_models.Builder()
     net.conv("plain", net.input("image", [1, 8, 8, 3]), 4, 3)
     net.graph.tensors[net.graph.outputs[0]].name = name
-    assert list(macs_by_block(run(net.save("net.tflite")))) == [block]
+    assert list(macs_of_a_run_by(run(net.save("net.tflite")), "block")) == [block]
 
 
 def test_a_converted_keras_model_has_each_convolution_in_its_own_layer(shared):
@@ -266,7 +259,7 @@ def test_a_tensorflow_timeline_has_its_name_scopes(shared):
 
 
 def test_a_built_in_model_has_its_blocks():
-    blocks = set(macs_by_block(run("builtin:mobilenet_v1")))
+    blocks = set(macs_of_a_run_by(run("builtin:mobilenet_v1"), "block"))
     assert blocks == {"stem", "block*.depthwise", "block*.pointwise", "classifier"}
 
 
@@ -280,7 +273,7 @@ def test_llama_cpp_shows_attention_the_feed_forward_part_and_the_head(conda, mon
     weights = Counter()
     for name, (rows, columns) in model.block_matrices().items():
         weights[name.partition("_")[0]] += rows * columns
-    assert macs_by_block(profile) == {
+    assert macs_of_a_run_by(profile, "block") == {
         "blk.*.attn": 3 * (weights["attn"] + 2 * 5 * model.width),
         "blk.*.ffn": 3 * weights["ffn"],
         "output": model.vocabulary * model.width,

@@ -68,12 +68,21 @@ def test_each_example_runs_equally_often_and_has_its_own_macs(profiler):
     assert profile["model"]["inputs"][0]["shape"] is profile["model"]["outputs"][0]["shape"] is None
 
 
+def with_time_enough(is_enough, *arguments, least_ms):
+    """The result of a command with --time. A slow machine may get too little done, and is then given more time."""
+    for factor in 1, 4, 16:
+        found = result(*arguments, "--time", f"{factor * least_ms}ms")
+        if is_enough(found):
+            return found
+    raise AssertionError(f"even the longest time was not enough: {diagnostics(found)}")
+
+
 @pytest.mark.parametrize("pace", [(), ("--rate", "500/s")])
 def test_a_time_is_rounded_to_whole_cycles(pace):
-    profile = result("run", tokens_model(), "--inputs", token_examples(), "--time", "200ms", *pace)
-    if "examples-left-out" not in diagnostics(profile):
-        assert profile["runs"] % len(LENGTHS) == profile["latency"]["runs"] % len(LENGTHS) == 0
-        assert profile["macs_per_run"] == pytest.approx(np.mean([8 * length**2 for length in LENGTHS]), abs=1)
+    arguments = ["run", tokens_model(), "--inputs", token_examples(), *pace]
+    profile = with_time_enough(lambda found: "examples-left-out" not in diagnostics(found), *arguments, least_ms=200)
+    assert profile["runs"] % len(LENGTHS) == profile["latency"]["runs"] % len(LENGTHS) == 0
+    assert profile["macs_per_run"] == pytest.approx(np.mean([8 * length**2 for length in LENGTHS]), abs=1)
 
 
 def test_a_part_of_a_set_has_the_rare_shape_and_a_warning():
@@ -171,10 +180,12 @@ def test_tune_keeps_the_examples_and_their_batch():
 
 def test_tune_repeats_examples_of_one_shape_for_a_larger_batch():
     examples = saved(np.random.default_rng(seed).random((1, 3, 64)) for seed in range(3))
-    found = result("tune", graphs.linear(), "--inputs", examples, "--for", "throughput", "--time", "2s")
-    batches = [trial for trial in found["trials"] if "batch_size" in trial["settings"]]
-    assert batches or "out-of-time" in diagnostics(found)
-    assert all(trial["relative_error"] < 1e-5 for trial in batches)
+
+    def errors_of_batches(found):
+        return [trial["relative_error"] for trial in found["trials"] if "batch_size" in trial["settings"]]
+
+    arguments = ["tune", graphs.linear(), "--inputs", examples, "--for", "throughput"]
+    assert max(errors_of_batches(with_time_enough(errors_of_batches, *arguments, least_ms=2000))) < 1e-5
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ import torch
 from support import graphs
 from support.command import failure, operators, result, run, text
 from support.gguf_models import Llama
+from support.language_models import TORCH_PROGRAM
 from support.profiles import read, span, trace
 from support.public_models import export
 from support.recording import record, report
@@ -55,17 +56,6 @@ def stack(hidden=({HIDDEN},) * {LAYERS}):
 
 def uneven():
     return stack([{HIDDEN}, {HIDDEN}, 32 * {HIDDEN}, {HIDDEN}])
-"""
-GENERATE = """
-import sys, torch, transformers
-torch.set_num_threads(1)
-config = transformers.LlamaConfig(
-    vocab_size=2000, hidden_size=64, intermediate_size=256, num_hidden_layers=3, num_attention_heads=4
-)
-model = transformers.LlamaForCausalLM(config).eval()
-for length in 9, 14:
-    model.generate(torch.ones(1, length, dtype=torch.long), max_new_tokens=6, min_new_tokens=6, do_sample=False)
-print("END OF PROGRAM", file=sys.stderr)
 """
 MLP_MACS = LAYERS * TOKENS * 2 * WIDTH * HIDDEN
 
@@ -185,8 +175,8 @@ def test_a_fleet_sums_the_blocks_of_its_files(stacks):
 
 
 def test_a_language_model_shows_attention_mlps_and_head_for_both_phases_in_30_lines():
-    printed = record(sys.executable, "-c", GENERATE, options=["--modules"]).stderr
-    summary = printed.split("END OF PROGRAM\n")[1]
+    quiet = {"TRANSFORMERS_VERBOSITY": "error", "PYTHONWARNINGS": "ignore"}  # Only opscope's lines are to be counted.
+    summary = record(sys.executable, TORCH_PROGRAM, "llama-wide", options=["--modules"], env=quiet).stderr
     assert len(summary.splitlines()) <= 30
     assert re.search("^BLOCK +PREFILL +SHARE +DECODE +SHARE", summary, re.M)
     for name in "self_attn", "mlp", "lm_head":

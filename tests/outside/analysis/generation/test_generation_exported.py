@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from support import language_models as models
-from support.command import assert_adds_up, operators, run, text
+from support.command import assert_adds_up, macs_by, operators, run, text
 from support.gguf_models import Llama
-from support.language_models import COUNTS, LONGEST, ONNX_PROGRAM, cache_bytes, counts, macs_by_phase, tiny
+from support.language_models import COUNTS, LONGEST, ONNX_PROGRAM, cache_bytes, counts, tiny
 from support.places import ROOT
 from support.recording import record, report
 
@@ -26,7 +26,7 @@ def test_a_decoder_with_a_cache_in_onnx_runtime(files):
     assert (counts(profile), generation["cache_bytes"]) == (COUNTS, cache_bytes(LONGEST))
     source = tiny.Decoder()
     expected = models.macs_of_phases(source, lambda: [list(tiny.steps(source, length)) for length in tiny.PROMPTS])
-    assert macs_by_phase(profile) == expected
+    assert macs_by(profile, "phase") == expected
     assert {workload["name"]: workload["runs"] for workload in profile["workloads"]} == {"prefill": 2, "decode": 6}
     assert 0 < generation["first_token_ns"] <= statistics.median(times[1] - times[0] for times in timers)
     assert all(row["layers"] for row in operators(profile) if row["kind"] == "matmul")

@@ -10,14 +10,13 @@ import pytest
 import torch
 
 from support import public_models
-from support.command import assert_adds_up, operators, result, text
+from support.command import assert_adds_up, macs_by, operators, result, text
 from support.language_models import (
     COUNTS,
     LONGEST,
     TORCH_PROGRAM,
     cache_bytes,
     counts,
-    macs_by_phase,
     macs_of_phases,
     tiny,
 )
@@ -38,7 +37,7 @@ def test_a_loop_written_by_hand():
     profile = recorded("by-hand")
     generation = profile["generation"]
     assert counts(profile) == COUNTS
-    assert macs_by_phase(profile) == macs_by_hand()
+    assert macs_by(profile, "phase") == macs_by_hand()
     assert {workload["name"]: workload["runs"] for workload in profile["workloads"]} == {"prefill": 2, "decode": 6}
     assert (generation["cache_bytes"], generation["encoder"]) == (cache_bytes(LONGEST), None)
     weights = sum(4 * part.weight.numel() for part in tiny.Decoder().modules() if isinstance(part, torch.nn.Linear))
@@ -53,7 +52,7 @@ def test_a_loop_written_by_hand():
     heading = text("report", "opscope.trace").split("Profiler")[0]
     assert re.search(r"2 requests, 16 tokens.*first token after.*between steps.*6 to 14 tokens", heading, re.S)
     assert "MACs" not in heading
-    assert macs_by_phase(report("--by", "shape")) == macs_by_hand()
+    assert macs_by(report("--by", "shape"), "phase") == macs_by_hand()
     decoding = report("--workload", "decode")["generation"]
     assert (decoding["prefill"], decoding["first_token_ns"], decoding["decode"]["tokens"]) == (None, None, 6)
     text("export", "opscope.trace", "--to", "chrome", "-o", "exported.json")
@@ -67,7 +66,7 @@ def test_a_loop_written_by_hand():
 def test_requests_are_counted_however_their_steps_are_called(scenario):
     profile = recorded(scenario)
     assert counts(profile) == COUNTS
-    assert macs_by_phase(profile)["decode"] == macs_by_hand()["decode"]
+    assert macs_by(profile, "phase")["decode"] == macs_by_hand()["decode"]
 
 
 def test_equal_requests_on_two_threads_stay_apart():
@@ -96,14 +95,14 @@ def test_a_profile_from_pytorchs_own_profiler_has_phases():
         tiny.by_hand()
     profiler.export_chrome_trace("own.json")
     profile = result("report", "own.json")
-    assert (counts(profile), macs_by_phase(profile)) == (COUNTS, macs_by_hand())
+    assert (counts(profile), macs_by(profile, "phase")) == (COUNTS, macs_by_hand())
 
 
 @pytest.mark.parametrize("attention", ["sdpa", pytest.param("eager", marks=pytest.mark.long)])
 def test_generate_of_transformers(attention):
     profile = recorded("llama" if attention == "sdpa" else "llama-eager")
     model = tiny.llama(attn_implementation=attention)
-    assert (counts(profile), macs_by_phase(profile)) == (COUNTS, macs_of_phases(model, lambda: tiny.generate(model)))
+    assert (counts(profile), macs_by(profile, "phase")) == (COUNTS, macs_of_phases(model, lambda: tiny.generate(model)))
     assert profile["generation"]["cache_bytes"] == cache_bytes(LONGEST, tiny.KEY_HEADS)
 
 
@@ -168,7 +167,7 @@ def test_smollm_agrees_with_a_streamers_timers_and_with_flop_counter():
 
     model = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
     prompts = [torch.arange(10, 10 + length)[None] for length in (40, 50)]
-    assert macs_by_phase(profile) == macs_of_phases(
+    assert macs_by(profile, "phase") == macs_of_phases(
         model, lambda: [model.generate(ids, min_new_tokens=16, max_new_tokens=16) for ids in prompts], steps=16
     )
 

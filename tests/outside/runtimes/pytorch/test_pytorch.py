@@ -1,6 +1,5 @@
 """Tests `run` on PyTorch, and that one network has the same MACs on three runtimes."""
 
-from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -8,18 +7,20 @@ import pytest
 import torch
 
 from support import executorch_models, public_models
-from support.command import assert_adds_up, calls_by_type, diagnostics, failure, operators, result, run
+from support.command import (
+    assert_adds_up,
+    calls_by_type,
+    diagnostics,
+    failure,
+    macs_of_a_run_by,
+    operators,
+    result,
+    run,
+)
 from support.networks import MIXED_MACS, mixed
 from support.places import ROOT
 
 SCRIPT = f"{ROOT}/tests/support/networks.py"
-
-
-def macs_by_kind(profile):
-    macs = Counter()
-    for row in operators(profile):
-        macs[row["kind"]] += (row["macs"] or 0) // profile["runs"]
-    return +macs
 
 
 def test_a_function_has_the_calls_that_torch_profiler_counts_and_its_modules_as_layers():
@@ -42,7 +43,7 @@ def test_one_network_has_the_same_macs_and_kinds_on_every_runtime():
     expected = {"conv": 64 * 8 * 27, "depthwise_conv": 64 * 8 * 9, "matmul": 256 * (64 + 10)}
     for model in (f"{SCRIPT}:mixed", "mixed.pt2", "mixed.onnx", *map(executorch_models.mixed, (True, False))):
         profile = run(model)
-        assert (macs_by_kind(profile), profile["macs_per_run"]) == (expected, MIXED_MACS), model
+        assert (macs_of_a_run_by(profile, "kind"), profile["macs_per_run"]) == (expected, MIXED_MACS), model
         if model == "mixed.pt2":
             assert {"dense", "depthwise", "head"} <= {row["layers"][0] for row in operators(profile) if row["macs"]}
 
