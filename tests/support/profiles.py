@@ -70,6 +70,15 @@ def trace(*events, **header):
     return json.dumps({**header, "traceEvents": []})[:-2] + f"\n{lines}\n]}}\n"
 
 
+def in_steps(lengths, path):
+    """A profile with one run of each length, in microseconds."""
+    starts = [sum(lengths[:number]) for number in range(len(lengths))]
+    events = []
+    for number, (start, length) in enumerate(zip(starts, lengths, strict=True)):
+        events += [span(f"ProfilerStep#{number}", start, length, "user_annotation"), span("aten::mm", start, length)]
+    return written(trace(*events), path)
+
+
 def etdump(*runs):
     """An ETDump file. Each run lists (name, instruction, start, end). A name with " #" marks a delegate's event."""
     builder = flatbuffers.Builder()

@@ -175,8 +175,9 @@ def test_a_fleet_sums_the_blocks_of_its_files(stacks):
 
 
 def test_a_language_model_shows_attention_mlps_and_head_for_both_phases_in_30_lines():
-    quiet = {"TRANSFORMERS_VERBOSITY": "error", "PYTHONWARNINGS": "ignore"}  # Only opscope's lines are to be counted.
-    summary = record(sys.executable, TORCH_PROGRAM, "llama-wide", options=["--modules"], env=quiet).stderr
+    printed = record(sys.executable, TORCH_PROGRAM, "llama-wide", options=["--modules"]).stderr
+    # The summary starts with the command, after any warnings of the program's own.
+    summary = re.search(f"^{re.escape(Path(sys.executable).name)} .*", printed, re.M | re.S)[0]
     assert len(summary.splitlines()) <= 30
     assert re.search("^BLOCK +PREFILL +SHARE +DECODE +SHARE", summary, re.M)
     for name in "self_attn", "mlp", "lm_head":

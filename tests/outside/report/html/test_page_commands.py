@@ -1,6 +1,5 @@
 """Tests the pages of comparisons, sweeps, tunings, recordings and imported profiles."""
 
-import itertools
 import sys
 
 import pytest
@@ -15,10 +14,9 @@ from support.pages import (
     layered_profile,
     nanoseconds,
     open_page_of,
-    trace,
     write_page_with,
 )
-from support.profiles import SAMPLES, span
+from support.profiles import SAMPLES, in_steps
 
 
 def test_a_comparison_sums_its_changes_by_block(browser):
@@ -31,13 +29,7 @@ def test_a_comparison_sums_its_changes_by_block(browser):
 
 
 def test_a_verdict_that_is_not_the_ratio_of_the_medians_is_explained(browser):
-    def steps(lengths, path):
-        starts = itertools.accumulate(lengths, initial=0)
-        timed = list(enumerate(zip(starts, lengths, strict=False)))
-        events = [span(f"ProfilerStep#{i}", start, length, "user_annotation") for i, (start, length) in timed]
-        return trace([*events, *(span("aten::mm", start, length - 1) for _, (start, length) in timed)], path)
-
-    a, b = steps([100] * 5 + [1000] * 4, "a"), steps([100] * 4 + [1000] * 5, "b")
+    a, b = in_steps([100] * 5 + [1000] * 4, "a"), in_steps([100] * 4 + [1000] * 5, "b")
     printed = " ".join(text("compare", a, b, "--html", "page.html").split())
     browser.open("page.html")
     (note,) = (words for words in browser.texts("#verdict p") if "medians' ×10.00" in words)

@@ -6,7 +6,8 @@ import sys
 import pytest
 
 from support.browser import DOWN, ENTER, RIGHT
-from support.command import opscope, result
+from support.command import result
+from support.language_models import TORCH_PROGRAM
 from support.pages import (
     BRANCHES,
     LANES,
@@ -21,14 +22,7 @@ from support.pages import (
     write_page_with,
 )
 from support.profiles import span
-
-GENERATING = """
-import torch, transformers
-sizes = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2}
-model = transformers.LlamaForCausalLM(transformers.LlamaConfig(vocab_size=50, **sizes)).eval()
-for length in (5, 9):
-    model.generate(torch.ones(1, length, dtype=torch.long), min_new_tokens=6, max_new_tokens=6, do_sample=False)
-"""
+from support.recording import record
 
 
 def tiles(browser):
@@ -95,7 +89,7 @@ def test_the_page_changes_nothing_that_is_printed_and_follows_a_selection(browse
 
 
 def test_a_language_model_has_no_figure_that_mixes_its_phases(browser):
-    assert opscope("record", "--modules", "--html", "page.html", "--", sys.executable, "-c", GENERATING).returncode == 0
+    record(sys.executable, TORCH_PROGRAM, "llama", options=["--modules", "--html", "page.html"])
     browser.open("page.html")
     assert browser.texts("#switch button") == ["All", "prefill", "decode"]
     assert {"Decode", "Prefill", "Time a token", "Time to first token", "Cache"} <= set(tiles(browser))

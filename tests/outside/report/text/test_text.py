@@ -7,16 +7,7 @@ import pytest
 
 from support import graphs
 from support.command import result, text
-from support.profiles import span, trace, written
-
-
-def in_steps(lengths, path):
-    """A profile with one run of each length, in microseconds."""
-    starts = [sum(lengths[:number]) for number in range(len(lengths))]
-    events = []
-    for number, (start, length) in enumerate(zip(starts, lengths, strict=True)):
-        events += [span(f"ProfilerStep#{number}", start, length, "user_annotation"), span("aten::mm", start, length)]
-    return written(trace(*events), path)
+from support.profiles import in_steps, span, trace, written
 
 
 def test_long_paths_keep_their_words_and_share_their_prefix():

@@ -33,5 +33,24 @@ TEST(BlocksText, ALongLabelIsNotCutInAWord) {
   EXPECT_THAT(text, HasSubstr("depthwise_projection ×4"));
 }
 
+TEST(BlocksText, ASingleLinePutsTheBlocksPartsInParentheses) {
+  Profile profile;
+  profile.breakdown.whole_ns[static_cast<size_t>(Level::op)] = 100;
+  const auto add_block = [&](const char* path, std::optional<size_t> parent, int64_t ns) {
+    Block& block = profile.blocks.emplace_back();
+    block.path = path;
+    block.parent_index = parent;
+    block.repeats = 1;
+    block.phase_ns.back() = ns;
+    block.own.phase_ns.back() = 1;
+  };
+  add_block("body", std::nullopt, 55);
+  add_block("body.layer", 0, 54);
+  add_block("body.layer.mlp", 1, 35);
+  add_block("head", std::nullopt, 40);
+  add_block("head.dense", 3, 39);
+  EXPECT_EQ(blocks_line(profile, {}), "Blocks    body 55% (layer 54% (mlp 35%)), head 40% (dense 39%)\n");
+}
+
 }  // namespace
 }  // namespace opscope
