@@ -223,10 +223,6 @@ struct Machine {
   std::optional<double> timer_tick_ns;   // The step of the clock that times spans.
   std::optional<Conditions> conditions;
 
-  int usable_cores() const { return cores_within_quota(cores, cpu_quota); }
-  // Whether so many threads can keep more cores busy than the quota has, until they are throttled.
-  bool exceeds_quota(int threads) const { return std::min(threads, cores) > usable_cores(); }
-
   void fields(auto& field) {
     field(1, processor), field(2, architecture), field(3, kernel), field(4, cores), field(5, memory_bytes);
     field(6, peaks), field(7, cpu_quota), field(8, throttling), field(9, clusters), field(10, used_cores);

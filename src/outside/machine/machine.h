@@ -14,10 +14,11 @@ namespace opscope {
 // peak_cache.h provides those.
 Machine describe_machine(const std::vector<int>& used_cores = {});
 
-// These are like Machine's `cores`, usable_cores() and exceeds_quota(), but count only the cores that the work was
-// confined to.
+// The cores that the work was confined to, and how many of them its CPU quota lets it keep busy.
 int used_core_count(const Machine& machine);
 int usable_core_count(const Machine& machine);
+
+// Whether so many threads can keep more cores busy than the quota has, until they are throttled.
 bool exceeds_quota(const Machine& machine, int threads);
 
 // The cores that a machine's work can use, for a message: "8 cores", or "a CPU quota of 1.5 cores" if that is less.

@@ -12,10 +12,13 @@
 namespace opscope {
 namespace {
 
+SourceModel source_of(Graph graph) {
+  const std::vector<std::string> inputs = graph.names(graph.inputs);
+  return {.graph = std::move(graph), .input_count = inputs.size(), .input_names = {inputs.begin(), inputs.end()}};
+}
+
 Result<SourceModel> read_builtin(const std::string& model, std::span<const Setting> settings) {
-  Graph graph = TRY(build_builtin(model, without_variables({settings.begin(), settings.end()}))).graph;
-  const size_t inputs = graph.inputs.size();
-  return SourceModel{.graph = std::move(graph), .input_count = inputs};
+  return source_of(TRY(build_builtin(model, without_variables({settings.begin(), settings.end()}))).graph);
 }
 
 std::string what_opscope_runs() {
@@ -30,8 +33,7 @@ Result<SourceModel> read_onnx_file(const std::string& model, std::span<const Set
   auto graph = read_onnx(model);
   if (!graph && graph.error().id == ErrorId::unknown_format) graph.error().hint += "; " + what_opscope_runs();
   if (!graph) return tl::unexpected(graph.error());
-  const size_t inputs = graph->inputs.size();
-  return SourceModel{.graph = std::move(*graph), .input_count = inputs};
+  return source_of(std::move(*graph));
 }
 
 std::vector<Path> files_of_onnx_model(const std::string& model) {
@@ -48,6 +50,9 @@ Result<SourceModel> read_tflite_file(const std::string& model, std::span<const S
   SourceModel source{.tflite = TRY(about(model, tflite::parse(file.bytes())))};
   const auto& inputs = source.tflite->signatures[0].inputs;
   source.input_count = inputs.size();
+  for (const tflite::Signature& signature : source.tflite->signatures) {
+    for (const tflite::Value& input : signature.inputs) source.input_names.insert(input.name);
+  }
   source.has_quantized_input =
       std::ranges::any_of(inputs, [](const tflite::Value& input) { return input.quantization.scale != 0; });
   return source;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -19,6 +20,7 @@ struct SourceModel {
   Graph graph;  // of a built-in model or an ONNX file
   std::optional<tflite::Model> tflite;
   std::optional<size_t> input_count;
+  std::set<std::string> input_names;  // of all the model's signatures
   bool has_quantized_input = false;
 };
 

@@ -13,16 +13,6 @@ constexpr size_t most_checked_examples = 64;
 
 using ArrayShapes = std::map<std::string, Dims>;
 
-std::set<std::string> input_names_of(const SourceModel& source) {
-  const std::vector<std::string> of_graph = source.graph.names(source.graph.inputs);
-  std::set<std::string> names(of_graph.begin(), of_graph.end());
-  if (!source.tflite) return names;
-  for (const tflite::Signature& signature : source.tflite->signatures) {
-    for (const tflite::Value& input : signature.inputs) names.insert(input.name);
-  }
-  return names;
-}
-
 // If no array is named for an input, the worker may take them by position, so all of them count.
 Result<ArrayShapes> shapes_of_used_arrays(const Example& example, std::string_view data,
                                           const std::set<std::string>& inputs) {
@@ -52,10 +42,9 @@ std::vector<uint32_t> examples_to_check(const ExampleSet& set) {
 
 Result<ExampleSet> with_shapes_for(ExampleSet set, const SourceModel& source) {
   const MappedFile data = TRY(MappedFile::open(set.data_file));
-  const std::set<std::string> inputs = input_names_of(source);
   std::map<ArrayShapes, uint32_t> first_with_shapes;
   for (uint32_t index = 0; index < set.examples.size(); ++index) {
-    ArrayShapes shapes = TRY(shapes_of_used_arrays(set.examples[index], data.bytes(), inputs));
+    ArrayShapes shapes = TRY(shapes_of_used_arrays(set.examples[index], data.bytes(), source.input_names));
     set.examples[index].shape = first_with_shapes.emplace(std::move(shapes), index).first->second;
   }
   set.checked = examples_to_check(set);

@@ -29,8 +29,8 @@ Result<FleetSum> decode_answer(std::string_view answer) {
 
 Result<FleetSum> sum_on_dask(FleetFiles files, const FleetOptions& options, const Progress& progress) {
   const ScratchFolder scratch = TRY(ScratchFolder::create());
-  const size_t workers = std::min<size_t>(options.workers != 0 ? options.workers : describe_machine().usable_cores(),
-                                          files.batches.size());
+  const size_t workers = std::min<size_t>(
+      options.workers != 0 ? options.workers : usable_core_count(describe_machine()), files.batches.size());
   progress("starting", std::nullopt);
   Script script =
       TRY(Script::start(dask, {command_path(), options.scheduler, std::to_string(workers), scratch.path()}));
