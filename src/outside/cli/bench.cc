@@ -1,7 +1,6 @@
 // opscope bench. The command loads no runtime, so it replaces itself with the benchmark suite's program, and passes on
 // its arguments, its cores and their peaks.
 
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -21,11 +20,11 @@
 namespace opscope {
 namespace {
 
-// Puts the peaks in an in-memory file, which the suite's program inherits and finds through an environment variable.
+// Puts the peaks in a file, which the suite's program inherits and finds through an environment variable.
 Result<Descriptor> share_peaks(const std::vector<int>& cores) {
   const MeasuredMachine measured = TRY(machine_with_peaks(PeakSource::cache_if_any, ProgressBar().callback(), cores));
   std::ranges::for_each(measured.warnings, print_warning);
-  Descriptor file(memfd_create("peaks", 0));
+  Descriptor file(dup(unnamed_file().get()));  // The copy stays open after exec.
   TRY(write_all(file.get(), wire::encode(*measured.machine.peaks)));
   setenv(peaks_variable, fmt::format("/proc/self/fd/{}", file.get()).c_str(), 1);
   return file;
@@ -70,6 +69,7 @@ Result<> become_suite(const std::vector<std::string>& arguments, std::string_vie
   if (words.size() == 1) words[0] = "opscope bench";  // Google Benchmark prints this name.
   words.insert(words.end(), arguments.begin(), arguments.end());
   confine_to(choice.cores);
+  TRY(check_still_confined(0, choice.cores));
   execv(file.c_str(), exec_array(words).data());
   return fail_errno(ErrorId::installation, program.native());
 }

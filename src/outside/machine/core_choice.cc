@@ -1,5 +1,7 @@
 #include "outside/machine/core_choice.h"
 
+#include <sched.h>
+
 #include <algorithm>
 #include <span>
 
@@ -38,8 +40,9 @@ tl::unexpected<Error> not_allowed(std::string_view option, const std::vector<int
 Result<std::vector<int>> listed_cores(std::string_view option, const Topology& topology) {
   std::vector<int> cores = *parse_core_list(option);
   const std::vector<int> online = first_clusters(topology.clusters);
+  const std::vector<int> open = cores_in_either(topology.allowed_cores, cores_in_both(topology.isolated_cores, online));
   for (const int core : cores) {
-    if (std::ranges::binary_search(topology.allowed_cores, core)) continue;
+    if (std::ranges::binary_search(open, core)) continue;
     if (std::ranges::binary_search(online, core)) return not_allowed(option, {core}, topology);
     const bool is_offline = std::ranges::binary_search(topology.offline_cores, core);
     return fail(ErrorId::usage,
@@ -97,6 +100,16 @@ bool names_a_size(std::string_view option) { return one_of(lowercase(option), {"
 Result<> check_cores_option(std::string_view option) {
   if (names_a_size(option) || parse_core_list(option)) return {};
   return fail(ErrorId::usage, fmt::format("\"{}\" is not big, little, or a list of cores such as 0,2,4-5", option));
+}
+
+Result<> check_still_confined(pid_t thread, const std::vector<int>& cores) {
+  cpu_set_t now{};
+  const bool are_cores_alike = this_topology().clusters.size() < 2 && this_topology().isolated_cores.empty();
+  if (cores.empty() || are_cores_alike || sched_getaffinity(thread, sizeof now, &now) != 0) return {};
+  for (const int core : cores) CPU_CLR(core, &now);
+  if (CPU_COUNT(&now) == 0) return {};
+  return fail(ErrorId::system, fmt::format("the system did not keep the work on {}", describe_cores(cores)),
+              "a phone takes cores offline when it is hot or idle; try again, or choose others with --cores");
 }
 
 Result<std::vector<int>> cores_within(std::string_view option, const Topology& topology) {

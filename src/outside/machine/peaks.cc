@@ -17,6 +17,7 @@
 #include "common/base/units.h"
 #include "common/tracefile/clock.h"
 #include "outside/machine/caches.h"
+#include "outside/machine/core_choice.h"
 #include "outside/machine/kernels.h"
 #include "outside/machine/load.h"
 #include "outside/machine/machine.h"
@@ -158,12 +159,14 @@ size_t arena_bytes(const std::vector<MemoryPeak>& caches, size_t threads) {
 Result<> run_on_threads(int count, const std::vector<int>& cores, const std::function<void(int)>& work) {
   std::promise<bool> all_started;
   const std::shared_future<bool> go = all_started.get_future();
+  std::vector<Result<>> confined(count);
   std::vector<std::jthread> threads;
   try {
     for (int thread = 0; thread < count; ++thread) {
       threads.emplace_back([&, go, thread] {
         confine_to(count == std::ssize(cores) ? std::vector{cores[thread]} : cores);
         if (go.get()) work(thread);
+        confined[thread] = check_still_confined(0, cores);
       });
     }
   } catch (const std::system_error& error) {
@@ -173,6 +176,8 @@ Result<> run_on_threads(int count, const std::vector<int>& cores, const std::fun
                 "raise ulimit -u or -v, or use fewer cores with --cores");
   }
   all_started.set_value(true);
+  threads.clear();  // Waits for them.
+  for (const Result<>& result : confined) TRY(Result<>(result));
   return {};
 }
 

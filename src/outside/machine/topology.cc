@@ -157,6 +157,7 @@ Topology read_topology(const Path& root, const std::vector<int>& allowed) {
 
   Topology topology{.processor = list.model_name, .big_clusters = count_big_clusters(groups), .allowed_cores = allowed};
   std::ranges::set_difference(core_list_in(folder / "present"), online, std::back_inserter(topology.offline_cores));
+  topology.isolated_cores = core_list_in(folder / "isolated");
   for (const auto& group : groups) {
     Cluster cluster = cluster_of(group);
     const char* size = topology.clusters.size() < topology.big_clusters ? "big" : "little";

@@ -14,7 +14,8 @@ struct Topology {
   std::vector<Cluster> clusters;  // The cores that are online, the fastest first. There are no peaks.
   size_t big_clusters = 0;        // So many of the first clusters are big, and the rest are little.
   std::vector<int> offline_cores;
-  std::vector<int> allowed_cores;  // Those that this process may run on.
+  std::vector<int> allowed_cores;   // Those that this process may run on.
+  std::vector<int> isolated_cores;  // Those that the kernel keeps free for programs that ask for them.
 };
 
 // `root` is the folder that holds /proc and /sys.

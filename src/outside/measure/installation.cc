@@ -1,9 +1,13 @@
 #include "outside/measure/installation.h"
 
+#include <fcntl.h>
 #include <gnu/libc-version.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <cerrno>
+#include <cstdlib>
 #include <cstring>
 
 #include "outside/measure/launch.h"
@@ -20,8 +24,10 @@ Path executed_file() {
   return std::filesystem::read_symlink("/proc/self/exe", ignored);
 }
 
+// A Raspberry Pi may have a 32-bit system on a 64-bit kernel.
 bool is_system_c_library_recent() {
-  static const std::string version = output_of({"getconf", "GNU_LIBC_VERSION"});
+  static const std::string version =
+      output_of({"getconf", "LONG_BIT"}) == "64\n" ? output_of({"getconf", "GNU_LIBC_VERSION"}) : "";
   return version.starts_with("glibc ") &&
          strverscmp(version.c_str(), fmt::format("glibc {}\n", gnu_get_libc_version()).c_str()) >= 0;
 }
@@ -47,6 +53,14 @@ Result<Path> worker_program(std::string_view name) { return installed_file(fmt::
 
 std::string kit_library_path(const Path& root) {
   return fmt::format("{}:{}", (root / kit_system_folder).native(), (root / "lib/opscope").native());
+}
+
+Descriptor unnamed_file() {
+  if (!was_started_by_loader()) return Descriptor(memfd_create("opscope", MFD_CLOEXEC));
+  std::string path = Path(environment_variable("TMPDIR")) / "opscope-XXXXXX";
+  Descriptor file(mkostemp(path.data(), O_CLOEXEC));
+  if (file) unlink(path.c_str());
+  return file;
 }
 
 std::vector<std::string> words_to_start(const Path& program, const Path& library) {

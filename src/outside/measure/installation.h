@@ -23,6 +23,10 @@ Result<Path> worker_program(std::string_view name);
 inline constexpr std::string_view kit_system_folder = "lib/system";
 std::string kit_library_path(const Path& root);
 
+// A file that has no name, so it leaves nothing behind, and that other processes can open through /proc. It is closed
+// by exec. It is in memory, except in a kit, where it is in TMPDIR: Android's shell may not open a file in memory.
+Descriptor unnamed_file();
+
 // The words that start one of our programs. In a kit they name its loader. `library` is the runtime that the program
 // will open, if any.
 std::vector<std::string> words_to_start(const Path& program, const Path& library = {});

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sched.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -17,6 +16,7 @@
 
 #include "common/base/text.h"
 #include "common/tracefile/clock.h"
+#include "outside/measure/installation.h"
 #include "outside/measure/launch.h"
 
 namespace opscope {
@@ -39,7 +39,7 @@ Result<Process> Process::spawn_connected(const Launch& launch, bool is_client) {
 }
 
 Result<Process> Process::spawn(const Launch& launch, int child_channel, bool is_client) {
-  Descriptor output(memfd_create("output", MFD_CLOEXEC));
+  Descriptor output = unnamed_file();
   if (!output) return fail_errno(ErrorId::system, "cannot start a process");
   const auto variables = environment_with(launch.environment);
   const auto environment = exec_array(variables);

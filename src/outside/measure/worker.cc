@@ -14,6 +14,7 @@
 #include "common/base/wire.h"
 #include "common/tracefile/clock.h"
 #include "common/tracefile/recorder.h"
+#include "outside/machine/core_choice.h"
 #include "outside/measure/installation.h"
 #include "outside/measure/interrupt.h"
 
@@ -46,7 +47,7 @@ Result<Worker> Worker::start(const WorkerSpec& spec) {
   const std::vector<std::string> arguments = spec.interpreter.empty()
                                                  ? words_to_start(spec.program, spec.load.library)
                                                  : std::vector<std::string>{spec.interpreter, spec.program};
-  Worker worker(TRY(Process::start_with_channel({arguments, worker_environment(spec), spec.cores})));
+  Worker worker(TRY(Process::start_with_channel({arguments, worker_environment(spec), spec.cores})), spec.cores);
 
   LoadRequest load = spec.load;
   load.settings = without_variables(std::move(load.settings));
@@ -56,6 +57,7 @@ Result<Worker> Worker::start(const WorkerSpec& spec) {
 
 Result<std::vector<RunSample>> Worker::run(std::vector<Slice> slices) {
   Reply reply = TRY(ask(Request::to_run(std::move(slices)), "running"));
+  TRY(check_still_confined(process_.id(), cores_));
   probes_stay_on_ = reply.probes_stay_on;
   return std::move(reply.runs);
 }

@@ -48,7 +48,7 @@ class Worker final : public TimedWorker {
   bool probes_stay_on() const { return probes_stay_on_; }
 
  private:
-  explicit Worker(Process process) : process_(std::move(process)) {}
+  Worker(Process process, std::vector<int> cores) : process_(std::move(process)), cores_(std::move(cores)) {}
 
   // `activity`, such as "running", is for the error message if the worker dies.
   Result<Reply> ask(const Request& request, std::string_view activity);
@@ -56,6 +56,7 @@ class Worker final : public TimedWorker {
   Error explain_death(std::string_view activity);
 
   Process process_;
+  std::vector<int> cores_;
   Loaded loaded_;
   bool probes_stay_on_ = false;
   std::optional<UnfinishedRun> unfinished_run_;

@@ -1,6 +1,5 @@
 #include "outside/targets/read_examples.h"
 
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <set>
@@ -8,6 +7,7 @@
 #include "common/base/npy.h"
 #include "common/base/units.h"
 #include "outside/measure/example_files.h"
+#include "outside/measure/installation.h"
 #include "outside/targets/npz.h"
 
 namespace opscope {
@@ -122,8 +122,7 @@ Result<std::vector<Path>> list_examples(const Path& path) {
 
 Result<UnpackedExamples> read_examples(const Path& path) {
   const std::vector<Path> files = TRY(list_examples(path));
-  // A file in memory leaves nothing behind, however the command ends.
-  Descriptor data(memfd_create("examples", MFD_CLOEXEC));
+  Descriptor data = unnamed_file();
   if (!data) return fail_errno(ErrorId::system, "cannot unpack the examples");
   ExampleSet set{.data_file = fmt::format("/proc/{}/fd/{}", getpid(), data.get())};
   ExampleUnpacker unpacker(data.get());

@@ -1,5 +1,6 @@
 """--cores, on this machine's cores as they are, and with a made-up capacity for each."""
 
+import contextlib
 import csv
 import io
 import json
@@ -153,3 +154,17 @@ def test_a_recording_says_which_clusters_its_runs_were_on(unequal, cores):
     assert [cluster["cores"] for cluster in profile["program"]["clusters"]] == [[core] for core in reversed(cores)]
     assert ("unequal-cores" in diagnostics(profile)) == (len(cores) > 1)
     assert f"runs on core {BIG} (" in text("report", "opscope.trace")
+
+
+def test_a_model_that_is_moved_off_its_cluster_gives_no_times(unequal):
+    command = [*unequal.enter, OPSCOPE, "run", "builtin:mobilenet_v3_small", "--time", "1000s"]
+    with subprocess.Popen(command, env=environment(), stderr=subprocess.PIPE, text=True) as process:
+
+        def move_workers():
+            with contextlib.suppress(OSError, psutil.Error):
+                for worker in psutil.Process(process.pid).children():
+                    os.sched_setaffinity(worker.pid, [LITTLE, BIG])
+            return process.poll() is not None
+
+        wait_until(move_workers)
+        assert (process.returncode, f"did not keep the work on core {BIG}" in process.stderr.read()) == (1, True)

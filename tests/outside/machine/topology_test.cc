@@ -180,6 +180,14 @@ TEST_F(Clusters, AnAffinityNarrowsTheChoiceButNotWhatIsBig) {
               HasSubstr("may not run on core 0, because of its affinity or its cpuset\nchoose among cores 1-3"));
 }
 
+TEST_F(Clusters, AnIsolatedCoreIsUsedOnlyWhenItIsListed) {
+  lay_out({{"0-3", 0xd0b}});
+  write("sys/devices/system/cpu/isolated", "3\n");
+  allowed = cores_of("0-2");
+  EXPECT_EQ(chosen("", 1), "0-2");
+  EXPECT_EQ(chosen("3", 1), "3");
+}
+
 TEST_F(Clusters, OfflineCoresAreInNoCluster) {
   lay_out({{"0-1", 0xd05, 400}, {"3", 0xd0b, 1024}});
   write("sys/devices/system/cpu/present", "0-3\n");

@@ -79,9 +79,8 @@ Result<Path> Connection::send(const Bundle& bundle, std::string_view what) {
   return folder;
 }
 
-Result<> Connection::find_runtime(std::string_view runtime, const std::string& library) {
-  TRY(ask({.kind = MessageKind::find_runtime, .name = std::string(runtime), .data = library}));
-  return {};
+Result<std::string> Connection::find_runtime(std::string_view runtime, const std::string& library) {
+  return TRY(ask({.kind = MessageKind::find_runtime, .name = std::string(runtime), .data = library})).data;
 }
 
 Result<std::string> Connection::run_encoded(std::string_view job, std::string plan, OnInterrupt on_interrupt) {

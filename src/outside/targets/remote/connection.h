@@ -35,7 +35,8 @@ class Connection {
   Result<Path> send(const Bundle& bundle, std::string_view what);
 
   // Fails with `runtime_missing` unless the target has its own copy of the runtime, at `library` if that is given.
-  Result<> find_runtime(std::string_view runtime, const std::string& library);
+  // Returns `library` as an absolute path.
+  Result<std::string> find_runtime(std::string_view runtime, const std::string& library);
 
   // Makes `as_given` write a path on the target as the user wrote the path on this machine.
   void note_path(std::string on_target, std::string given) {

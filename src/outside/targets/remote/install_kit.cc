@@ -20,14 +20,15 @@ struct ShellResult {
 
 // The scripts use only what POSIX, BusyBox and Android's shell all have. A shell may read ahead, so a script's `input`
 // is sent only once the script is running. Whatever a login prints comes before the first marker, and is dropped.
-Result<ShellResult> run_script(Link& link, std::string_view script, std::string_view input = {}) {
+Result<ShellResult> run_script(Link& link, std::string_view script, std::string_view input = {},
+                               int64_t silence_ns = longest_silence_ns) {
   constexpr std::string_view begins = "opscope: the script begins";
   constexpr std::string_view ends = "opscope: the script ended with ";
   TRY(link.write(
       fmt::format("{{ echo; echo {}; {{ {}\n}} 2>&1; status=$?; echo; echo {}$status; }}\n", begins, script, ends)));
   while (TRY(link.read_line()) != begins) continue;
   TRY(link.write(input));
-  link.allow_silence(longest_silence_ns);
+  link.allow_silence(silence_ns);
   ShellResult result;
   std::string line;
   while (!(line = TRY(link.read_line())).starts_with(ends)) result.output += line + '\n';
@@ -59,7 +60,7 @@ Result<Path> make_store(Link& link) {
           : "parent=" + word_of("." / Path(chosen));
   const ShellResult made = TRY(run_script(
       link,
-      fmt::format(R"(umask 077; {0}; mkdir -p "$parent/opscope/target/{1}" && cd "$parent/opscope/target" && pwd)",
+      fmt::format(R"(umask 077; {0}; mkdir -p "$parent/opscope/target/{1}" && (cd "$parent/opscope/target" && pwd) )",
                   choose, bundles_folder)));
   if (!made.is_success) return fail(ErrorId::file, made.last_line(), other_folder_hint("that you can write to"));
   // The loader would split its list of folders there.
@@ -79,9 +80,12 @@ Result<> start_new_folder(Link& link, const Path& store) {
   const ShellResult made = TRY(run_script(
       link,
       fmt::format(
-          R"(new={}/new.$$; trap 'rm -rf "$new"' EXIT; trap exit HUP PIPE TERM; mkdir -p "$new" && touch "$new/empty")",
-          word_of(store / bundles_folder))));
+          R"(new={}$$; trap 'rm -rf "$new"' EXIT; trap exit HUP PIPE TERM; rm -rf "$new"; mkdir "$new" && touch "$new/empty")",
+          word_of(store / bundles_folder / new_kit_prefix))));
   if (!made.is_success) return fail(ErrorId::file, made.last_line(), other_folder_hint("that you can write to"));
+  if (TRY(run_script(link, "echo ab | head -c 1")).output != "a")
+    return fail(ErrorId::unsupported, "its shell has no head -c, which takes in files",
+                "use a system with BusyBox, coreutils or the toybox of Android 9 or later");
   if (TRY(run_script(link, R"(chmod +x "$new/empty" && "$new/empty" && rm "$new/empty")")).is_success) return {};
   return fail(ErrorId::no_exec, fmt::format("programs may not run from {}", store.native()),
               other_folder_hint("that is not mounted noexec"));
@@ -108,10 +112,12 @@ Result<> send_kit(Link& link, const Kit& kit, const Digest& digest, const Path& 
     sent += static_cast<double>(part.size());
     return write_part(link, store, name, part);
   }));
-  // Another login may have sent the same kit meanwhile. A copy that does not start is replaced.
-  const Path folder = store / bundles_folder / digest.hash;
-  TRY(run_script(link, fmt::format(R"(chmod -R u+x "$new"; {0} --version || {{ rm -rf {1}; mv "$new" {1}; }})",
-                                   command_in(folder, kit), word_of(folder))));
+  // After sync, a power cut cannot leave a kit with holes. Another login may have sent the same kit meanwhile.
+  progress("writing opscope to its disk", std::nullopt);
+  TRY(run_script(link,
+                 fmt::format(R"(chmod -R u+x "$new"; sync; [ -d {0} ] || mv "$new" {0})",
+                             word_of(store / bundles_folder / digest.hash)),
+                 {}, 10 * longest_silence_ns));
   return {};
 }
 
@@ -125,9 +131,12 @@ Result<StartedKit> start_kit(Link& link, const std::string& system, uint64_t sto
   const Digest digest = TRY(read_bundle(kit.files));
   link.allow_silence(longest_silence_ns);
   const Path store = TRY(make_store(link));
-  const std::string command = command_in(store / bundles_folder / digest.hash, kit);
+  const Path folder = store / bundles_folder / digest.hash;
+  const std::string command = command_in(folder, kit);
 
-  ShellResult version = TRY(run_script(link, command + " --version"));
+  // A copy that does not start is replaced.
+  ShellResult version = TRY(
+      run_script(link, fmt::format("[ -d {0} ] && {{ {1} --version || ! rm -rf {0}; }}", word_of(folder), command)));
   if (!version.is_success) {
     TRY(send_kit(link, kit, digest, store, progress));
     version = TRY(run_script(link, command + " --version"));

@@ -1,4 +1,4 @@
-// One end of the stream of bytes between the host and a target. No wait on it lasts for ever.
+// One end of the stream of bytes between the host and a target. After the login, no wait on it lasts for ever.
 #pragma once
 
 #include <csignal>

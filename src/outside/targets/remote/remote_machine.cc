@@ -85,17 +85,18 @@ Result<int> bench_on_target(const std::string& target, std::vector<std::string> 
     saved = argument.substr(bench_file_flag.size());
     argument = fmt::format("{}{}/{}", bench_file_flag, results_folder, bench_file_name);
   }
-  // The file is opened first, to refuse a bad path early. It loses its contents only once there are new ones.
-  const Descriptor file(saved.empty() ? -1 : open(saved.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666));
-  if (!saved.empty() && !file) return fail_errno(ErrorId::file, saved.native(), "give a path that you can write to");
+  std::error_code ignored;
+  if (const Path tested = std::filesystem::exists(saved, ignored) ? saved : "." / saved.parent_path();
+      !saved.empty() && access(tested.c_str(), W_OK) != 0)
+    return fail_errno(ErrorId::file, saved.native(), "give a path that you can write to");
   Connection connection(target, progress);
   TRY(connection.open());
   progress("", std::nullopt);
   const BenchEnding ending =
       TRY(connection.run<BenchEnding>(served_bench.name, BenchPlan{std::move(arguments)}, OnInterrupt::give_up));
   if (const std::string results = read_text(connection.result_file(bench_file_name)); !results.empty()) {
-    std::error_code ignored;  // It may be a pipe or a terminal.
-    std::filesystem::resize_file(saved, 0, ignored);
+    const Descriptor file(open(saved.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+    if (!file) return fail_errno(ErrorId::file, saved.native(), "give a path that you can write to");
     TRY(about(saved.native(), write_all(file.get(), results)));
   }
   return ending.status;

@@ -22,8 +22,9 @@ Result<std::string> send_files(Connection& connection, const std::string& given,
   Bundle bundle;
   for (const Path& file : files) {
     // The runtime says what is wrong with a file that is missing or elsewhere, as it does in a local run.
+    if (!file.native().starts_with(given_folder)) continue;
     const Path name = Path(file.native().substr(given_folder.size())).lexically_normal();
-    if (file.native().starts_with(given_folder) && stays_inside(name) && is_file(file)) bundle[name] = file;
+    if (stays_inside(name) && is_file(file)) bundle[name] = file;
   }
   const std::string folder = TRY(connection.send(bundle, what)) / "";
   connection.note_path(folder, given_folder);
@@ -57,9 +58,8 @@ Result<std::string> send_bundled_runtime(Connection& connection, const Runtime& 
 }
 
 Result<std::string> check_python_package(Connection& connection, const Runtime& runtime, const std::string& given) {
-  const auto found = connection.find_runtime(runtime.name, given);
-  if (found) return given;
-  if (found.error().id != ErrorId::runtime_missing || !given.empty()) return tl::unexpected(found.error());
+  auto found = connection.find_runtime(runtime.name, given);
+  if (found || found.error().id != ErrorId::runtime_missing || !given.empty()) return found;
   const LibraryLocation& location = runtime.running->library;
   return fail(ErrorId::runtime_missing,
               fmt::format("{}: {} needs the target's own Python package, and no python3 there has {}",
@@ -73,18 +73,15 @@ Result<std::string> send_runtime(Connection& connection, const Runtime& runtime,
   if (runtime.running->worker == WorkerKind::embedded) return given;
   if (runtime.running->worker == WorkerKind::python) return check_python_package(connection, runtime, given);
   const std::string& architecture = connection.architecture();
-  if (std::error_code ignored; !given.empty() && !std::filesystem::exists(given, ignored))
-    return connection.find_runtime(runtime.name, given).map([&] { return given; });
-
   const bool prefers_ours = !given.empty() || is_our_architecture(architecture);
-  auto bundle = prefers_ours ? bundle_local_runtime(runtime, given, architecture)
-                             : bundle_runtime_from_wheel(runtime, architecture);
-  if (given.empty() && !(prefers_ours && bundle)) {
-    const auto found = connection.find_runtime(runtime.name, "");
-    if (found) return "";
-    if (found.error().id != ErrorId::runtime_missing) return tl::unexpected(found.error());
+  auto ours = about(connection.target(), prefers_ours ? bundle_local_runtime(runtime, given, architecture)
+                                                      : bundle_runtime_from_wheel(runtime, architecture));
+  if (!prefers_ours || !ours) {
+    auto theirs = connection.find_runtime(runtime.name, given);
+    const bool names_no_file_here = !given.empty() && !is_file(given) && ours.error().id == ErrorId::runtime_missing;
+    if (theirs || theirs.error().id != ErrorId::runtime_missing || names_no_file_here) return theirs;
   }
-  return send_bundled_runtime(connection, runtime, TRY(about(connection.target(), std::move(bundle))));
+  return send_bundled_runtime(connection, runtime, TRY(std::move(ours)));
 }
 
 Result<ModelOptions> send_model(Connection& connection, ModelOptions options) {

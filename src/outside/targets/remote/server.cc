@@ -13,7 +13,9 @@
 #include "outside/measure/interrupt.h"
 #include "outside/targets/library_search.h"
 #include "outside/targets/remote/bundle.h"
+#include "outside/targets/remote/kit.h"
 #include "outside/targets/remote/link.h"
+#include "outside/targets/remote/shared_libraries.h"
 
 namespace opscope {
 namespace {
@@ -30,12 +32,24 @@ Message answer_of(const Result<T>& result) {
   return {.kind = MessageKind::answer, .error = result ? std::nullopt : std::optional(result.error())};
 }
 
-Result<> check_runtime(const std::string& name, const std::string& given_library) {
+Message answer_with(const Result<std::string>& data) {
+  Message answer = answer_of(data);
+  answer.data = data.value_or("");
+  return answer;
+}
+
+// Returns `given_library` as an absolute path.
+Result<std::string> check_runtime(const std::string& name, const std::string& given_library, const Path& login_folder) {
   const auto runtimes = runnable_runtimes();
   const auto runtime = std::ranges::find(runtimes, name, &Runtime::name);
   if (runtime == runtimes.end()) return fail(ErrorId::unsupported, "its kit has no runtime named " + name);
-  TRY(worker_for(**runtime, given_library));
-  return {};
+  const std::string path = given_library.empty() ? Path() : login_folder / given_library;
+  const WorkerSpec worker = TRY(worker_for(**runtime, path));
+  if (const auto library = read_elf(worker.load.library); library && !is_our_architecture(library->architecture)) {
+    return fail(ErrorId::runtime_missing, worker.load.library + " is not for its processor's 64-bit instructions",
+                "give a 64-bit library, or leave --runtime-lib out");
+  }
+  return path;
 }
 
 class Server {
@@ -53,8 +67,7 @@ class Server {
     const std::jthread watcher([this](const std::stop_token& stop) { watch_host(stop); });
     Result<std::string> result = run_job(*request, jobs);
     if (const Result<> sent = send_results(); result && !sent) result = tl::unexpected(sent.error());
-    Message answer = answer_of(result);
-    answer.data = result.value_or("");
+    Message answer = answer_with(result);
     answer.warnings = store_.end_job();
     return link_.send(answer);
   }
@@ -82,7 +95,7 @@ class Server {
       if (request.kind == MessageKind::keep_bundle)
         TRY(link_.send(answer_of(written.and_then([&] { return store_.keep(incoming, request.name); }))));
       if (request.kind == MessageKind::find_runtime)
-        TRY(link_.send(answer_of(check_runtime(request.name, request.data))));
+        TRY(link_.send(answer_with(check_runtime(request.name, request.data, login_folder_))));
       if (request.kind == MessageKind::find_bundle) {
         const bool is_found = store_.use(request.name);
         Message answer = answer_of(is_found ? Result<>() : store_.make_room(request.bytes));
@@ -149,6 +162,7 @@ class Server {
   Store& store_;
   std::atomic<bool> is_host_gone_ = false;
   Link link_;
+  Path login_folder_ = std::filesystem::current_path();
   Path folder_;
 };
 

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <chrono>
 #include <tuple>
 #include <vector>
 
@@ -19,6 +20,8 @@ namespace fs = std::filesystem;
 
 // What is left free for a job's trace.
 constexpr uint64_t spare_bytes = 16 << 20;
+
+constexpr int most_attempts = 5;
 
 // A folder is in use while some process holds a shared lock on it, and its modification time says when that began.
 Descriptor mark_as_used(const Path& folder) {
@@ -63,16 +66,20 @@ uint64_t free_bytes_in(const Path& folder) {
 }  // namespace
 
 Result<Path> Store::begin_job(const std::string& kit) {
+  kit_ = kit;
   kit_lock_ = mark_as_used(folder_ / bundles_folder / kit);
   for (const Path& earlier : entries_of(folder_ / "jobs")) remove_if_unused(earlier);
   job_ = folder_ / "jobs" / std::to_string(getpid());
   std::error_code error;
-  fs::create_directories(job_, error);
-  if (error) {
+  // Until the folder is locked, another job may take it for a leftover.
+  for (int attempt = 0; attempt < most_attempts && !job_lock_; ++attempt) {
+    fs::create_directories(job_, error);
+    job_lock_ = mark_as_used(job_);
+  }
+  if (!job_lock_) {
     return fail(error == std::errc::no_space_on_device ? ErrorId::no_room : ErrorId::file,
                 fmt::format("{}: {}", job_.native(), error.message()), "check that you can write to this folder");
   }
-  job_lock_ = mark_as_used(job_);
   return job_;
 }
 
@@ -93,7 +100,11 @@ void Store::shrink(uint64_t most_bytes, uint64_t free_bytes) const {
   uint64_t total = 0;
   for (const Path& folder : entries_of(folder_ / bundles_folder)) {
     std::error_code ignored;
-    entries.push_back({folder, bytes_under(folder), fs::last_write_time(folder, ignored)});
+    const fs::file_time_type used = fs::last_write_time(folder, ignored);
+    // A shell takes no lock, so only age tells that it has stopped writing.
+    const bool is_recent = used > fs::file_time_type::clock::now() - std::chrono::hours(1);
+    if (is_recent && folder.filename().native().starts_with(new_kit_prefix)) continue;
+    entries.push_back({folder, bytes_under(folder), used});
     total += entries.back().bytes;
   }
   // A bundle that could never be kept goes first, so that it displaces no other.
@@ -105,22 +116,32 @@ void Store::shrink(uint64_t most_bytes, uint64_t free_bytes) const {
 }
 
 Result<> Store::make_room(uint64_t bytes) {
-  shrink(bytes <= limit_ ? limit_ - bytes : limit_, bytes + spare_bytes);
+  const uint64_t needed = bytes + spare_bytes;
+  uint64_t removable = 0;
+  for (const Path& bundle : entries_of(folder_ / bundles_folder)) {
+    if (bundle.filename() != kit_ && !used_.contains(bundle.filename())) removable += bytes_under(bundle);
+  }
+  // Nothing is removed for a job that would not fit anyway.
+  if (free_bytes_in(folder_) >= needed - std::min(removable, needed))
+    shrink(bytes <= limit_ ? limit_ - bytes : limit_, needed);
   const uint64_t free_bytes = free_bytes_in(folder_);
-  if (free_bytes >= bytes + spare_bytes) return {};
-  return fail(ErrorId::no_room, fmt::format("{} has {} free, and the job needs {} more", folder_.native(),
-                                            format_bytes(static_cast<double>(free_bytes)),
-                                            format_bytes(static_cast<double>(bytes + spare_bytes - free_bytes))));
+  if (free_bytes >= needed) return {};
+  return fail(ErrorId::no_room,
+              fmt::format("{} has {} free, and the job needs {}", folder_.native(),
+                          format_bytes(static_cast<double>(free_bytes)), format_bytes(static_cast<double>(needed))));
 }
 
 Result<> Store::keep(const Path& folder, const std::string& hash) {
   const Descriptor lock = mark_as_used(folder);
   std::error_code error;
-  fs::rename(folder, folder_ / bundles_folder / hash, error);
-  // The renaming fails if another job has just kept the same bundle.
-  if (!use(hash)) return fail(ErrorId::file, fmt::format("{}: {}", folder.native(), error.message()));
-  fs::remove_all(folder, error);
-  return {};
+  // The renaming fails if another job has just kept the same bundle, and that job may then remove it again.
+  for (int attempt = 0; attempt < most_attempts; ++attempt) {
+    fs::rename(folder, folder_ / bundles_folder / hash, error);
+    if (!use(hash)) continue;
+    fs::remove_all(folder, error);
+    return {};
+  }
+  return fail(ErrorId::file, fmt::format("{}: {}", folder.native(), error.message()));
 }
 
 Warnings Store::end_job() {

@@ -9,7 +9,8 @@
 
 namespace opscope {
 
-inline constexpr const char* bundles_folder = "bundles";  // In the store. It has a folder for each bundle.
+inline constexpr const char* bundles_folder = "bundles";    // In the store. It has a folder for each bundle.
+inline constexpr std::string_view new_kit_prefix = "new.";  // Of a folder in it to which a shell is writing a kit.
 inline constexpr const char* store_limit_variable = "OPSCOPE_TARGET_LIMIT";
 inline constexpr uint64_t default_store_limit = uint64_t{4} << 30;
 
@@ -42,6 +43,7 @@ class Store {
   uint64_t limit_;
   Path job_;
   Descriptor job_lock_;
+  std::string kit_;
   Descriptor kit_lock_;
   std::map<std::string, Descriptor> used_;  // a lock on each bundle, by its hash
 };

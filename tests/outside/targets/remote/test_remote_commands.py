@@ -24,6 +24,12 @@ def layers(profile):
     return sorted((row["layers"], row["macs"]) for row in operators(profile) if row["macs"])
 
 
+def assert_runs_as_here(*arguments):
+    there = run(*arguments, *ON)
+    assert there["model"]["target"] == "ssh:board"
+    assert layers(there) == layers(run(*arguments)) != []
+
+
 def test_a_run_brings_back_a_trace_that_report_reads(board):
     profile = run(graphs.cnn(), *ON, "-o", "kept.trace")
     assert profile["macs_per_run"] == graphs.CNN_MACS
@@ -36,19 +42,19 @@ def test_a_run_brings_back_a_trace_that_report_reads(board):
 
 @pytest.mark.parametrize("make", [lambda: "builtin:mobilenet_v3_small", lambda: tflite_models.mixed("model.tflite")])
 def test_a_model_has_the_layers_and_macs_of_a_local_run(board, make):
-    model = make()
-    assert layers(run(model, *ON)) == layers(run(model)) != []
+    assert_runs_as_here(make())
 
 
 def test_llama_cpp_is_sent_with_the_libraries_that_it_opens(board, conda):
     # A prompt this long goes to the BLAS library, which opens its kernels only then.
     arguments = [Llama().write("model.gguf"), "--runtime-lib", f"{conda('llama')}/lib", "--set", "prompt=64"]
-    assert layers(run(*arguments, "--set", "generate=2", *ON)) == layers(run(*arguments, "--set", "generate=2")) != []
+    assert_runs_as_here(*arguments, "--set", "generate=2")
 
 
 def test_a_sweep_measures_each_point_there(board):
     points = result("run", graphs.linear(), "--shape", "1x2x64,1x3x64", "--runs", 2, *ON)["sweep"]
     assert [point["macs_per_run"] for point in points] == [2 * 64 * 32, 3 * 64 * 32]
+    assert [point["model"]["target"] for point in points] == ["ssh:board"] * 2
 
 
 def test_compare_tells_two_models_of_one_name_apart(board):
@@ -67,8 +73,8 @@ def test_compare_tells_two_models_of_one_name_apart(board):
 
 def test_compare_takes_a_saved_profile_as_one_side(board):
     run(graphs.cnn(), *ON, "-o", "before.trace", runs=8)
-    text("run", "model.onnx", "--runs", 2, *ON)
-    assert result("compare", "before.trace", "model.onnx", "--runs", 8, *ON)["layers"] != []
+    found = result("compare", "before.trace", "model.onnx", "--runs", 8, *ON)
+    assert (found["b"]["model"]["target"], found["layers"] != []) == ("ssh:board", True)
 
 
 def test_tune_gives_a_command_with_the_users_paths(board):
@@ -90,8 +96,10 @@ def test_bench_prints_its_rows_and_writes_its_file_here(board):
 
 
 def test_machine_gives_the_targets_peaks(board):
-    there, here = result("machine", *ON)["machine"], result("doctor")["machine"]
-    assert there["processor"] == here["processor"]
+    # The command may use one core, and the target's login may use all.
+    cores = os.sched_getaffinity(0)
+    there = result("machine", *ON, preexec_fn=lambda: os.sched_setaffinity(0, [min(cores)]))["machine"]
+    assert there["cores"] == len(cores)
     assert there["peaks"]["compute"]
 
 
@@ -123,6 +131,15 @@ def test_weights_in_other_files_go_with_the_model(board):
     assert run("folder/split.onnx", *ON)["macs_per_run"] == graphs.CNN_MACS
 
 
+def test_weights_outside_the_models_folder_get_the_runtimes_own_error(board):
+    model = onnx.load(graphs.cnn())
+    onnx.external_data_helper.set_external_data(model.graph.initializer[0], "/w")
+    model.graph.initializer[0].ClearField("raw_data")
+    Path("folder").mkdir()
+    Path("folder/model.onnx").write_bytes(model.SerializeToString())
+    assert failure("run", "folder/model.onnx", *ON).startswith("error: ssh:board: folder/model.onnx: ")
+
+
 def test_examples_go_with_the_model_and_errors_name_them_as_given(board):
     Path("examples").mkdir()
     for width in 2, 6:
@@ -149,10 +166,12 @@ def test_the_targets_own_library_serves_when_this_machine_has_none(board):
     (library,) = Path(sys.prefix).glob("lib/*/site-packages/onnxruntime/capi/libonnxruntime.so*")
     alone = NO_RUNTIME | {"PATH": str(board.folder / "bin")}
     assert "pip install onnxruntime" in failure("run", graphs.cnn(), *ON, env=alone)
-    shutil.copy(library, board.home)
-    board.run(f"mv {library.name} {board.small}")
-    assert run("model.onnx", "--runtime-lib", board.small / library.name, *ON)["macs_per_run"] == graphs.CNN_MACS
-    board.run(f"rm {board.small / library.name}")
+    # A folder of the same name on this machine must not hide the target's.
+    for place in Path(), board.home:
+        (place / "lib").mkdir()
+    shutil.copy(library, board.home / "lib")
+    assert run("model.onnx", "--runtime-lib", "lib", *ON)["macs_per_run"] == graphs.CNN_MACS
+    shutil.rmtree(board.home / "lib")
 
 
 def test_pytorch_uses_the_targets_own_package(board):

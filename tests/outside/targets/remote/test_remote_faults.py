@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from support import graphs
+from support import graphs, tflite_models
 from support.command import OPSCOPE, diagnostics, environment, failure, result, run
 from support.graphs import graph, node, save, tensor
 from support.waiting import TIMEOUT_SECONDS, cpu_seconds, wait_until
@@ -86,6 +86,9 @@ def test_a_missing_client_is_named(target):
 def test_a_bad_model_or_output_is_refused_before_any_login(board):
     assert failure("run", "missing.onnx", "--on", "ssh:off") == failure("run", "missing.onnx")
     assert error_of("run", BUILTIN, "-o", "missing/kept.trace", "--on", "ssh:off")[0] == "file"
+    assert error_of("bench", "--benchmark_out=missing/new.json", "--on", "ssh:off")[0] == "file"
+    assert error_of("bench", "--benchmark_out=new.json", "--on", "ssh:off")[0] == "unreachable"
+    assert not Path("new.json").exists()
 
 
 @pytest.mark.parametrize(("folder", "id"), [("tiny", "no-room"), ("noexec", "no-exec"), ("passwd", "file")])
@@ -100,7 +103,10 @@ def test_a_model_that_does_not_fit_is_refused_before_it_is_sent(board):
     main = graph([node("MatMul", "x w", "y")], [tensor("x", [1, 4])], [tensor("y")], w=(4, 4))
     save(main, save_as_external_data=True, location="weights", size_threshold=0)
     os.truncate("weights", 300 << 20)
-    found, printed = error_of("run", "model.onnx", *ON, env={"OPSCOPE_TARGET_FOLDER": str(board.small)})
+    small = {"OPSCOPE_TARGET_FOLDER": str(board.small)}
+    run(tflite_models.mixed("kept.tflite"), *ON, env=small)
+    found, printed = error_of("run", "model.onnx", *ON, env=small)
+    assert "kept.tflite" in board.run(f"find {board.small}").stdout
     assert (found, "free, and the job needs" in printed, "OPSCOPE_TARGET_FOLDER" in printed) == ("no-room", True, True)
     board.run(f"rm -r {board.small}/opscope")
 

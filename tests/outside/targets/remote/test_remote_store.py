@@ -1,6 +1,8 @@
 """What a target keeps between runs."""
 
+import os
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -28,13 +30,16 @@ def model_of(mebibytes, name):
     return save(graph([node("MatMul", "x w", "y")], [tensor("x", [1, 1024])], [tensor("y")], w=weights), name)
 
 
-def stored_files(board):
-    files = (path for path in board.store.rglob("*") if path.is_file())
-    return {path: (path.stat().st_size, path.stat().st_ino, path.stat().st_mtime_ns) for path in files}
+def bytes_sent(board, model):
+    """Runs the model through an `ssh` that keeps a copy of its input."""
+    Path("ssh").write_text(f'#!/bin/bash\nexec {board.folder}/bin/ssh "$@" < <(exec tee sent)\n')
+    Path("ssh").chmod(0o755)
+    run(model, *ON, env={"PATH": f"{Path.cwd()}:{os.environ['PATH']}"})
+    return Path("sent").stat().st_size
 
 
 def stored_bytes(board):
-    return sum(size for size, _, _ in stored_files(board).values())
+    return sum(path.stat().st_size for path in board.store.rglob("*") if path.is_file())
 
 
 def kept_models(board):
@@ -42,10 +47,8 @@ def kept_models(board):
 
 
 def test_a_second_run_sends_nothing(board):
-    run(model_of(1, "model.onnx"), *ON)
-    before = stored_files(board)
-    run(model_of(1, "model.onnx"), *ON)
-    assert stored_files(board) == before
+    assert bytes_sent(board, model_of(1, "model.onnx")) > MEBIBYTE
+    assert bytes_sent(board, model_of(1, "model.onnx")) < 10_000
 
 
 def test_a_changed_model_of_the_same_name_and_size_is_sent_again(board):
