@@ -1,5 +1,7 @@
 #include "outside/machine/conditions/temperature.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <map>
 
@@ -41,7 +43,7 @@ std::vector<TemperatureSensor> package_inputs(const Path& chip, const std::strin
     if (!file.ends_with("_label")) continue;
     const std::string label = sysfs::read_line(label_file);
     if (label == "Tdie" || label.starts_with("Package id"))
-      inputs.push_back({chip_name + " " + label, chip / (file.substr(0, file.find('_')) + "_input")});
+      inputs.push_back({fmt::format("{} {}", chip_name, label), chip / (file.substr(0, file.find('_')) + "_input")});
   }
   if (inputs.empty()) inputs.push_back({chip_name, chip / "temp1_input"});
   return inputs;
