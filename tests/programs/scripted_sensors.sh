@@ -10,12 +10,22 @@ set -eu
 seconds=$1 degrees=$2 megahertz=$3 percent=$4
 shift 4
 
-policy=/sys/devices/system/cpu/cpufreq/policy0
+cores=/sys/devices/system/cpu
+policy=$cores/cpufreq/policy0
 battery=/sys/class/thermal/thermal_zone0
 zone=/sys/class/thermal/thermal_zone1
 package=/sys/class/powercap/intel-rapl:0
 mount -t tmpfs sensors /sys/class
-mount -t tmpfs sensors /sys/devices/system/cpu/cpufreq
+if [ ! -d $cores/cpufreq ]; then # A kernel without cpufreq gets a copy of the folder that has one more entry.
+  mkdir -p /sys/class/cores/cpufreq
+  for entry in "$cores"/*; do
+    copy=/sys/class/cores/${entry##*/}
+    if [ -d "$entry" ]; then mkdir "$copy"; else touch "$copy"; fi
+    mount -o bind "$entry" "$copy"
+  done
+  mount -o rbind /sys/class/cores $cores
+fi
+mount -t tmpfs sensors $cores/cpufreq
 mkdir -p $policy $battery $zone $package
 export SLOWDOWN_FILE=/sys/class/slowdown
 

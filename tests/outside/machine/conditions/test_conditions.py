@@ -63,7 +63,7 @@ def test_a_recording_keeps_its_conditions():
 
 
 def test_a_machine_without_sensors_says_nothing_of_them():
-    script = 'mount -t tmpfs none /sys/class && mount -t tmpfs none /sys/devices/system/cpu/cpufreq && exec "$@"'
+    script = 'for folder in /sys/class /sys/devices/system/cpu/cpufreq; do mount -t tmpfs none $folder; done; exec "$@"'
     command = ["unshare", "-rm", "sh", "-c", script, "sh", OPSCOPE, "run", MODEL, "--runs", "2", "-o", "t"]
     done = subprocess.run(command, env=environment(), capture_output=True, text=True, check=True)
     assert not any(word in (done.stdout + done.stderr).lower() for word in ("sensors ", "energy ", "governor "))
