@@ -20,6 +20,7 @@ target_link_libraries(_native PRIVATE opscope-library)
 target_compile_definitions(_native PRIVATE OPSCOPE_VERSION="${PROJECT_VERSION}")
 opscope_hide_libstdcxx(_native)
 set_target_properties(_native PROPERTIES INSTALL_RPATH "$ORIGIN/lib")
+set_target_properties(opscope PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/opscope")
 # A bundled XNNPACK must find its own libraries, so these workers get an RPATH, which dependencies inherit, instead of
 # a RUNPATH. That is safe only because they load none of the user's runtimes.
 foreach(worker worker-xnnpack worker-bench)

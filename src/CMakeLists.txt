@@ -142,8 +142,12 @@ add_custom_command(OUTPUT page_template.cc DEPENDS ${page_sources} ${PROJECT_SOU
 opscope_folder_sources(cli_sources outside/cli)
 add_executable(opscope ${cli_sources})
 target_link_libraries(opscope PRIVATE opscope-host CLI11::CLI11)
-set_target_properties(opscope PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${OPSCOPE_BIN_DIR}
-  BUILD_RPATH_USE_ORIGIN ON INSTALL_RPATH "$ORIGIN/../lib/opscope")
+set_target_properties(opscope PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${OPSCOPE_BIN_DIR})
+# On AArch64 the command needs cpuinfo. A run path that CMake replaces when it installs would have an empty entry, which
+# makes the loader search the current folder.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  set_target_properties(opscope PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN/../lib/opscope")
+endif()
 get_property(workers DIRECTORY PROPERTY BUILDSYSTEM_TARGETS)
 list(FILTER workers INCLUDE REGEX "^worker-")
 add_dependencies(opscope ${workers})
