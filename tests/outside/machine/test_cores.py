@@ -19,7 +19,6 @@ from support.waiting import TIMEOUT_SECONDS, wait_until
 
 ALLOWED = sorted(os.sched_getaffinity(0))
 LITTLE, BIG = ALLOWED[0], ALLOWED[-1]
-pytestmark = pytest.mark.skipif(len(ALLOWED) < 2, reason="it needs two cores")
 MOVING_PROGRAM = """import os, sys, numpy, onnxruntime
 options = onnxruntime.SessionOptions()
 options.intra_op_num_threads = 1
@@ -75,10 +74,7 @@ class UnequalMachine:
 
 @pytest.fixture
 def unequal():
-    machine = UnequalMachine()
-    if subprocess.run([*machine.enter, "true"], capture_output=True).returncode != 0:
-        pytest.skip("it needs a mount namespace")
-    return machine
+    return UnequalMachine()
 
 
 def test_a_worker_is_pinned_to_the_listed_cores():
