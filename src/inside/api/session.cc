@@ -38,12 +38,17 @@ constinit opscope_session* running = nullptr;
 // What the probes missed by attaching after their runtime had started. It is null unless the trace is private.
 constinit std::set<std::string>* missed_before_attaching = nullptr;
 
-Result<> open_private_trace() {
+Result<> attach_new_trace(uint64_t capacity) {
   const ScratchFolder folder = TRY(ScratchFolder::create());
-  auto file = TRY(tracefile::TraceFile::create(folder.path(), "session", private_capacity));
+  auto file = TRY(tracefile::TraceFile::create(folder.path(), "session", capacity));
   file.set_enabled(false);
   file.let_probes_mark_runs();
-  TRY(recorder::attach(file.path()));
+  return recorder::attach(file.path());
+}
+
+Result<> open_private_trace() {
+  // Many kernels for boards and phones give a process only 512 GiB of addresses, which may have no gap that large.
+  if (!attach_new_trace(private_capacity)) TRY(attach_new_trace(private_capacity / 32));
   missed_before_attaching = new std::set<std::string>;
   return {};
 }
