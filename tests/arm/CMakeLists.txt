@@ -1,4 +1,4 @@
-# AArch64 programs that the tests record under qemu.
+# AArch64 programs that the tests record under qemu, or run on the guest.
 
 execute_process(COMMAND ${PROJECT_SOURCE_DIR}/scripts/arm.sh
   OUTPUT_VARIABLE root OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
@@ -12,3 +12,5 @@ target_link_libraries(acl-host PRIVATE ${root}/usr/lib/aarch64-linux-gnu/libarm_
 
 add_executable(torch-host torch_host.c)
 target_link_libraries(torch-host PRIVATE ${CMAKE_DL_LIBS})
+
+add_library(known-loop MODULE known_loop.c)
