@@ -15,4 +15,6 @@ install(EXPORT opscope NAMESPACE opscope:: FILE opscope-config.cmake DESTINATION
 write_basic_package_version_file(opscope-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/opscope-config-version.cmake DESTINATION lib/cmake/opscope)
 install(DIRECTORY ${OPSCOPE_LIB_DIR} DESTINATION lib USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
-install(TARGETS opscope RUNTIME DESTINATION bin)
+if(NOT OPSCOPE_LIBRARY_ONLY)
+  install(TARGETS opscope RUNTIME DESTINATION bin)
+endif()

@@ -69,6 +69,9 @@ target_link_options(opscope-library PRIVATE
 opscope_hide_libstdcxx(opscope-library)
 set_target_properties(opscope-library PROPERTIES
   OUTPUT_NAME opscope EXPORT_NAME opscope SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+if(OPSCOPE_LIBRARY_ONLY)
+  return()
+endif()
 
 # The workers. Every target named worker-* is built with the command, and is installed with it.
 
