@@ -31,7 +31,7 @@ from support.waiting import TIMEOUT_SECONDS, wait_until
 
 # `make aarch64` unpacks the AArch64 wheel here.
 KIT = CACHE / "targets" / "aarch64" / "opscope"
-# The Cortex-A76 of the Raspberry Pi 5 has pages of 16K too, but qemu 7.2's model of it may not.
+# By default, the guest with pages of 16K also has the newest instructions, such as those of i8mm and SVE2.
 DEFAULT_CPU = {"4k": "cortex-a76", "16k": "max,pauth-impdef=on"}
 # These ports are in the guest's own namespace, so several guests can run at once.
 SSH_PORT, ADB_PORT, ADB_SERVER_PORT = 2222, 15555, 15037
