@@ -260,7 +260,10 @@ Result<FreshPeaks> measure_peaks(const Machine& machine) {
     for (MemoryPeak& level : peaks.memory) merge(level.read_bytes), merge(level.mixed_bytes);
   }
   peaks.compute = best_of_each_type(std::move(peaks.compute));
-  return FreshPeaks{std::move(peaks), meter.other_load(0).value_or(0) >= busy_load};
+  // A virtual machine may not be told of its host's load. All its cores together are then slower than one.
+  const Rate& fp32 = peaks.compute[0].macs;
+  const bool is_busy = meter.other_load(0).value_or(0) >= busy_load || fp32.all_threads < fp32.one_thread / 2;
+  return FreshPeaks{std::move(peaks), is_busy};
 }
 
 }  // namespace opscope

@@ -21,6 +21,15 @@
 
 namespace opscope {
 
+namespace {
+
+bool is_in_foreground() {
+  const Descriptor terminal(open("/dev/tty", O_RDONLY | O_CLOEXEC));
+  return terminal && tcgetpgrp(terminal.get()) == getpgrp();
+}
+
+}  // namespace
+
 Result<Process> Process::start(const Launch& launch) { return spawn(launch, -1, false); }
 
 Result<Process> Process::start_with_channel(const Launch& launch) { return spawn_connected(launch, false); }
@@ -47,21 +56,20 @@ Result<Process> Process::spawn(const Launch& launch, int child_channel, bool is_
   cpu_set_t cores{};
   for (const int core : launch.cores) CPU_SET(core, &cores);
   const pid_t parent = getpid();
+  // Only in our group can a client ask for a password. Otherwise it is better off where no signal for us reaches it.
+  const bool shares_group = is_client && is_in_foreground();
 
   const pid_t child = fork();
   if (child < 0) return fail_errno(ErrorId::system, "cannot start a process");
   if (child > 0) {
-    if (!is_client) setpgid(child, child);
+    if (!shares_group) setpgid(child, child);
     return Process(child, is_client, std::move(output));
   }
 
   // From here on, this is the child. Both processes set its group, because either may be scheduled first.
-  if (is_client) {
-    std::signal(SIGINT, SIG_IGN);
-    std::signal(SIGTERM, SIG_DFL);
-  } else {
-    setpgid(0, 0);
-  }
+  if (!shares_group) setpgid(0, 0);
+  if (shares_group) std::signal(SIGINT, SIG_IGN);
+  if (is_client) std::signal(SIGTERM, SIG_DFL);
   prctl(PR_SET_PDEATHSIG, is_client ? SIGTERM : SIGKILL);
   if (getppid() != parent) _exit(1);  // The parent died before the line above took effect.
   if (!launch.cores.empty()) sched_setaffinity(0, sizeof cores, &cores);

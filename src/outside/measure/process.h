@@ -27,8 +27,8 @@ class Process {
   // end gives end-of-file once the child has died.
   static Result<Process> start_with_channel(const Launch& launch);
 
-  // Starts a client such as ssh, whose standard input and output are the other end of channel(). It stays in our
-  // process group, so that it can ask for a password on the terminal, and it ignores Ctrl-C.
+  // Starts a client such as ssh, whose standard input and output are the other end of channel(). If we are in a
+  // terminal's foreground, it stays in our process group so that it can ask for a password, and ignores Ctrl-C.
   static Result<Process> start_client(const Launch& launch);
 
   Process(Process&& other) noexcept

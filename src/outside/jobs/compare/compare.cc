@@ -131,7 +131,8 @@ Result<Difference> compare_sides(const ComparisonPlan& plan, const Progress& pro
 
   const auto has_options = [](const ModelOptions& side) { return side != ModelOptions{.model = side.model}; };
   if (a_profile && b_profile && (has_options(plan.a) || has_options(plan.b)))
-    return fail(ErrorId::usage, "both sides are saved profiles, so nothing is run", "leave out the options of a run");
+    return fail(ErrorId::usage, "both sides are saved profiles, so nothing is run",
+                "leave out the options of a run, such as --threads or --on");
   const SavedSide a = TRY(as_saved_side(plan.a, std::move(a_profile), plan.rule.budget, progress));
   const SavedSide b = TRY(as_saved_side(plan.b, std::move(b_profile), plan.rule.budget, progress));
   return compare_saved(a, b, plan.rule.margin);

@@ -55,7 +55,10 @@ std::string render(const Diagnosis& diagnosis, const Output& output) {
   std::string text;
   for (const auto& [label, fact] : facts(diagnosis)) {
     table.rows.push_back({label.empty() ? table.rows.back()[0] : label, fact});
-    text += styled(fmt::format("{:13}", label), Style::bold, output.colour) + wrap(printable(fact), output.width, 13);
+    // A fix may hold a command, which could not be pasted if it were broken into lines.
+    const bool is_fix = std::ranges::count(diagnosis.runtimes, fact, &RuntimeHealth::fix) != 0;
+    text += styled(fmt::format("{:13}", label), Style::bold, output.colour) +
+            (is_fix ? printable(fact) + '\n' : wrap(printable(fact), output.width, 13));
   }
   return output.format == Format::text ? text : render(table, output);
 }

@@ -125,8 +125,10 @@ std::string render(std::span<const SweptProfile> sweep, const View& view, const 
   if (output.format == Format::json) return to_json(sweep, view);
   if (output.format == Format::csv) return render(csv_table(sweep), output);
   const Measurement& measured = *sweep[0].profile.measurement;
-  return heading({measured.model, measured.runtime + " " + measured.runtime_version}, {}, {}, output) +
-         render(scaling_table(sweep), output) + (view.by == GroupBy::block ? trees_of_blocks(sweep, view, output) : "");
+  std::vector<std::string> title = {measured.model, measured.runtime + " " + measured.runtime_version};
+  if (!measured.target.empty()) title.push_back("on " + measured.target);
+  return heading(title, {}, {}, output) + render(scaling_table(sweep), output) +
+         (view.by == GroupBy::block ? trees_of_blocks(sweep, view, output) : "");
 }
 
 }  // namespace opscope

@@ -66,7 +66,7 @@ Result<Message> Connection::ask(const Message& request) {
 
 Result<Path> Connection::send(const Bundle& bundle, std::string_view what) {
   const Digest digest = TRY(read_bundle(bundle));
-  const Path folder = kit_.store / bundles_folder / digest.hash;
+  Path folder = kit_.store / bundles_folder / digest.hash;
   if (TRY(ask({.kind = MessageKind::find_bundle, .name = digest.hash, .bytes = digest.bytes})).is_found) return folder;
   double sent = 0;
   TRY(read_bundle_again(bundle, digest, [&](const std::string& name, std::string_view part) {
@@ -135,6 +135,8 @@ std::string Connection::as_given(std::string text) const {
 }
 
 Error Connection::explain(Error error) {
+  // The signal may have ended the client too.
+  if (error.id == ErrorId::link_lost && interrupt_count() > 0) return {ErrorId::interrupted, "interrupted"};
   if (error.id == ErrorId::no_room) error.hint = full_store_hint();
   if (error.id == ErrorId::link_lost) {
     static_cast<void>(client_->ends_within(second_ns));  // It may still be printing the cause.

@@ -52,6 +52,9 @@ Result<RuntimeBundle> bundle_local_runtime(const Runtime& runtime, const std::st
   std::erase_if(files, [](const auto& file) {
     return is_loader(file.first) || std::ranges::count(c_libraries, file.first) != 0;
   });
+  // A library that cannot tell its version may be in a Python package that does.
+  if (const Path package = library.parent_path() / "__init__.py"; MappedFile::open(package))
+    files[package.filename()] = package;
   return RuntimeBundle{std::move(files), elf.name};
 }
 

@@ -45,14 +45,14 @@ Result<std::string> send_examples(Connection& connection, const std::string& giv
   if (is_file(given)) return send_file(connection, given, "the inputs");
   Bundle bundle;
   for (const Path& file : TRY(list_examples(given))) bundle[file.filename()] = file;
-  const std::string folder = TRY(connection.send(bundle, "the inputs"));
+  std::string folder = TRY(connection.send(bundle, "the inputs"));
   connection.note_path(folder + "/", Path(given) / "");
   connection.note_path(folder, given);
   return folder;
 }
 
 Result<std::string> send_bundled_runtime(Connection& connection, const Runtime& runtime, const RuntimeBundle& bundle) {
-  const std::string library = TRY(connection.send(bundle.files, runtime.title)) / bundle.library;
+  std::string library = TRY(connection.send(bundle.files, runtime.title)) / bundle.library;
   connection.note_path(library, bundle.files.at(bundle.library));
   return library;
 }
@@ -74,14 +74,19 @@ Result<std::string> send_runtime(Connection& connection, const Runtime& runtime,
   if (runtime.running->worker == WorkerKind::python) return check_python_package(connection, runtime, given);
   const std::string& architecture = connection.architecture();
   const bool prefers_ours = !given.empty() || is_our_architecture(architecture);
-  auto ours = about(connection.target(), prefers_ours ? bundle_local_runtime(runtime, given, architecture)
-                                                      : bundle_runtime_from_wheel(runtime, architecture));
+  auto ours = prefers_ours ? bundle_local_runtime(runtime, given, architecture)
+                           : bundle_runtime_from_wheel(runtime, architecture);
   if (!prefers_ours || !ours) {
     auto theirs = connection.find_runtime(runtime.name, given);
     const bool names_no_file_here = !given.empty() && !is_file(given) && ours.error().id == ErrorId::runtime_missing;
     if (theirs || theirs.error().id != ErrorId::runtime_missing || names_no_file_here) return theirs;
   }
-  return send_bundled_runtime(connection, runtime, TRY(std::move(ours)));
+  if (ours) return send_bundled_runtime(connection, runtime, *ours);
+  Error error = ours.error();
+  const bool is_on_neither = prefers_ours && error.id == ErrorId::runtime_missing && given.empty();
+  error.message = fmt::format("{}: {}{}", connection.target(),
+                              is_on_neither ? "it has no copy of its own, and on this machine " : "", error.message);
+  return tl::unexpected(std::move(error));
 }
 
 Result<ModelOptions> send_model(Connection& connection, ModelOptions options) {

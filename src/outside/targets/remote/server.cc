@@ -43,7 +43,7 @@ Result<std::string> check_runtime(const std::string& name, const std::string& gi
   const auto runtimes = runnable_runtimes();
   const auto runtime = std::ranges::find(runtimes, name, &Runtime::name);
   if (runtime == runtimes.end()) return fail(ErrorId::unsupported, "its kit has no runtime named " + name);
-  const std::string path = given_library.empty() ? Path() : login_folder / given_library;
+  std::string path = given_library.empty() ? Path() : login_folder / given_library;
   const WorkerSpec worker = TRY(worker_for(**runtime, path));
   if (const auto library = read_elf(worker.load.library); library && !is_our_architecture(library->architecture)) {
     return fail(ErrorId::runtime_missing, worker.load.library + " is not for its processor's 64-bit instructions",

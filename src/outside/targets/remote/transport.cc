@@ -40,7 +40,10 @@ Result<Transport> Transport::parse(const std::string& target) {
   if (scheme == "adb" && (colon == std::string::npos || !address.empty())) return Transport(true, address);
   if (scheme == "ssh" && !address.empty() && !address.starts_with('-'))
     return Transport(false, address.starts_with("//") ? "ssh:" + address : address);
-  return fail(ErrorId::usage, fmt::format("\"{}\" is not ssh:[USER@]HOST, adb or adb:SERIAL", target));
+  return fail(ErrorId::usage, fmt::format("\"{}\" is not ssh:[USER@]HOST, adb or adb:SERIAL{}", target,
+                                          scheme == "ssh" || colon != std::string::npos
+                                              ? ""
+                                              : "; for a host of that name, write ssh:" + target));
 }
 
 std::vector<std::string> Transport::shell_command() const {

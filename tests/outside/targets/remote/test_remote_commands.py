@@ -25,9 +25,9 @@ def layers(profile):
 
 
 def assert_runs_as_here(*arguments):
-    there = run(*arguments, *ON)
-    assert there["model"]["target"] == "ssh:board"
-    assert layers(there) == layers(run(*arguments)) != []
+    there, here = run(*arguments, *ON), run(*arguments)
+    assert there["model"] == here["model"] | {"target": "ssh:board"}
+    assert layers(there) == layers(here) != []
 
 
 def test_a_run_brings_back_a_trace_that_report_reads(board):
@@ -83,6 +83,11 @@ def test_tune_gives_a_command_with_the_users_paths(board):
     assert tuning["start"]["arguments"] == ["model.onnx", "--threads", "1", "--input", "x=x.npy", *ON]
     assert tuning["knobs"] == result("tune", "model.onnx", "--time", "200ms")["knobs"]
     run(*tuning["best"]["arguments"])
+
+
+@pytest.mark.parametrize("command", ["run --threads 1,2 --runs 2", "compare model.onnx --runs 8", "tune --time 200ms"])
+def test_the_text_says_where_it_was_measured(board, command):
+    assert "on ssh:board" in text(*command.split(), graphs.cnn(), *ON).partition("To try it")[0]
 
 
 def test_bench_prints_its_rows_and_writes_its_file_here(board):

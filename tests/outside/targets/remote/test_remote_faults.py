@@ -4,6 +4,8 @@ import contextlib
 import json
 import os
 import platform
+import pty
+import select
 import shutil
 import signal
 import struct
@@ -29,19 +31,22 @@ def error_of(*arguments, env=None):
     return json.loads(Path("error.json").read_text().splitlines()[-1])["id"], printed
 
 
+def wait_until_busy(board, command, name="worker-"):
+    def is_busy():
+        assert command.poll() is None, command.communicate()
+        with contextlib.suppress(OSError):
+            return any(cpu_seconds(pid) > 2 for pid, line in board.processes().items() if name in line)
+
+    wait_until(is_busy)
+
+
 @contextlib.contextmanager
 def measuring(board, *arguments, busy="worker-"):
     """Starts a command that would go on for long, and waits until a worker on the target is busy."""
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen([OPSCOPE, *arguments, *ON], env=environment(), process_group=0, **pipes) as command:
-
-        def is_busy():
-            assert command.poll() is None, command.communicate()
-            with contextlib.suppress(OSError):
-                return any(cpu_seconds(pid) > 1 for pid, line in board.processes().items() if busy in line)
-
         try:
-            wait_until(is_busy)
+            wait_until_busy(board, command, busy)
             yield command
         finally:
             with contextlib.suppress(ProcessLookupError):
@@ -137,17 +142,40 @@ def test_a_library_for_another_processor_is_refused(board):
     assert (found, f"is for {OTHER_ARCHITECTURE}" in printed) == ("wrong-architecture", True)
 
 
-def test_ctrl_c_reports_what_was_measured_and_spares_an_older_trace(board):
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupt_reports_what_was_measured_and_spares_an_older_trace(board, ending):
     Path("kept.trace").write_text("older")
     with endless_run(board, "-o", "kept.trace", "--format", "json") as command:
-        os.killpg(command.pid, signal.SIGINT)
+        os.killpg(command.pid, ending)
         output, errors = command.communicate(timeout=TIMEOUT_SECONDS)
-    assert command.returncode == 130, errors
+    assert command.returncode == 128 + ending, errors
     profile = json.loads(output)
     assert {"interrupted", "trace-renamed"} <= set(diagnostics(profile))
     assert result("report", "kept.trace.interrupted")["runs"] == profile["runs"] > 0
     assert Path("kept.trace").read_text() == "older"
     assert_nothing_is_left(board)
+
+
+def test_on_a_terminal_ssh_can_ask_for_a_passphrase_and_outlives_ctrl_c(board):
+    shutil.copy(board.folder / "user", "key")
+    subprocess.run(["ssh-keygen", "-q", "-p", "-P", "", "-N", "open sesame", "-f", "key"], check=True)
+    Path("ssh").write_text(f'#!/bin/sh\nexec {board.folder}/bin/ssh -o BatchMode=no -i key "$@"\n')
+    Path("ssh").chmod(0o755)
+    terminal, its_end = pty.openpty()
+    command = ["setsid", "--ctty", OPSCOPE, "run", BUILTIN, "--time", "1000s", "--on", "ssh:stranger", "--format=json"]
+    variables = environment(PATH=f"{Path.cwd()}:{os.environ['PATH']}", SSH_ASKPASS_REQUIRE="never")
+    with subprocess.Popen(command, env=variables, stdin=its_end, stdout=subprocess.PIPE) as process:
+        try:
+            assert select.select([terminal], [], [], TIMEOUT_SECONDS)[0]
+            os.write(terminal, b"open sesame\n")
+            wait_until_busy(board, process)
+            os.write(terminal, b"\x03")
+            output, _ = process.communicate(timeout=TIMEOUT_SECONDS)
+        finally:
+            process.kill()
+            os.close(terminal)
+            os.close(its_end)
+    assert (process.returncode, json.loads(output)["runs"] > 0) == (130, True)
 
 
 def test_ctrl_c_ends_the_benchmarks(board):
