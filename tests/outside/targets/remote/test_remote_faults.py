@@ -166,7 +166,10 @@ def test_on_a_terminal_ssh_can_ask_for_a_passphrase_and_outlives_ctrl_c(board):
     variables = environment(PATH=f"{Path.cwd()}:{os.environ['PATH']}", SSH_ASKPASS_REQUIRE="never")
     with subprocess.Popen(command, env=variables, stdin=its_end, stdout=subprocess.PIPE) as process:
         try:
-            assert select.select([terminal], [], [], TIMEOUT_SECONDS)[0]
+            shown = b""
+            while b"passphrase" not in shown:
+                assert select.select([terminal], [], [], TIMEOUT_SECONDS)[0]
+                shown += os.read(terminal, 1000)
             os.write(terminal, b"open sesame\n")
             wait_until_busy(board, process)
             os.write(terminal, b"\x03")

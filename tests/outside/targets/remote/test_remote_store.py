@@ -18,9 +18,11 @@ MEBIBYTE = 1 << 20
 @pytest.fixture
 def board(board):
     """The store holds just the kit and ONNX Runtime."""
+    for folder in board.store.glob("bundles/*"):
+        os.utime(folder, (0, 0))
     run(graphs.cnn("first.onnx"), *ON)
     for folder, names in board.bundles().items():
-        if not any(name == "opscope" or name.startswith("libonnxruntime.so") for name in names):
+        if folder.stat().st_mtime == 0 or "first.onnx" in names:
             subprocess.run(["rm", "-r", folder], check=True)
     return board
 
@@ -32,7 +34,7 @@ def model_of(mebibytes, name):
 
 def bytes_sent(board, model):
     """Runs the model through an `ssh` that keeps a copy of its input."""
-    Path("ssh").write_text(f'#!/bin/bash\nexec {board.folder}/bin/ssh "$@" < <(exec tee sent)\n')
+    Path("ssh").write_text(f'#!/bin/sh\ntee sent | {board.folder}/bin/ssh "$@" | cat\n')
     Path("ssh").chmod(0o755)
     run(model, *ON, env={"PATH": f"{Path.cwd()}:{os.environ['PATH']}"})
     return Path("sent").stat().st_size
