@@ -47,3 +47,20 @@ unpack_with_dependencies() {
     ln -sfnT "$(realpath -sm --relative-to "${link%/*}" "$1$(readlink "$link")")" "$link"
   done
 }
+
+# Sets `mirror`, prints the message, and enters an empty working folder in `prefix`. Without a mirror it ends the
+# script, and gives the reason why one is needed. Usage: begin_fetch REASON MESSAGE
+begin_fetch() {
+  mirror=$(debian_mirror)
+  [ -n "$mirror" ] || die "$1, and this system has no Debian mirror"
+  say "$2 into $prefix"
+  rm -rf "$prefix/work"
+  mkdir -p "$prefix/work"
+  cd "$prefix/work"
+}
+
+# Removes the working folder, and enters `prefix`.
+end_fetch() {
+  cd "$prefix"
+  rm -rf work
+}

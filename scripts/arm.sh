@@ -12,12 +12,8 @@ torch="torch==2.9.1 --hash=sha256:62b3fd888277946918cba4478cf849303da5359f0fb4e3
 prefix=$cache/aarch64-acl-$acl_version-torch-2.9.1
 lock aarch64
 if [ ! -f "$prefix/done" ]; then
-  mirror=$(debian_mirror)
-  [ -n "$mirror" ] || die "the AArch64 tests take their libraries from Debian, and this system has no Debian mirror"
-  say "unpacking AArch64 libraries into $prefix"
   rm -rf "$prefix"
-  mkdir -p "$prefix/work"
-  cd "$prefix/work"
+  begin_fetch "the AArch64 tests take their libraries from Debian" "unpacking AArch64 libraries"
   architecture=arm64
   prepare_apt "$mirror" trixie >&2
   private_apt download libarm-compute{43,-dev}="$acl_version*" libc6 libstdc++6 libgcc-s1 zlib1g >&2
@@ -30,8 +26,7 @@ if [ ! -f "$prefix/done" ]; then
   mkdir "$prefix/torch"
   mv wheel/torch/lib "$prefix/torch"
   mv wheel/torch.libs "$prefix"
-  cd "$prefix"
-  rm -rf work
+  end_fetch
   touch done
 fi
 echo "$prefix"

@@ -48,14 +48,11 @@ fetch_client() {
   find "$prefix/adb" -regextype posix-extended -regex '.*/lib(c|m|dl|rt|pthread|resolv|gcc_s|stdc\+\+)\.so.*' -delete
 }
 
-mirror=$(debian_mirror)
-[ -n "$mirror" ] || die "the test guest is made of Debian's packages, and this system has no Debian mirror"
-say "fetching the AArch64 test guest into $prefix"
 rm -rf "$prefix"
-mkdir -p "$prefix"/work/{guest,client}
+begin_fetch "the test guest is made of Debian's packages" "fetching the AArch64 test guest"
+mkdir guest client
 cd "$prefix/work/guest" && fetch_guest >&2
 cd "$prefix/work/client" && fetch_client >&2
-cd "$prefix"
-rm -rf work
+end_fetch
 touch done
 echo "$prefix"

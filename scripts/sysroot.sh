@@ -14,17 +14,11 @@ lock aarch64-sysroot
 mkdir -p "$prefix"
 touch "$prefix/packages"
 if printf '%s\n' "${packages[@]}" | grep -vxFf "$prefix/packages" >/dev/null; then
-  mirror=$(debian_mirror)
-  [ -n "$mirror" ] || die "the cross build takes its libraries from Debian, and this system has no Debian mirror"
-  say "unpacking Debian's AArch64 libraries into $prefix"
-  rm -rf "$prefix/work"
-  mkdir "$prefix/work"
-  cd "$prefix/work"
+  begin_fetch "the cross build takes its libraries from Debian" "unpacking Debian's AArch64 libraries"
   architecture=arm64
   prepare_apt "$mirror" "$(debian_release)" >&2
   unpack_with_dependencies "$prefix" "${packages[@]}" >&2
-  cd "$prefix"
-  rm -rf work
+  end_fetch
   [ -e lib ] || ln -s usr/lib lib
   printf '%s\n' "${packages[@]}" >>packages
 fi
