@@ -65,7 +65,7 @@ Result<NpyArray> parse_npy(std::string_view bytes) {
     return fail(ErrorId::bad_input, "it is an .npz archive, not one array",
                 "give it to --inputs, or save the array with numpy.save");
   }
-  if (!bytes.starts_with("\x93NUMPY")) return fail(ErrorId::bad_input, "not a NumPy array", "save it with numpy.save");
+  if (!bytes.starts_with(npy_magic)) return fail(ErrorId::bad_input, "not a NumPy array", "save it with numpy.save");
   if (bytes.size() < 12 || bytes[6] < 1 || bytes[6] > 3) return damaged();
   const size_t header_start = bytes[6] == 1 ? 10 : 12;
   uint32_t header_size = 0;

@@ -17,6 +17,8 @@ struct NpyArray {
   bool is_in_fortran_order = false;  // The first index varies fastest.
 };
 
+inline constexpr std::string_view npy_magic = "\x93NUMPY";  // The first bytes of every .npy file.
+
 Result<NpyArray> parse_npy(std::string_view bytes);
 
 bool numpy_has_type(ElementType type);

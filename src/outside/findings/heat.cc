@@ -70,9 +70,11 @@ std::string describe_stretches(const Slowdown& slowdown) {
 std::optional<Problem> slows_when_hot(const FindingContext& context) {
   // The sensors are the processor's, and say nothing about a GPU.
   if (context.trace.uses_accelerator()) return std::nullopt;
+  if (!context.trace.machine || !context.trace.machine->conditions) return std::nullopt;
+  const auto slowdown = lasting_slowdown(context);
+  if (!slowdown) return std::nullopt;
   const std::vector<ConditionSample> samples = condition_samples(context.trace);
-  const auto slowdown = samples.empty() ? std::nullopt : lasting_slowdown(context);
-  const auto heating = slowdown ? heating_during(samples, *slowdown) : std::nullopt;
+  const auto heating = heating_during(samples, *slowdown);
   if (!heating) return std::nullopt;
 
   const auto early_hz = hertz_during(samples, slowdown->early);

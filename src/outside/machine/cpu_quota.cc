@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "common/base/sysfs.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/tracefile/clock.h"
@@ -82,17 +83,12 @@ std::vector<Path> cgroup_folders(const Path& root) {
   return most;
 }
 
-std::string first_line_of(const Path& file) {
-  const std::string text = read_text(file);
-  return text.substr(0, text.find('\n'));
-}
-
 // The result has only `quota` and `period_ns`. Version 2 has "QUOTA PERIOD" in one file, and writes "max" for no quota.
 // Version 1 has a file for each, and writes -1. Both are in microseconds.
 std::optional<Throttling> quota_in(const Path& folder) {
-  std::string line = first_line_of(folder / "cpu.max");
+  std::string line = sysfs::read_line(folder / "cpu.max");
   if (line.empty())
-    line = first_line_of(folder / "cpu.cfs_quota_us") + " " + first_line_of(folder / "cpu.cfs_period_us");
+    line = sysfs::read_line(folder / "cpu.cfs_quota_us") + " " + sysfs::read_line(folder / "cpu.cfs_period_us");
   const auto words = split(line, ' ');
   if (words.size() != 2) return std::nullopt;
   const int64_t quota_us = parse_number<int64_t>(words[0]).value_or(0);

@@ -1,7 +1,6 @@
 #include "outside/measure/process.h"
 
 #include <fcntl.h>
-#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -16,6 +15,7 @@
 
 #include "common/base/text.h"
 #include "common/tracefile/clock.h"
+#include "outside/machine/core_list.h"
 #include "outside/measure/installation.h"
 #include "outside/measure/launch.h"
 
@@ -53,8 +53,6 @@ Result<Process> Process::spawn(const Launch& launch, int child_channel, bool is_
   const auto variables = environment_with(launch.environment);
   const auto environment = exec_array(variables);
   const auto arguments = exec_array(launch.arguments);
-  cpu_set_t cores{};
-  for (const int core : launch.cores) CPU_SET(core, &cores);
   const pid_t parent = getpid();
   // Only in our group can a client ask for a password. Otherwise it is better off where no signal for us reaches it.
   const bool shares_group = is_client && is_in_foreground();
@@ -72,7 +70,7 @@ Result<Process> Process::spawn(const Launch& launch, int child_channel, bool is_
   if (is_client) std::signal(SIGTERM, SIG_DFL);
   prctl(PR_SET_PDEATHSIG, is_client ? SIGTERM : SIGKILL);
   if (getppid() != parent) _exit(1);  // The parent died before the line above took effect.
-  if (!launch.cores.empty()) sched_setaffinity(0, sizeof cores, &cores);
+  if (!launch.cores.empty()) confine_to(launch.cores);
   // The channel is first copied to a high descriptor, because it may have one of the numbers that are assigned below.
   const int channel = fcntl(child_channel, F_DUPFD_CLOEXEC, 64);
   dup2(launch.standard_output >= 0 ? launch.standard_output : output.get(), STDOUT_FILENO);

@@ -88,6 +88,16 @@ Result<WorkerSpec> python_worker(const Runtime& runtime, const std::string& give
               fmt::format("install it ({}), or activate the environment that has it", location.install));
 }
 
+std::vector<Path> read_loader_cache() {
+  // Each line looks like "\tlibz.so.1 (libc6,x86-64) => /usr/lib/libz.so.1".
+  const std::string cache = output_of({"/sbin/ldconfig", "-p"});
+  std::vector<Path> libraries;
+  for (const std::string_view line : split(cache, '\n')) {
+    if (contains(line, "=> ")) libraries.emplace_back(line.substr(line.find("=> ") + 3));
+  }
+  return libraries;
+}
+
 }  // namespace
 
 // Prefers the name without a version, which sorts first and is the link that the linker would follow.
@@ -101,13 +111,8 @@ std::string library_in(const Path& folder, const LibraryLocation& location) {
   return found.empty() ? "" : fs::absolute(std::ranges::min(found)).native();
 }
 
-std::vector<Path> system_libraries() {
-  // Each line looks like "\tlibz.so.1 (libc6,x86-64) => /usr/lib/libz.so.1".
-  const std::string cache = output_of({"/sbin/ldconfig", "-p"});
-  std::vector<Path> libraries;
-  for (const std::string_view line : split(cache, '\n')) {
-    if (contains(line, "=> ")) libraries.emplace_back(line.substr(line.find("=> ") + 3));
-  }
+const std::vector<Path>& system_libraries() {
+  static const std::vector<Path> libraries = read_loader_cache();
   return libraries;
 }
 

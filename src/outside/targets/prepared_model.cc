@@ -90,7 +90,9 @@ Result<PreparedModel> prepare_model_after(const ModelOptions& options, const Mod
   without_examples.examples.clear();
   PreparedModel model = TRY(prepare_model(without_examples));
   if (options.examples.empty()) return model;
-  model.worker.load.example_set = TRY(with_shapes_for(earlier.worker.load.example_set, model.source));
+  ExampleSet& set = model.worker.load.example_set;
+  set = earlier.worker.load.example_set;
+  if (model.source.input_names != earlier.source.input_names) set = TRY(with_shapes_for(std::move(set), model.source));
   model.example_data = earlier.example_data;
   return model;
 }

@@ -29,7 +29,7 @@ struct ExampleFile {
 
 Result<ExampleFile> open_example_file(const Path& path) {
   ExampleFile file{TRY(MappedFile::open(path))};
-  if (file.mapped.bytes().starts_with("\x93NUMPY")) return file;
+  if (file.mapped.bytes().starts_with(npy_magic)) return file;
   if (!file.mapped.bytes().starts_with("PK")) {
     return fail(ErrorId::bad_input, fmt::format("{}: not an .npz or .npy file", path.native()),
                 "save each example with numpy.savez(file, NAME=array, …)");

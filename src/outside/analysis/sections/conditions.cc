@@ -4,7 +4,9 @@
 #include <cmath>
 
 #include "common/base/quantile.h"
+#include "common/base/saturating.h"
 #include "common/base/units.h"
+#include "outside/analysis/counted_time.h"
 #include "outside/analysis/latency.h"
 #include "outside/machine/conditions/energy.h"
 
@@ -33,27 +35,21 @@ constexpr double most_watts = 10'000;
 class RunningTime {
  public:
   explicit RunningTime(const Trace& trace) {
-    const auto add = [&](int64_t start_ns, int64_t duration_ns) {
-      const auto start = static_cast<double>(start_ns);
-      if (duration_ns > 0) periods_.push_back({start, start + static_cast<double>(duration_ns)});
-    };
-    for (const RunSample& sample : trace.samples) add(sample.start_ns, sample.duration_ns);
-    if (trace.samples.empty()) {
-      for (const Run& run : trace.runs) add(run.start_ns, run.duration_ns());
-    }
-    std::ranges::sort(periods_, {}, &Period::start);
-    std::vector<Period> merged;
+    std::vector<Interval> runs;
     double summed_ns = 0;
-    for (const Period& run : periods_) {
-      summed_ns += run.end - run.start;
-      if (merged.empty() || run.start > merged.back().end) merged.push_back(run);
-      merged.back().end = std::max(merged.back().end, run.end);
+    const auto add_run = [&](int64_t start_ns, int64_t duration_ns) {
+      if (duration_ns <= 0) return;
+      runs.push_back({start_ns, add(start_ns, duration_ns)});
+      summed_ns += static_cast<double>(duration_ns);
+    };
+    for (const RunSample& sample : trace.samples) add_run(sample.start_ns, sample.duration_ns);
+    if (trace.samples.empty()) {
+      for (const Run& run : trace.runs) add_run(run.start_ns, run.duration_ns());
     }
-    periods_ = std::move(merged);
     double running_ns = 0;
-    for (Period& period : periods_) {
-      period.earlier_ns = running_ns;
-      running_ns += period.end - period.start;
+    for (const Interval& period : joined(std::move(runs))) {
+      periods_.push_back({static_cast<double>(period.start), static_cast<double>(period.end), running_ns});
+      running_ns += periods_.back().end - periods_.back().start;
     }
     if (running_ns > 0) runs_at_once_ = summed_ns / running_ns;
   }
@@ -72,7 +68,7 @@ class RunningTime {
   struct Period {
     double start;
     double end;
-    double earlier_ns = 0;
+    double earlier_ns;
   };
 
   std::vector<Period> periods_;

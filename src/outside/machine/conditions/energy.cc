@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include "common/base/sysfs.h"
 #include "common/base/units.h"
-#include "outside/machine/conditions/attributes.h"
 
 namespace opscope {
 namespace {

@@ -1,8 +1,8 @@
 #include "outside/machine/conditions/frequency.h"
 
+#include "common/base/sysfs.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
-#include "outside/machine/conditions/attributes.h"
 
 namespace opscope {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <map>
 
+#include "common/base/sysfs.h"
 #include "common/base/text.h"
-#include "outside/machine/conditions/attributes.h"
 
 namespace opscope {
 namespace {

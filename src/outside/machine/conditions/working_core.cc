@@ -2,9 +2,9 @@
 
 #include <vector>
 
+#include "common/base/sysfs.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
-#include "outside/machine/conditions/attributes.h"
 
 namespace opscope {
 namespace {

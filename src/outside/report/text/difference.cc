@@ -47,7 +47,7 @@ Line side_line(const std::string& label, const ComparedSide& side, const Compare
   const Measurement& measured = *side.measurement;
   line.parts.push_back(measured.runtime + " " + measured.runtime_version);
   line.parts.push_back(plural(measured.threads, "thread"));
-  if (!measured.target.empty()) line.parts.push_back("on " + measured.target);
+  add_target(line.parts, measured.target);
   if (side.cores) line.parts.push_back(describe_cores(*side.cores));
   for (const Setting& setting : measured.settings) line.parts.push_back(setting.key + "=" + setting.value);
   if (other.measurement && input_shapes(measured.inputs) != input_shapes(other.measurement->inputs) &&

@@ -126,7 +126,7 @@ std::string render(std::span<const SweptProfile> sweep, const View& view, const 
   if (output.format == Format::csv) return render(csv_table(sweep), output);
   const Measurement& measured = *sweep[0].profile.measurement;
   std::vector<std::string> title = {measured.model, measured.runtime + " " + measured.runtime_version};
-  if (!measured.target.empty()) title.push_back("on " + measured.target);
+  add_target(title, measured.target);
   return heading(title, {}, {}, output) + render(scaling_table(sweep), output) +
          (view.by == GroupBy::block ? trees_of_blocks(sweep, view, output) : "");
 }

@@ -32,7 +32,7 @@ std::vector<Line> lines(const Tuning& tuning) {
       {"Model", {tuning.start.model, tuning.runtime + " " + tuning.runtime_version}},
       {"Searched",
        {fmt::format("{} among {}", plural(std::ssize(tuning.trials), "trial"), plural(tuning.settings(), "setting"))}}};
-  if (!tuning.start.target.empty()) all[0].parts.push_back("on " + tuning.start.target);
+  add_target(all[0].parts, tuning.start.target);
   if (!tuning.start.cores.empty()) all[0].parts.push_back("started with --cores " + tuning.start.cores);
   if (!tuning.verdict) return all;
   all.push_back({tuning.improved ? "Winner" : "Unproven", in_words(tuning.changes)});

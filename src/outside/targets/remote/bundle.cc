@@ -48,14 +48,13 @@ bool stays_inside(const Path& relative) {
   return !relative.empty() && relative.is_relative() && std::ranges::count(relative, Path("..")) == 0;
 }
 
-// Each part is on the disk before this returns. So a power cut leaves no bundle with holes, and the disk is not still
-// busy during the measurement.
-Result<> append_part(const Path& folder, const std::string& name, std::string_view part) {
+Result<> append_part(const Path& folder, const std::string& name, std::string_view part, Writing writing) {
   if (!stays_inside(name)) return fail(ErrorId::internal, fmt::format("\"{}\" is not a name for a file", name));
   const Path path = folder / name;
   std::error_code ignored;
   std::filesystem::create_directories(path.parent_path(), ignored);
-  const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_DSYNC | O_CLOEXEC, 0666));
+  const int sync_flag = writing == Writing::synced ? O_DSYNC : 0;
+  const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | sync_flag | O_CLOEXEC, 0666));
   if (!file) return fail_errno(errno == ENOSPC ? ErrorId::no_room : ErrorId::file, path.native());
   return about(path.native(), write_all(file.get(), part));
 }

@@ -30,7 +30,10 @@ Result<> read_bundle_again(const Bundle& bundle, const Digest& digest, const Par
 // Whether a path stays inside the folder that it is relative to.
 bool stays_inside(const Path& relative);
 
+// Whether a part must be on the disk before `append_part` returns.
+enum class Writing : uint8_t { buffered, synced };
+
 // Adds a part that was received to its file under `folder`.
-Result<> append_part(const Path& folder, const std::string& name, std::string_view part);
+Result<> append_part(const Path& folder, const std::string& name, std::string_view part, Writing writing);
 
 }  // namespace opscope

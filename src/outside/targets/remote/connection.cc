@@ -65,6 +65,11 @@ Result<Message> Connection::ask(const Message& request) {
 }
 
 Result<Path> Connection::send(const Bundle& bundle, std::string_view what) {
+  if (!sent_.contains(bundle)) sent_.emplace(bundle, TRY(send_unless_kept(bundle, what)));
+  return sent_.at(bundle);
+}
+
+Result<Path> Connection::send_unless_kept(const Bundle& bundle, std::string_view what) {
   const Digest digest = TRY(read_bundle(bundle));
   Path folder = kit_.store / bundles_folder / digest.hash;
   if (TRY(ask({.kind = MessageKind::find_bundle, .name = digest.hash, .bytes = digest.bytes})).is_found) return folder;
@@ -119,9 +124,10 @@ Result<> Connection::take(const Message& message) {
     case MessageKind::file_part:
       progress_("bringing back the results", std::nullopt);
       // This failure is not the target's, so it must not get the advice for a full target.
-      return append_part(results_->path(), message.name, message.data).map_error([](const Error& error) {
-        return Error{ErrorId::file, "on this machine, " + error.message, "set TMPDIR to a folder that has room"};
-      });
+      return append_part(results_->path(), message.name, message.data, Writing::buffered)
+          .map_error([](const Error& error) {
+            return Error{ErrorId::file, "on this machine, " + error.message, "set TMPDIR to a folder that has room"};
+          });
     default: return {};
   }
 }

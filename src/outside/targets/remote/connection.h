@@ -1,6 +1,7 @@
 // The host's side of a connection to a target. One connection is one login, and does one job.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -57,6 +58,7 @@ class Connection {
  private:
   Result<std::string> run_encoded(std::string_view job, std::string plan, OnInterrupt on_interrupt);
   Result<> log_in();
+  Result<Path> send_unless_kept(const Bundle& bundle, std::string_view what);
   Result<Message> ask(const Message& request);
   Result<Message> await_answer();
   Result<Message> follow_job();
@@ -69,7 +71,8 @@ class Connection {
   std::optional<Link> link_;
   std::optional<ScratchFolder> results_;
   StartedKit kit_;
-  int patience_ = 0;  // After more interrupts than this, the host waits no longer.
+  std::map<Bundle, Path> sent_;  // The folder of each bundle, so that one which both sides use is read only once.
+  int patience_ = 0;             // After more interrupts than this, the host waits no longer.
   std::vector<std::pair<std::string, std::string>> paths_;
   Warnings warnings_;
 };

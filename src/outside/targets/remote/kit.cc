@@ -33,9 +33,7 @@ Bundle files_of_installation(const Path& root) {
 // This machine's C library is sent, and not the one in a wheel, because a runtime that was built here may need it.
 Result<> add_our_system_libraries(Bundle& files) {
   const ElfFile command = TRY(read_elf(files["bin/opscope"]));
-  std::vector<Path> programs;
-  for (const auto& [name, path] : files) programs.push_back(path);
-  Bundle needed = libraries_needed_by(programs);
+  Bundle needed = libraries_needed_by(files);
   for (const std::string_view name : c_libraries) {
     if (Path library = find_shared_library(std::string(name), command); !library.empty())
       needed.emplace(name, std::move(library));

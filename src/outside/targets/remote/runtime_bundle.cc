@@ -9,12 +9,6 @@
 namespace opscope {
 namespace {
 
-void add_needed_libraries(Bundle& files) {
-  std::vector<Path> users;
-  for (const auto& [name, path] : files) users.push_back(path);
-  files.merge(libraries_needed_by(users));
-}
-
 // A library and its links all have one soname, so each is added once.
 void add_plugins(Bundle& files, const Path& folder, std::string_view prefix) {
   std::error_code ignored;
@@ -41,13 +35,13 @@ Result<RuntimeBundle> bundle_local_runtime(const Runtime& runtime, const std::st
   }
 
   Bundle files = {{elf.name, library}};
-  add_needed_libraries(files);
+  files.merge(libraries_needed_by(files));
   const LibraryLocation& location = runtime.running->library;
   for (const std::string_view prefix : location.plugin_prefixes) {
     if (std::ranges::none_of(files, [&](const auto& file) { return file.first.starts_with(prefix); })) continue;
     for (const std::string_view folder : location.plugin_folders)
       add_plugins(files, library.parent_path() / folder, prefix);
-    add_needed_libraries(files);
+    files.merge(libraries_needed_by(files));
   }
   std::erase_if(files, [](const auto& file) {
     return is_loader(file.first) || std::ranges::count(c_libraries, file.first) != 0;

@@ -1,5 +1,6 @@
 #include "outside/targets/remote/send_model.h"
 
+#include "common/base/npy.h"
 #include "common/base/text.h"
 #include "outside/targets/prepared_model.h"
 #include "outside/targets/read_examples.h"
@@ -38,13 +39,13 @@ Result<std::string> send_file(Connection& connection, const std::string& given, 
 // The value of --input may be numbers or a text too, and a file of that name must not take their place.
 bool names_array(const std::string& value) {
   const auto file = MappedFile::open(value);
-  return file && (file->bytes().starts_with("\x93NUMPY") || lowercase(value).ends_with(".npy"));
+  return file && (file->bytes().starts_with(npy_magic) || lowercase(value).ends_with(".npy"));
 }
 
-Result<std::string> send_examples(Connection& connection, const std::string& given) {
+Result<std::string> send_examples(Connection& connection, const std::string& given, std::span<const Path> files) {
   if (is_file(given)) return send_file(connection, given, "the inputs");
   Bundle bundle;
-  for (const Path& file : TRY(list_examples(given))) bundle[file.filename()] = file;
+  for (const Path& file : files) bundle[file.filename()] = file;
   std::string folder = TRY(connection.send(bundle, "the inputs"));
   connection.note_path(folder + "/", Path(given) / "");
   connection.note_path(folder, given);
@@ -93,7 +94,8 @@ Result<ModelOptions> send_model(Connection& connection, ModelOptions options) {
   const ModelFormat& format = format_of(options.model);
   TRY(read_source_model(format, options.model, options.settings));
   const Runtime& runtime = *TRY(choose_runtime(format, options.model, options.runtime));
-  if (!options.examples.empty()) TRY(list_examples(options.examples));
+  std::vector<Path> examples;
+  if (!options.examples.empty()) examples = TRY(list_examples(options.examples));
 
   TRY(connection.open());
   options.runtime_library = TRY(send_runtime(connection, runtime, options.runtime_library));
@@ -107,7 +109,7 @@ Result<ModelOptions> send_model(Connection& connection, ModelOptions options) {
   for (Setting& input : options.inputs) {
     if (names_array(input.value)) input.value = TRY(send_file(connection, input.value, "the inputs"));
   }
-  if (!options.examples.empty()) options.examples = TRY(send_examples(connection, options.examples));
+  if (!options.examples.empty()) options.examples = TRY(send_examples(connection, options.examples, examples));
   return options;
 }
 

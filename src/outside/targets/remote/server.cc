@@ -90,8 +90,9 @@ class Server {
       link_.allow_silence(longest_silence_before_job_ns);
       Message request = TRY(link_.receive());
       if (request.kind == MessageKind::job) return request;
+      // With syncing, a power cut leaves no bundle with holes, and the disk is not still busy during the measurement.
       if (request.kind == MessageKind::file_part && written)
-        written = append_part(incoming, request.name, request.data);
+        written = append_part(incoming, request.name, request.data, Writing::synced);
       if (request.kind == MessageKind::keep_bundle)
         TRY(link_.send(answer_of(written.and_then([&] { return store_.keep(incoming, request.name); }))));
       if (request.kind == MessageKind::find_runtime)

@@ -71,7 +71,6 @@ Result<ElfFile> read_elf(const Path& path) {
 }
 
 Path find_shared_library(const std::string& name, const ElfFile& user) {
-  static const std::vector<Path> system = system_libraries();
   const std::string variable = environment_variable("LD_LIBRARY_PATH");
   std::vector<Path> candidates;
   for (const Path& folder : user.run_paths) candidates.push_back(folder / name);
@@ -79,7 +78,7 @@ Path find_shared_library(const std::string& name, const ElfFile& user) {
     if (!folder.empty()) candidates.push_back(Path(folder) / name);
   }
   // A build for this machine's instruction set might not run on the target.
-  std::ranges::copy_if(system, std::back_inserter(candidates), [&](const Path& library) {
+  std::ranges::copy_if(system_libraries(), std::back_inserter(candidates), [&](const Path& library) {
     return library.filename() == name && !contains(library.native(), "/glibc-hwcaps/");
   });
   const auto found = std::ranges::find_if(candidates, [&](const Path& candidate) {
@@ -89,9 +88,10 @@ Path find_shared_library(const std::string& name, const ElfFile& user) {
   return found == candidates.end() ? Path() : *found;
 }
 
-Bundle libraries_needed_by(std::span<const Path> files) {
+Bundle libraries_needed_by(const Bundle& files) {
   Bundle libraries;
-  std::vector<Path> users(files.begin(), files.end());
+  std::vector<Path> users;
+  for (const auto& [name, path] : files) users.push_back(path);
   for (size_t i = 0; i < users.size(); ++i) {
     auto user = read_elf(users[i]);
     if (!user) continue;

@@ -1,7 +1,6 @@
 // Finds the shared libraries that a program or a library needs, by reading ELF files of any architecture.
 #pragma once
 
-#include <span>
 #include <string>
 #include <vector>
 
@@ -23,6 +22,6 @@ Path find_shared_library(const std::string& name, const ElfFile& user);
 
 // All that these files need, directly or not, under the names that they ask for. A library that is not on this machine
 // is left out.
-Bundle libraries_needed_by(std::span<const Path> files);
+Bundle libraries_needed_by(const Bundle& files);
 
 }  // namespace opscope

@@ -10,6 +10,7 @@
 #include <tuple>
 #include <vector>
 
+#include "common/base/sysfs.h"
 #include "common/base/units.h"
 #include "common/tracefile/clock.h"
 
@@ -42,11 +43,6 @@ bool remove_if_unused(const Path& folder) {
   return true;
 }
 
-std::vector<Path> entries_of(const Path& folder) {
-  std::error_code ignored;
-  return {fs::directory_iterator(folder, ignored), fs::directory_iterator()};
-}
-
 uint64_t bytes_under(const Path& folder) {
   uint64_t bytes = 0;
   std::error_code error;
@@ -68,7 +64,7 @@ uint64_t free_bytes_in(const Path& folder) {
 Result<Path> Store::begin_job(const std::string& kit) {
   kit_ = kit;
   kit_lock_ = mark_as_used(folder_ / bundles_folder / kit);
-  for (const Path& earlier : entries_of(folder_ / "jobs")) remove_if_unused(earlier);
+  for (const Path& earlier : sysfs::entries(folder_ / "jobs")) remove_if_unused(earlier);
   job_ = folder_ / "jobs" / std::to_string(getpid());
   std::error_code error;
   // Until the folder is locked, another job may take it for a leftover.
@@ -98,7 +94,7 @@ void Store::shrink(uint64_t most_bytes, uint64_t free_bytes) const {
   };
   std::vector<Entry> entries;
   uint64_t total = 0;
-  for (const Path& folder : entries_of(folder_ / bundles_folder)) {
+  for (const Path& folder : sysfs::entries(folder_ / bundles_folder)) {
     std::error_code ignored;
     const fs::file_time_type used = fs::last_write_time(folder, ignored);
     // A shell takes no lock, so only age tells that it has stopped writing.
@@ -118,7 +114,7 @@ void Store::shrink(uint64_t most_bytes, uint64_t free_bytes) const {
 Result<> Store::make_room(uint64_t bytes) {
   const uint64_t needed = bytes + spare_bytes;
   uint64_t removable = 0;
-  for (const Path& bundle : entries_of(folder_ / bundles_folder)) {
+  for (const Path& bundle : sysfs::entries(folder_ / bundles_folder)) {
     if (bundle.filename() != kit_ && !used_.contains(bundle.filename())) removable += bytes_under(bundle);
   }
   // Nothing is removed for a job that would not fit anyway.

@@ -72,7 +72,7 @@ Parts title(const Profile& profile) {
     parts.push_back(plural(measured->threads, "thread"));
     if (const auto cores = profile.machine ? confinement_of(*profile.machine) : std::nullopt)
       parts.back() += " on " + describe_cores(*cores);
-    if (!measured->target.empty()) parts.push_back("on " + measured->target);
+    add_target(parts, measured->target);
   }
   if (profile.recording) {
     parts = {command_line(*profile.recording), fmt::format("{}", fmt::join(profile.runtimes, ", "))};
@@ -306,6 +306,10 @@ Parts converted(Parts parts, std::string (*convert)(std::string_view)) {
 }
 
 }  // namespace
+
+void add_target(Parts& parts, const std::string& target) {
+  if (!target.empty()) parts.push_back("on " + target);
+}
 
 std::string input_shapes(const std::vector<NamedTensor>& inputs) {
   Parts shapes;

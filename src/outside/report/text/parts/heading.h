@@ -20,6 +20,9 @@ std::string heading(const std::vector<std::string>& title, std::vector<Line> lin
 
 std::string heading(const Profile& profile, Detail detail, const Output& output);
 
+// Says where a model ran, unless `target` is empty because it ran on this machine.
+void add_target(std::vector<std::string>& parts, const std::string& target);
+
 // Lists the inputs' distinct shapes, up to three of them.
 std::string input_shapes(const std::vector<NamedTensor>& inputs);
 

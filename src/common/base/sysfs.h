@@ -11,7 +11,7 @@
 
 namespace opscope::sysfs {
 
-// The file's first line, without trailing spaces.
+// The file's first line, without trailing spaces. A zero byte ends it too, as in the device tree.
 std::string read_line(const Path& file);
 
 std::optional<int64_t> read_integer(const Path& file);

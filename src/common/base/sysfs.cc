@@ -1,4 +1,4 @@
-#include "outside/machine/conditions/attributes.h"
+#include "common/base/sysfs.h"
 
 #include <algorithm>
 
@@ -8,7 +8,7 @@ namespace opscope::sysfs {
 
 std::string read_line(const Path& file) {
   std::string text = read_text(file);
-  text.resize(std::min(text.find('\n'), text.size()));
+  text.resize(std::min(text.find_first_of(std::string_view("\n\0", 2)), text.size()));
   text.resize(text.find_last_not_of(' ') + 1);
   return text;
 }
