@@ -5,6 +5,7 @@
 #include <map>
 #include <tuple>
 
+#include "common/base/sysfs.h"
 #include "common/base/text.h"
 #include "outside/machine/arm_cores.h"
 #include "outside/machine/core_list.h"
@@ -32,6 +33,7 @@ struct ProcessorList {
   std::map<int, uint32_t> midr_by_core;
 };
 
+// The text may be hexadecimal, as an Arm core's ID is.
 int64_t number_in(const std::string& text) { return std::max<int64_t>(std::strtoll(text.c_str(), nullptr, 0), 0); }
 
 std::vector<int> core_list_in(const Path& file) {
@@ -65,7 +67,7 @@ uint32_t midr_of(int core, const Path& folder, const ProcessorList& list) {
 }
 
 // A figure that some cores lack cannot tell the cores apart.
-void forget_unless_all_have(std::vector<CoreFacts>& cores, int64_t CoreFacts::* figure) {
+void forget_unless_all_have(std::vector<CoreFacts>& cores, int64_t CoreFacts::*figure) {
   if (std::ranges::count(cores, 0, figure) == 0) return;
   for (CoreFacts& core : cores) core.*figure = 0;
 }
@@ -79,8 +81,8 @@ std::vector<CoreFacts> read_cores(const Path& root, const std::vector<int>& onli
     const Path folder = root / fmt::format("sys/devices/system/cpu/cpu{}", number);
     CoreFacts core{.number = number,
                    .midr = midr_of(number, folder, list),
-                   .capacity = number_in(read_text(folder / "cpu_capacity")),
-                   .max_frequency_hz = number_in(read_text(folder / "cpufreq/cpuinfo_max_freq")) * 1000};
+                   .capacity = sysfs::read_integer(folder / "cpu_capacity").value_or(0),
+                   .max_frequency_hz = sysfs::read_integer(folder / "cpufreq/cpuinfo_max_freq").value_or(0) * 1000};
     if (core.midr != 0) {
       ArmDesign design = arm_design(core.midr);
       core.design = std::move(design.name);
@@ -98,7 +100,7 @@ std::vector<CoreFacts> read_cores(const Path& root, const std::vector<int>& onli
 
 bool are_alike(const CoreFacts& a, const CoreFacts& b) {
   const double step = a.midr != 0 ? least_step_on_arm : least_step_on_x86;
-  const auto are_close = [&](int64_t CoreFacts::* figure) {
+  const auto are_close = [&](int64_t CoreFacts::*figure) {
     const auto [low, high] = std::minmax(a.*figure, b.*figure);
     return static_cast<double>(high) <= step * static_cast<double>(low);
   };
@@ -137,14 +139,21 @@ Cluster cluster_of(const std::vector<CoreFacts>& group) {
   return cluster;
 }
 
+// A cluster is called big or little where the name of its design is unknown, or is another cluster's too.
+void add_sizes_to_names(Topology& topology) {
+  const std::vector<Cluster> by_design = topology.clusters;
+  for (size_t i = 0; i < by_design.size(); ++i) {
+    const std::string& design = by_design[i].name;
+    if (!design.empty() && std::ranges::count(by_design, design, &Cluster::name) == 1) continue;
+    const char* size = i < topology.big_clusters ? "big" : "little";
+    topology.clusters[i].name = design.empty() ? size : fmt::format("{} {}", size, design);
+  }
+}
+
 std::string board_or_chip(const Path& root) {
-  const auto first_line = [&](const char* file) {
-    const std::string text = read_text(root / file);
-    return text.substr(0, text.find_first_of(std::string_view("\n\0", 2)));
-  };
-  std::string name = first_line("sys/firmware/devicetree/base/model");
+  std::string name = sysfs::read_line(root / "sys/firmware/devicetree/base/model");
   if (name.empty()) name = arm_chip_name();
-  return name.empty() ? first_line("sys/devices/soc0/machine") : name;
+  return name.empty() ? sysfs::read_line(root / "sys/devices/soc0/machine") : name;
 }
 
 }  // namespace
@@ -158,16 +167,13 @@ Topology read_topology(const Path& root, const std::vector<int>& allowed) {
   Topology topology{.processor = list.model_name, .big_clusters = count_big_clusters(groups), .allowed_cores = allowed};
   std::ranges::set_difference(core_list_in(folder / "present"), online, std::back_inserter(topology.offline_cores));
   topology.isolated_cores = core_list_in(folder / "isolated");
-  for (const auto& group : groups) {
-    Cluster cluster = cluster_of(group);
-    const char* size = topology.clusters.size() < topology.big_clusters ? "big" : "little";
-    if (cluster.name.empty()) cluster.name = groups.size() == 1 ? list.model_name : size;
-    topology.clusters.push_back(std::move(cluster));
-  }
+  std::ranges::transform(groups, std::back_inserter(topology.clusters), cluster_of);
   if (!groups.empty() && groups[0][0].midr != 0) {
     topology.processor = joined_names(topology.clusters);
     if (const std::string board = board_or_chip(root); !board.empty()) topology.processor += " (" + board + ")";
   }
+  if (groups.size() == 1 && groups[0][0].design.empty()) topology.clusters[0].name = list.model_name;
+  if (groups.size() > 1) add_sizes_to_names(topology);
   return topology;
 }
 

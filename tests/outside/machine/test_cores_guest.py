@@ -50,8 +50,8 @@ def test_each_cluster_has_a_name_and_peaks(board):
     machine = result("machine", *ON_GUEST)["machine"]
     assert machine["processor"] == "Cortex-A76 (linux,dummy-virt)"
     assert [(cluster["name"], cluster["cores"]) for cluster in machine["clusters"]] == [
-        ("Cortex-A76", [2, 3]),
-        ("Cortex-A76", [0, 1]),
+        ("big Cortex-A76", [2, 3]),
+        ("little Cortex-A76", [0, 1]),
     ]
     for peaks in (cluster["peaks"] for cluster in machine["clusters"]):
         assert (peaks["threads"], peaks["memory"][0]["level"]) == (2, "L1")

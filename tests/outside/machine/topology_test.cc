@@ -94,7 +94,7 @@ TEST_F(Clusters, ABoardIsNamedByItsCoresAndItsDeviceTree) {
 
 TEST_F(Clusters, CapacityAloneTellsCoresApart) {
   lay_out({{"0-1", 0xd0b, 400}, {"2-3", 0xd0b, 1024}});
-  EXPECT_THAT(clusters(), ElementsAre("Cortex-A76 2-3", "Cortex-A76 0-1"));
+  EXPECT_THAT(clusters(), ElementsAre("big Cortex-A76 2-3", "little Cortex-A76 0-1"));
   EXPECT_FALSE(topology().clusters[0].max_frequency_hz);
 }
 
@@ -102,6 +102,22 @@ TEST_F(Clusters, FrequencyAloneTellsCoresApart) {
   lay_out({{"0-3", 0xd03, 1024, 1700}, {"4-7", 0xd03, 1024, 1000}});
   EXPECT_EQ(chosen("big", 1), "0-3");
   EXPECT_EQ(chosen("little", 1), "4-7");
+}
+
+TEST_F(Clusters, ClustersOfOneDesignAreLabelledWithTheSizeThatSelectsThem) {
+  lay_out({{"0-3", 0xd03, 1024, 1700}, {"4-7", 0xd03, 1024, 1000}});
+  EXPECT_THAT(clusters(), ElementsAre("big Cortex-A53 0-3", "little Cortex-A53 4-7"));
+  EXPECT_THAT(topology().processor, testing::StartsWith("Cortex-A53"));
+}
+
+TEST_F(Clusters, ADesignWithOneClusterNeedsNoLabel) {
+  lay_out({{"0-3", 0xd05, 380, 1800}, {"4-6", 0xd0b, 870, 2400}, {"7", 0xd0b, 1024, 2840}});
+  EXPECT_THAT(clusters(), ElementsAre("big Cortex-A76 7", "big Cortex-A76 4-6", "Cortex-A55 0-3"));
+}
+
+TEST_F(Clusters, ClustersOfAnUnknownDesignHaveOnlyTheLabel) {
+  lay_out({{"0-1", 0, 0, 3000}, {"2-3", 0, 0, 5000}});
+  EXPECT_THAT(clusters(), ElementsAre("big 2-3", "little 0-1"));
 }
 
 TEST_F(Clusters, WithoutCapacitiesAnEfficientDesignIsLittleEvenAtAHigherFrequency) {
