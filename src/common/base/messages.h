@@ -54,8 +54,9 @@ struct ExampleArray {
   std::string name;  // It is empty if the example is a single .npy file.
   int64_t offset = 0;
   int64_t size = 0;
+  bool is_spare = false;  // It is known to be for none of the model's inputs.
 
-  void fields(auto& field) { field(1, name), field(2, offset), field(3, size); }
+  void fields(auto& field) { field(1, name), field(2, offset), field(3, size), field(4, is_spare); }
 };
 
 // The data for one run.

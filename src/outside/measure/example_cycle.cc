@@ -12,7 +12,7 @@ constexpr size_t most_in_given_order = 16;
 
 int64_t bytes_of_example(const Example& example) {
   int64_t bytes = 0;
-  for (const ExampleArray& array : example.arrays) bytes += array.size;
+  for (const ExampleArray& array : example.arrays) bytes += array.is_spare ? 0 : array.size;
   return bytes;
 }
 

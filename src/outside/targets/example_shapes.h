@@ -6,8 +6,8 @@
 
 namespace opscope {
 
-// Sets Example::shape and ExampleSet::checked. If `source` names the model's inputs, an array for none of them is no
-// part of an example's shape.
+// Sets ExampleArray::is_spare, Example::shape and ExampleSet::checked. If `source` names the model's inputs, an array
+// for none of them is no part of an example's shape or size.
 Result<ExampleSet> with_shapes_for(ExampleSet set, const SourceModel& source);
 
 }  // namespace opscope
