@@ -10,7 +10,7 @@
 namespace opscope::onnx_proto {
 
 namespace model_field {
-enum : uint8_t { graph = 7, functions = 25 };
+enum : uint8_t { ir_version = 1, graph = 7, functions = 25 };
 }
 namespace graph_field {
 enum : uint8_t { node = 1, initializer = 5, input = 11, output = 12, value_info = 13, sparse_initializer = 15 };

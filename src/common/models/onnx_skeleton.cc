@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 
 #include "common/base/wire.h"
 #include "common/models/flat_table.h"
@@ -26,25 +27,50 @@ constexpr auto nestings = std::to_array<Nesting>({
     {Message::model, model_field::graph, Message::graph},
     {Message::model, model_field::functions, Message::function},
     {Message::function, function_field::node, Message::node},
+    {Message::function, function_field::defaults, Message::attribute},
     {Message::graph, graph_field::node, Message::node},
     {Message::graph, graph_field::initializer, Message::tensor},
     {Message::graph, graph_field::sparse_initializer, Message::data},
     {Message::node, node_field::attribute, Message::attribute},
     {Message::attribute, attribute_field::tensor, Message::tensor},
     {Message::attribute, attribute_field::graph, Message::graph},
-    {Message::attribute, attribute_field::floats, Message::data},  // such as a tree ensemble's
-    {Message::attribute, attribute_field::dropped_floats, Message::data},
 });
 
-bool is_data(Message message, uint32_t field) {
-  return message == Message::tensor && field != tensor_field::dims && field != tensor_field::type &&
-         field != tensor_field::name;
+// Whether a field that holds no nested message is copied as it is. Any field that parse_onnx() does not read may be
+// large in these three messages, as are a model's training graph and an attribute's list of strings.
+bool is_copied(Message message, uint32_t field) {
+  switch (message) {
+    case Message::model: return field == model_field::ir_version;
+    case Message::tensor:
+      return field == tensor_field::dims || field == tensor_field::type || field == tensor_field::name;
+    case Message::attribute:
+      return field == attribute_field::name || field == attribute_field::integer || field == attribute_field::reference;
+    default: return true;
+  }
+}
+
+// Writes an attribute's values, unless they are weights, such as a tree ensemble's nodes or a compiled model. Costs
+// depend only on lists with one or two entries for each axis, and on short texts. Of longer values only a hash stays,
+// which still shows whether two layers are the same.
+void add_values(protozero::pbf_writer& out, Bytes text, const std::vector<int64_t>& integers, int64_t floats) {
+  constexpr size_t most_integers = 64;
+  constexpr size_t most_text_bytes = 256;
+  if (floats != 0) out.add_int64(attribute_field::dropped_floats, floats);
+  if (integers.size() > most_integers)
+    text = {reinterpret_cast<const char*>(integers.data()), std::span(integers).size_bytes()};
+  if (text.size() > most_text_bytes)
+    return out.add_string(attribute_field::text, std::to_string(std::hash<Bytes>()(text)));
+  if (!text.empty()) out.add_string(attribute_field::text, text.data(), text.size());
+  out.add_packed_int64(attribute_field::integers, integers.begin(), integers.end());
 }
 
 std::string copy_structure(std::string_view bytes, Message message, int depth) {
   std::string copy;
-  if (const int64_t floats = message == Message::attribute ? count_floats(bytes) : 0; floats != 0)
-    protozero::pbf_writer(copy).add_int64(attribute_field::dropped_floats, floats);
+  if (message == Message::attribute) {
+    protozero::pbf_writer out(copy);
+    add_values(out, single(bytes, attribute_field::text), integers(bytes, attribute_field::integers),
+               count_floats(bytes));
+  }
   for (protozero::pbf_reader in(bytes.data(), bytes.size());;) {
     const char* start = in.data().data();
     if (!in.next()) return copy;
@@ -57,7 +83,7 @@ std::string copy_structure(std::string_view bytes, Message message, int depth) {
       continue;
     }
     in.skip();
-    if (!nested && !is_data(message, field)) copy.append(start, in.data().data());
+    if (!nested && is_copied(message, field)) copy.append(start, in.data().data());
   }
 }
 
@@ -90,9 +116,8 @@ std::string convert_ort_attribute(const FlatTable& attribute, int depth) {
   protozero::pbf_writer out(converted);
   const auto type = attribute.number<int32_t>(ort::attribute_type);
   out.add_string(attribute_field::name, attribute.text(ort::attribute_name));
-  out.add_string(attribute_field::text, attribute.text(ort::text));
-  out.add_int64(attribute_field::dropped_floats, static_cast<int64_t>(attribute.count(ort::floats)));
-  for (const int64_t value : attribute.numbers<int64_t>(ort::integers)) out.add_int64(attribute_field::integers, value);
+  add_values(out, attribute.text(ort::text), attribute.numbers<int64_t>(ort::integers),
+             static_cast<int64_t>(attribute.count(ort::floats)));
   if (type == ort::integer_attribute) out.add_int64(attribute_field::integer, attribute.number<int64_t>(ort::integer));
   if (type == ort::graph_attribute)
     out.add_message(attribute_field::graph, convert_ort_graph(attribute.table(ort::body), depth + 1));
