@@ -5,29 +5,29 @@
 namespace opscope::tracefile {
 namespace {
 
-void read_records(std::string_view body, Contents& contents) {
+// Returns false if it stopped at a malformed record.
+bool read_records(std::string_view body, const std::function<void(const Record&)>& visit) {
   while (body.size() >= sizeof(RecordHeader)) {
     const auto& record = *reinterpret_cast<const RecordHeader*>(body.data());
     const uint32_t type = observe(record.type);
-    if (type == 0) return;
-    if (record.size > body.size() - sizeof record) {
-      ++contents.damaged;
-      return;
-    }
-    contents.records.push_back({type, body.substr(sizeof record, record.size)});
+    if (type == 0) break;
+    if (record.size > body.size() - sizeof record) return false;
+    visit({type, body.substr(sizeof record, record.size)});
     body.remove_prefix(std::min<size_t>(body.size(), round_up(sizeof record + record.size, 8)));
   }
+  return true;
 }
 
 uint64_t written_size(const Header& header) { return std::min(observe(header.end), observe(header.capacity)); }
 
 // Calls `visit(chunk, body)` for each valid chunk. Returns the number of damaged regions that it skipped.
-uint64_t for_each_chunk(std::string_view bytes, auto visit) {
+uint64_t for_each_chunk(std::string_view bytes, PageReleaser& pages, auto visit) {
   const uint64_t written = written_size(*reinterpret_cast<const Header*>(bytes.data()));
   bytes = bytes.substr(0, written);
   uint64_t damaged = 0;
   bool in_damage = false;
   for (uint64_t offset = header_bytes; offset + sizeof(ChunkHeader) <= bytes.size();) {
+    pages.will_read(bytes.substr(offset, sizeof(ChunkHeader)));
     const auto& chunk = *reinterpret_cast<const ChunkHeader*>(&bytes[offset]);
     // A process that died while claiming a chunk leaves zeros, and the next chunk follows them.
     const bool unwritten = observe(chunk.kind) == ChunkKind::unwritten;
@@ -54,7 +54,7 @@ std::span<const Span> used_spans(std::string_view body) {
 
 bool is_trace(std::string_view bytes) { return bytes.starts_with(std::string_view(magic.data(), magic.size())); }
 
-Result<Contents> read(std::string_view bytes) {
+Result<Contents> read_chunks(std::string_view bytes, PageReleaser& pages) {
   if (!is_trace(bytes) || bytes.size() < header_bytes) {
     return fail(ErrorId::bad_profile, "the trace is cut inside its header", "copy or record it again");
   }
@@ -71,21 +71,46 @@ Result<Contents> read(std::string_view bytes) {
                     .processes = observe(header.last_process),
                     .stopped = observe(header.stopped)};
   Calibration latest = header.calibration[1];
-  contents.damaged = for_each_chunk(bytes, [&](const ChunkHeader& chunk, std::string_view body) {
+  const bool is_finished = header.finished != 0;
+  const auto add_if_records = [&](const ChunkHeader& chunk, std::string_view body) {
+    if (chunk.kind == ChunkKind::records) contents.record_chunks.push_back(body);
+  };
+  contents.damaged = for_each_chunk(bytes, pages, [&](const ChunkHeader& chunk, std::string_view body) {
     if (chunk.kind == ChunkKind::spans || chunk.kind == ChunkKind::spans_ns) {
+      pages.will_read(body);
       const auto spans = used_spans(body);
       contents.span_chunks.push_back({chunk.lane, chunk.process, chunk.thread, chunk.kind == ChunkKind::spans_ns, spans,
                                       spans.size_bytes() == body.size()});
     }
-    if (header.finished == 0 && chunk.calibration.ticks > latest.ticks) latest = chunk.calibration;
+    if (is_finished) add_if_records(chunk, body);
+    if (!is_finished && chunk.calibration.ticks > latest.ticks) latest = chunk.calibration;
   });
-  // Records are read after spans, so that each span's Site is found even if the trace is still being written.
-  for_each_chunk(bytes, [&](const ChunkHeader& chunk, std::string_view body) {
-    if (chunk.kind == ChunkKind::records) read_records(body, contents);
-  });
+  // While a trace is being written, its records are found after its spans, so that each span's Site is among them.
+  if (!is_finished) for_each_chunk(bytes, pages, add_if_records);
 
   if (header.clock == Clock::counter) contents.to_ns = TickConverter(header.calibration[0], latest);
   return contents;
+}
+
+Result<Contents> read(std::string_view bytes) {
+  PageReleaser keeps_pages;
+  Contents contents = TRY(read_chunks(bytes, keeps_pages));
+  std::vector<Record> records;
+  contents.damaged += for_each_record(contents, keeps_pages, [&](const Record& record) { records.push_back(record); });
+  contents.records = std::move(records);
+  contents.record_chunks.clear();
+  return contents;
+}
+
+uint64_t for_each_record(const Contents& contents, PageReleaser& pages,
+                         const std::function<void(const Record&)>& visit) {
+  for (const Record& record : contents.records) visit(record);
+  uint64_t damaged = 0;
+  for (const std::string_view body : contents.record_chunks) {
+    pages.will_read(body);
+    damaged += read_records(body, visit) ? 0 : 1;
+  }
+  return damaged;
 }
 
 }  // namespace opscope::tracefile

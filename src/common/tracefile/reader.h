@@ -1,10 +1,12 @@
 // The low-level reader of a trace file. It finds the chunks and does not interpret their contents.
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string_view>
 #include <vector>
 
+#include "common/base/page_releaser.h"
 #include "common/base/result.h"
 #include "common/tracefile/clock.h"
 #include "common/tracefile/layout.h"
@@ -35,11 +37,19 @@ struct Contents {
   TickConverter to_ns;
   std::vector<SpanChunk> span_chunks;
   std::vector<Record> records;
+  std::vector<std::string_view> record_chunks;  // The bodies of chunks whose records are not listed in `records`.
 };
 
 bool is_trace(std::string_view bytes);
 
 // `bytes` must be aligned to 8 bytes, which a memory mapping always is.
 Result<Contents> read(std::string_view bytes);
+
+// The same, but it leaves the records in `record_chunks`. A trace may have a record for each of millions of runs.
+Result<Contents> read_chunks(std::string_view bytes, PageReleaser& pages);
+
+// Visits `records`, and then the records in `record_chunks`. Returns the number of malformed ones among the latter.
+uint64_t for_each_record(const Contents& contents, PageReleaser& pages,
+                         const std::function<void(const Record&)>& visit);
 
 }  // namespace opscope::tracefile

@@ -336,6 +336,7 @@ struct RunUsage {
   int64_t system_ns = 0;    // The part of `cpu_ns` spent in the kernel. It is only as precise as the scheduler's tick.
   std::optional<int> core;  // The core that the thread was on when the run ended.
 
+  bool operator==(const RunUsage&) const = default;
   void fields(auto& field) {
     field(1, start), field(2, cpu_ns), field(3, preemptions), field(4, waits), field(5, page_faults);
     field(6, system_ns), field(7, core);

@@ -3,13 +3,21 @@
 namespace opscope {
 namespace {
 
-std::vector<Interval> extent(const Trace& trace) {
-  Interval all{INT64_MAX, 0};
+Run extent(const Trace& trace) {
+  Run all{INT64_MAX, 0};
   for (const Lane& lane : trace.lanes) {
-    all.start = std::min(all.start, lane.start_ns[0]);
-    for (size_t i = 0; i < lane.size(); ++i) all.end = std::max(all.end, lane.end_ns(i));
+    all.start_ns = std::min(all.start_ns, lane.start_ns[0]);
+    for (size_t i = 0; i < lane.size(); ++i) all.end_ns = std::max(all.end_ns, lane.end_ns(i));
   }
-  return trace.lanes.empty() ? std::vector<Interval>() : std::vector{all};
+  return all;
+}
+
+void join_run(std::vector<JoinedRuns>& joined, std::span<const Run> runs, uint32_t next) {
+  if (joined.empty() || runs[next].start_ns >= runs[joined.back().last_to_end].end_ns) {
+    joined.push_back({next, next});
+  } else if (runs[next].end_ns > runs[joined.back().last_to_end].end_ns) {
+    joined.back().last_to_end = next;
+  }
 }
 
 }  // namespace
@@ -17,20 +25,46 @@ std::vector<Interval> extent(const Trace& trace) {
 CountedTime::CountedTime(const Trace& trace, Counting counting)
     : leaves_out_runs_(std::ranges::any_of(trace.runs, [&](const Run& run) { return run.is_left_out(counting); })),
       every_span_((counting.spans == Counting::all_spans && !leaves_out_runs_) || trace.runs.empty()) {
-  runs_[{}] = trace.runs.empty() ? extent(trace) : std::vector<Interval>();
+  owned_.try_emplace({});
   runners_ = {{}};
-  for (const Run& run : trace.runs) {
-    const Owner thread = owner_of_run(run);
-    if (runs_.try_emplace(thread).second) runners_.push_back(thread);
+  if (trace.runs.empty() && !trace.lanes.empty()) {
+    whole_trace_ = extent(trace);
+    join_runs({&whole_trace_, 1}, Counting::all_runs);
+  } else {
+    join_runs(trace.runs, counting);
+  }
+}
+
+void CountedTime::join_runs(std::span<const Run> runs, Counting counting) {
+  for (const Run& run : runs) {
+    const auto [thread, is_new] = owned_.try_emplace(owner_of_run(run));
+    if (is_new) runners_.push_back(thread->first);
     if (!run.counts(counting)) continue;
-    extend(runs_[thread], {run.start_ns, run.end_ns});
-    if (run.thread != 0) extend(runs_[{run.process, 0}], {run.start_ns, run.end_ns});
+    ++thread->second.runs;
+    if (run.thread != 0) ++owned_[{run.process, 0}].runs;
+  }
+  for (uint32_t index = 0; index < runs.size(); ++index) {
+    const Run& run = runs[index];
+    if (!run.counts(counting)) continue;
+    const auto add_to = [&](Owned& owned) {
+      owned.joined.reserve(owned.runs);
+      join_run(owned.joined, runs, index);
+      owned.intervals = RunIntervals(owned.joined, {runs.data()});
+    };
+    Owned& thread = owned_[owner_of_run(run)];
+    add_to(thread);
+    if (run.thread == 0) continue;
+    if (Owned& process = owned_[{run.process, 0}]; process.runs == thread.runs) {
+      process.intervals = thread.intervals;
+    } else {
+      add_to(process);
+    }
   }
 }
 
 CountedTime::Owner CountedTime::owner_of(const Lane& lane) const {
   for (const Owner owner : {Owner{lane.process, lane.thread}, Owner{lane.process, 0}}) {
-    if (runs_.contains(owner)) return owner;
+    if (owned_.contains(owner)) return owner;
   }
   return {};
 }
@@ -50,10 +84,6 @@ bool CountedTime::holds_work(const Trace& trace, const Lane& queue, size_t span)
   return holds(owner_of(trace.lanes[launch.lane]), launch.called_ns);
 }
 
-bool CountedTime::holds(Owner owner, int64_t time) const {
-  const std::vector<Interval>& runs = runs_of(owner);
-  const auto run = std::ranges::lower_bound(runs, time, {}, &Interval::end);
-  return every_span_ || (run != runs.end() && run->start <= time);
-}
+bool CountedTime::holds(Owner owner, int64_t time) const { return every_span_ || is_in_any(runs_of(owner), time); }
 
 }  // namespace opscope

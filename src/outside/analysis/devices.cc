@@ -28,8 +28,8 @@ std::vector<Interval> uncounted_work(const Trace& trace, const CountedTime& coun
   return work;
 }
 
-int64_t length_of_union(std::vector<Interval> first, const std::vector<Interval>& second) {
-  first.insert(first.end(), second.begin(), second.end());
+int64_t length_of_union(std::vector<Interval> first, const RunIntervals& second) {
+  std::ranges::copy(second, std::back_inserter(first));
   return length(joined(std::move(first)));
 }
 

@@ -30,19 +30,15 @@ CountedRuns sum_counted_runs(const Trace& trace, Counting counting) {
     if (!run.counts(counting)) continue;
     const auto duration_ns = static_cast<double>(run.end_ns - run.start_ns);
     by_workload[run.workload].push_back(duration_ns);
-    if (!run.usage) continue;
+    const auto usage = run.usage.get();
+    if (!usage) continue;
     ++runs.with_usage;
-    runs.with_waits += run.usage->waits > 0 ? 1 : 0;
-    runs.off_processor_ns += std::max(duration_ns - static_cast<double>(run.usage->cpu_ns), 0.0);
+    runs.with_waits += usage->waits > 0 ? 1 : 0;
+    runs.off_processor_ns += std::max(duration_ns - static_cast<double>(usage->cpu_ns), 0.0);
   }
-  for (const auto& [workload, times] : by_workload) runs.usual_ns += median(times) * static_cast<double>(times.size());
+  for (auto& [workload, times] : by_workload)
+    runs.usual_ns += quantile_in_place(times, 0.5) * static_cast<double>(times.size());
   return runs;
-}
-
-// The intervals must be sorted, and must not overlap. Their ends count as inside, because a timer may be coarse.
-bool is_in_any(const std::vector<Interval>& intervals, int64_t time) {
-  const auto found = std::ranges::lower_bound(intervals, time, {}, &Interval::end);
-  return found != intervals.end() && found->start <= time;
 }
 
 // The times at which any thread of a process is in an operator. Few traces need them, so they are found on demand.
@@ -51,22 +47,23 @@ class OperatorTimes {
   explicit OperatorTimes(const Trace& trace) : trace_(trace) {}
 
   const std::vector<Interval>& of(uint32_t process) {
-    const auto [entry, is_new] = by_process_.try_emplace(process);
-    if (!is_new) return entry->second;
-    std::vector<Interval> all;
-    for (const Lane& lane : trace_.lanes) {
-      if (lane.device || lane.process != process) continue;
-      std::vector<Interval> own;
-      for (size_t i = 0; i < lane.size(); ++i) {
-        if (trace_.sites[lane.site[i]].level == Level::op) extend(own, {lane.start_ns[i], lane.end_ns(i)});
-      }
-      all.insert(all.end(), own.begin(), own.end());
-    }
-    entry->second = joined(std::move(all));
-    return entry->second;
+    if (by_process_.empty()) find_all();
+    return by_process_[process];
   }
 
  private:
+  void find_all() {
+    for (const Lane& lane : trace_.lanes) {
+      std::vector<Interval> own;
+      for (size_t i = 0; i < lane.size() && !lane.device; ++i) {
+        if (trace_.sites[lane.site[i]].level == Level::op) extend(own, {lane.start_ns[i], lane.end_ns(i)});
+      }
+      std::vector<Interval>& all = by_process_[lane.process];
+      all.insert(all.end(), own.begin(), own.end());
+    }
+    for (auto& [process, all] : by_process_) all = joined(std::move(all));
+  }
+
   const Trace& trace_;
   std::map<uint32_t, std::vector<Interval>> by_process_;
 };

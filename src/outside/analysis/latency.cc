@@ -8,8 +8,8 @@
 namespace opscope {
 namespace {
 
-Latency statistics_of(const std::vector<double>& times) {
-  const auto at = [&](double fraction) -> int64_t { return std::llround(quantile(times, fraction)); };
+Latency statistics_of(std::vector<double>& times) {
+  const auto at = [&](double fraction) -> int64_t { return std::llround(quantile_in_place(times, fraction)); };
   Latency latency{
       .runs = std::ssize(times),
       .median_ns = at(0.5),
@@ -34,9 +34,17 @@ Pacing pacing_of(std::span<const RunSample> samples, int64_t period_ns) {
 
 }  // namespace
 
-std::optional<Latency> latency_of_runs(const Trace& trace, std::span<const Run> runs, Counting counting) {
+RunIndices indices_of_all_runs(const Trace& trace) {
+  RunIndices indices(trace.runs.size());
+  std::iota(indices.begin(), indices.end(), 0);
+  return indices;
+}
+
+std::optional<Latency> latency_of_runs(const Trace& trace, const RunIndices& runs, Counting counting) {
   std::vector<double> times;
-  for (const Run& run : runs) {
+  times.reserve(runs.size());
+  for (const uint32_t index : runs) {
+    const Run& run = trace.runs[index];
     if (run.counts(counting)) times.push_back(static_cast<double>(run.end_ns - run.start_ns));
   }
   if (times.empty()) return std::nullopt;
@@ -45,7 +53,8 @@ std::optional<Latency> latency_of_runs(const Trace& trace, std::span<const Run> 
   // The first of `runs` is not the model's first run if recording began late. Nor is it under `opscope run`, which
   // never profiles the first run.
   const bool has_first_run = trace.recording ? trace.recording->delay_ns == 0 : trace.probes.empty();
-  const auto first = std::ranges::find_if(runs, [&](const Run& run) { return !run.is_left_out(counting); });
+  const auto is_selected = [&](uint32_t index) { return !trace.runs[index].is_left_out(counting); };
+  const Run* first = &trace.runs[*std::ranges::find_if(runs, is_selected)];
   const auto model_of = [&](const Run& run) { return trace.sites[run.site].model; };
   const bool starts_model =
       first->warm_up || std::ranges::find(trace.runs, model_of(*first), model_of)->start_ns == first->start_ns;
@@ -79,10 +88,10 @@ std::vector<RunSample> selected_samples(const Trace& trace, Counting counting) {
 }
 
 std::optional<Latency> latency_of(const Trace& trace, Counting counting) {
-  return latency_of(trace, trace.runs, selected_samples(trace, counting), counting);
+  return latency_of(trace, indices_of_all_runs(trace), selected_samples(trace, counting), counting);
 }
 
-std::optional<Latency> latency_of(const Trace& trace, std::span<const Run> runs, std::span<const RunSample> samples,
+std::optional<Latency> latency_of(const Trace& trace, const RunIndices& runs, std::span<const RunSample> samples,
                                   Counting counting) {
   auto latency = latency_of_samples(samples);
   if (latency && trace.measurement && trace.measurement->period_ns > 0)

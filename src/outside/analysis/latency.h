@@ -37,11 +37,16 @@ struct Latency {
   }
 };
 
+// Some of a trace's runs, as indices into Trace::runs, in ascending order.
+using RunIndices = std::vector<uint32_t>;
+
+RunIndices indices_of_all_runs(const Trace& trace);
+
 // Uses the trace's unprofiled runs if it has any, or else its profiled runs, or else what the profile states.
 std::optional<Latency> latency_of(const Trace& trace, Counting counting);
 
 // The same for some of the trace's runs and samples, which are sorted by start time.
-std::optional<Latency> latency_of(const Trace& trace, std::span<const Run> runs, std::span<const RunSample> samples,
+std::optional<Latency> latency_of(const Trace& trace, const RunIndices& runs, std::span<const RunSample> samples,
                                   Counting counting);
 
 // The samples of every mode that belong to the selected workload. There are none under --run, which means one profiled
@@ -51,7 +56,7 @@ std::vector<RunSample> selected_samples(const Trace& trace, Counting counting);
 // Uses only the unprofiled samples.
 std::optional<Latency> latency_of_samples(std::span<const RunSample> samples);
 
-// `runs` are some of the trace's profiled runs, sorted by start time.
-std::optional<Latency> latency_of_runs(const Trace& trace, std::span<const Run> runs, Counting counting);
+// Uses only profiled runs.
+std::optional<Latency> latency_of_runs(const Trace& trace, const RunIndices& runs, Counting counting);
 
 }  // namespace opscope

@@ -21,9 +21,9 @@ std::string_view without_phase(std::string_view model, std::string_view phase) {
 
 std::vector<ModelRuns> runs_by_model(const Trace& trace, Counting counting) {
   const auto names = model_names(trace);
-  std::map<uint32_t, std::vector<Run>> runs;
+  std::map<uint32_t, RunIndices> runs;
   for (const Run& run : trace.runs) {
-    if (names.contains(run.site)) runs[run.site].push_back(run);
+    if (names.contains(run.site)) runs[run.site].push_back(trace.index_of(run));
   }
   std::vector<ModelRuns> models;
   for (const auto& [site, own] : runs) {

@@ -75,7 +75,7 @@ class Tally {
     for (const CountedTime::Owner runner : counted_.runners()) {
       std::vector<Interval> all = busy_[runner];
       const std::vector<Interval>& helpers = busy_[{runner.process, 0}];
-      for (const Interval& run : runner.thread != 0 ? counted_.runs_of(runner) : std::vector<Interval>()) {
+      for (const Interval run : runner.thread != 0 ? counted_.runs_of(runner) : RunIntervals()) {
         auto help = std::ranges::upper_bound(helpers, run.start, {}, &Interval::end);
         for (; help != helpers.end() && help->start < run.end; ++help)
           all.push_back({std::max(help->start, run.start), std::min(help->end, run.end)});
@@ -161,21 +161,24 @@ class Tally {
 
   void add_lane(const Lane& lane) {
     std::array<std::vector<Enclosing>, level_names.size()> stacks;
-    const std::vector<Interval>& runs = counted_.runs_of(counted_.owner_of(lane));
+    const RunIntervals& runs = counted_.runs_of(counted_.owner_of(lane));
     std::vector<Interval>& busy = busy_[counted_.owner_of(lane)];
-    auto run = runs.begin();
+    auto next_run = runs.begin();
+    Interval run{INT64_MIN, INT64_MIN};  // the times of `next_run`, once a span has looked for it
     int64_t uncounted_until = 0;
     for (size_t i = 0; i < lane.size(); ++i) {
       const int64_t start = lane.start_ns[i];
       const int64_t duration = lane.duration_ns[i];
       // A span of zero length at the very end of a run still belongs to that run.
-      while (run != runs.end() && (run->end < start || (run->end == start && duration > 0))) ++run;
-      const bool in_run = run != runs.end() && run->start <= start;
+      if (const int64_t least_end = start + (duration > 0 ? 1 : 0); run.end < least_end) {
+        next_run = first_ending_from(runs, next_run, least_end);
+        run = next_run != runs.end() ? *next_run : Interval{INT64_MAX, INT64_MAX};
+      }
+      const bool in_run = run.start <= start;
       const uint32_t site = lane.site[i];
       if (!in_run && !every_span_) {
         if (counted_.leaves_out_runs()) {
-          if (run == runs.end()) return;
-          i = std::max(i + 1, first_span_from(lane, run->start)) - 1;
+          i = std::max(i + 1, first_span_from(lane, run.start)) - 1;
           continue;
         }
         if (totals_[site].level == Level::op && start >= uncounted_until) {

@@ -68,7 +68,7 @@ void add_regions_of_lane(const Lane& lane, const Trace& trace, const CountedTime
     if (region.threads < 2 || region.start_ns < outer_end || !counted.holds(owner, region.start_ns)) continue;
     outer_end = region.end_ns();
     if (counted.leaves_out_runs()) {
-      const Interval& run = *std::ranges::lower_bound(counted.runs_of(owner), region.start_ns, {}, &Interval::end);
+      const Interval run = *std::ranges::lower_bound(counted.runs_of(owner), region.start_ns, {}, &Interval::end);
       if (next < lane.size() && lane.start_ns[next] < run.start) next = first_span_from(lane, run.start);
     }
     for (; next < lane.size() && lane.start_ns[next] <= region.start_ns; ++next) {

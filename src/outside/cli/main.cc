@@ -1,5 +1,7 @@
 // The opscope command.
 
+#include <malloc.h>
+
 #include <array>
 #include <exception>
 
@@ -29,6 +31,10 @@ int main(int argc, char** argv) {
       {"machine", "Measure this machine's peaks", make_machine_command},
       {"doctor", "Say which runtimes can be used here", make_doctor_command},
   });
+  // By default, glibc keeps up to 64 MB of freed lists resident, on top of the next analysis's own.
+  constexpr int large_list_bytes = 8 << 20;
+  mallopt(M_MMAP_THRESHOLD, large_list_bytes);
+  mallopt(M_TRIM_THRESHOLD, large_list_bytes);
   // Catching unwinds the stack, which ends the workers and removes the scratch files.
   try {
     return dispatch(commands, argc, argv);

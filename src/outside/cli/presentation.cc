@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "outside/analysis/blocks/split_by_ranges.h"
+#include "outside/analysis/marked_ranges.h"
 #include "outside/analysis/split_by_shapes.h"
 #include "outside/analysis/workloads/selection.h"
 #include "outside/analysis/workloads/sort_runs.h"
@@ -61,6 +62,7 @@ void Presentation::add_options(std::vector<Option>& options) {
 
 Profile Presentation::summarise(Trace& trace) const {
   sort_into_workloads(trace);
+  fold_range_names(trace, counting);
   if (view.by == GroupBy::shape) split_by_shapes(trace);
   if (view.by == GroupBy::block) split_by_ranges(trace);
   return opscope::summarise(trace, counting, slowest);

@@ -21,7 +21,8 @@ struct Presentation {
 
   void add_options(std::vector<Option>& options);
 
-  // With --by shape, this first splits the trace's sites by their shapes, and with --by block by their ranges.
+  // This first changes the trace's sites. It folds ranges that have too many names, and splits sites by their shapes
+  // for --by shape and by their ranges for --by block.
   Profile summarise(Trace& trace) const;
 
   // A profile of each workload that the page can switch to. The trace's selection is the same afterwards.

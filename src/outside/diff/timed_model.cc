@@ -48,10 +48,7 @@ class UnitCounter {
     }
     by_call_ = breakdown.runs > 0 && calls / breakdown.runs <= static_cast<int64_t>(most_calls);
     const CountedTime counted(trace, Counting::steady_runs);
-    for (const Lane& lane : trace.lanes) {
-      size_t next = 0;
-      for (const Interval& run : counted.runs_of(counted.owner_of(lane))) add_run(lane, run, next);
-    }
+    for (const Lane& lane : trace.lanes) add_lane(lane, counted.runs_of(counted.owner_of(lane)));
   }
 
   // In the order of their first calls.
@@ -108,6 +105,15 @@ class UnitCounter {
     unit.macs += work.macs;
     if (work.is_depthwise) unit.kind = Kind::depthwise_conv;
     return work.macs > 0;
+  }
+
+  void add_lane(const Lane& lane, const RunIntervals& runs) {
+    auto run = runs.begin();
+    for (size_t next = 0; next < lane.size();) {
+      run = first_ending_from(runs, run, lane.start_ns[next] + 1);
+      if (run == runs.end()) return;
+      add_run(lane, *run, next);
+    }
   }
 
   void add_run(const Lane& lane, Interval run, size_t& next) {
@@ -263,7 +269,7 @@ void name_after_modules(std::vector<ModelLayer>& layers) {
 
 TimedModel timed_model(const Trace& trace, const Breakdown& breakdown) {
   const auto runs = static_cast<double>(std::max<int64_t>(breakdown.runs, 1));
-  const auto latency = latency_of_runs(trace, trace.runs, Counting::steady_runs);
+  const auto latency = latency_of_runs(trace, indices_of_all_runs(trace), Counting::steady_runs);
   TimedModel model{
       .runtime = trace.measurement ? trace.measurement->runtime : trace.source.format,
       .runs = breakdown.runs,

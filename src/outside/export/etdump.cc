@@ -7,6 +7,7 @@
 #include "common/base/units.h"
 #include "common/graph/instructions.h"
 #include "outside/import/etdump_schema.h"
+#include "outside/trace/lane_index.h"
 
 namespace opscope {
 namespace {
@@ -32,13 +33,17 @@ class EtdumpWriter {
  public:
   explicit EtdumpWriter(const Trace& trace)
       : trace_(trace),
+        all_lanes_(trace, std::ranges::count(trace.runs, 0, &Run::thread),
+                   [](const Lane&) { return LaneIndex::Group(); }),
+        lanes_by_thread_(trace, trace.runs.size(),
+                         [](const Lane& lane) { return LaneIndex::Group(lane.process, lane.thread); }),
         run_name_(std::ranges::any_of(trace.sites, belongs_to_instruction) ? "Execute"
                                                                            : etdump::run_without_instructions) {}
 
   void add_run(const Run& run) {
-    for (const Lane& lane : trace_.lanes) {
-      if (run.thread == 0 || (lane.process == run.process && lane.thread == run.thread)) add_operators(lane, run);
-    }
+    for (const Lane* lane :
+         run.thread == 0 ? all_lanes_.lanes_in({}, run) : lanes_by_thread_.lanes_in({run.process, run.thread}, run))
+      add_operators(*lane, run);
     add_event(profile_field::name, "Method::execute", -1, run.start_ns, run.end_ns);
     const auto name = builder_.CreateSharedString(run_name_);
     const auto events = builder_.CreateVector(std::exchange(events_, {}));
@@ -94,6 +99,8 @@ class EtdumpWriter {
   }
 
   const Trace& trace_;
+  LaneIndex all_lanes_;
+  LaneIndex lanes_by_thread_;
   std::string run_name_;
   flatbuffers::FlatBufferBuilder builder_;
   std::vector<Table> events_;

@@ -67,22 +67,21 @@ std::vector<ParallelPart> program_regions(const FindingContext& context) {
   return parts;
 }
 
-// The CPU time and context switches of each run. `run` measures them for the whole process, and `record` only for the
-// thread that calls the model.
-std::vector<RunSample> samples_of(const FindingContext& context) {
-  std::vector<RunSample> samples;
+// Visits the CPU time and context switches of each run. `run` measures them for the whole process, and `record` only
+// for the thread that calls the model.
+void for_each_sample(const FindingContext& context, const std::function<void(const RunSample&)>& visit) {
   for (const RunSample& sample : selected_samples(context.trace, context.counting)) {
-    if (sample.mode == RunMode::unprofiled) samples.push_back(sample);
+    if (sample.mode == RunMode::unprofiled) visit(sample);
   }
-  if (context.trace.measurement) return samples;
+  if (context.trace.measurement) return;
   for (const Run& run : context.trace.runs) {
-    if (!run.usage || !run.counts(context.counting)) continue;
-    samples.push_back({.duration_ns = run.end_ns - run.start_ns,
-                       .cpu_ns = run.usage->cpu_ns,
-                       .preemptions = run.usage->preemptions,
-                       .waits = run.usage->waits});
+    const auto usage = run.usage.get();
+    if (!usage || !run.counts(context.counting)) continue;
+    visit({.duration_ns = run.duration_ns(),
+           .cpu_ns = usage->cpu_ns,
+           .preemptions = usage->preemptions,
+           .waits = usage->waits});
   }
-  return samples;
 }
 
 // The time of a run in which every operator is at its fastest. A parallel operator needs at most the sum of its tasks,
@@ -108,12 +107,12 @@ double quiet_run_ns(const FindingContext& context, std::span<const ParallelPart>
   return are_alike ? std::min(quiet_ns, static_cast<double>(context.latency->min_ns)) : quiet_ns;
 }
 
-void add_samples(Crowding& crowding, const std::vector<RunSample>& samples, bool of_one_thread) {
-  const auto count = static_cast<double>(samples.size());
+void add_samples(Crowding& crowding, const FindingContext& context, int64_t samples, bool of_one_thread) {
+  const auto count = static_cast<double>(samples);
   const int sharing = of_one_thread ? 1 : std::max(std::min(crowding.threads, crowding.cores), 1);
   double waiting_for_core_ns = 0;
   crowding.mean_ns = 0;
-  for (const RunSample& sample : samples) {
+  for_each_sample(context, [&](const RunSample& sample) {
     const auto duration_ns = static_cast<double>(sample.duration_ns);
     const auto preemptions = static_cast<double>(sample.preemptions);
     crowding.mean_ns += duration_ns / count;
@@ -127,7 +126,7 @@ void add_samples(Crowding& crowding, const std::vector<RunSample>& samples, bool
       off_ns = sample.preemptions >= sample.waits ? std::min(off_ns, preemptions * time_slice_ns) : 0;
     waiting_for_core_ns += off_ns / count;
     if (of_one_thread ? off_ns > 0.1 * duration_ns : preemptions > 0) ++crowding.disturbed_runs;
-  }
+  });
   if (of_one_thread) crowding.waiting_for_core_ns = waiting_for_core_ns;
 }
 
@@ -183,9 +182,10 @@ Crowding crowding_of(const FindingContext& context, std::span<const ParallelPart
   if (measurement) crowding.threads = measurement->threads;
   if (measurement && measurement->other_load >= 0 && measurement->other_load <= 1)
     crowding.other_load = measurement->other_load;
-  const std::vector<RunSample> samples = samples_of(context);
-  if (!samples.empty()) add_samples(crowding, samples, !measurement || crowding.threads == 1);
-  crowding.throttled_ns = throttled_ns_per_run(context, crowding, !samples.empty());
+  int64_t samples = 0;
+  for_each_sample(context, [&](const RunSample&) { ++samples; });
+  if (samples > 0) add_samples(crowding, context, samples, !measurement || crowding.threads == 1);
+  crowding.throttled_ns = throttled_ns_per_run(context, crowding, samples > 0);
 
   // The measured load of other programs is too low, because the model's threads compete with them for the cores. So a
   // core counts as taken once they use 40% of it.
@@ -194,7 +194,7 @@ Crowding crowding_of(const FindingContext& context, std::span<const ParallelPart
   crowding.free_cores = std::max(std::min(untaken, crowding.usable_cores), 1);
   if (crowding.other_load) {
     crowding.lacks_cores = crowding.threads > crowding.free_cores && crowding.preemptions > 0;
-  } else if (crowding.disturbed_runs >= std::max<int64_t>(std::ssize(samples) / 4, 3)) {
+  } else if (crowding.disturbed_runs >= std::max<int64_t>(samples / 4, 3)) {
     crowding.lacks_cores = crowding.threads != 1 && crowding.mean_ns - crowding.throttled_ns > 1.5 * crowding.quiet_ns;
     crowding.free_cores = std::max(std::min(crowding.threads, crowding.usable_cores) / 2, 1);
   }

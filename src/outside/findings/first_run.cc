@@ -22,7 +22,7 @@ struct FirstRun {
   std::optional<RunUsage> usage;
   uint32_t workload = 0;
   const Run* run = nullptr;  // null unless it was profiled
-  std::vector<const Run*> later;
+  RunIndices later;
 };
 
 std::optional<FirstRun> first_of_samples(const FindingContext& context) {
@@ -52,16 +52,20 @@ std::optional<FirstRun> first_of_runs(const FindingContext& context) {
   };
   if (run == trace.runs.end() || std::any_of(trace.runs.begin(), run, has_its_model)) return std::nullopt;
 
-  FirstRun first{static_cast<double>(run->duration_ns()), 0, run->usage, run->workload, &*run};
+  FirstRun first{static_cast<double>(run->duration_ns()), 0, run->usage.get(), run->workload, &*run};
+  const RunWork work = trace.work_of(*run);
   std::vector<double> times;
-  bool are_all_alike = run->phase.empty();
+  times.reserve(trace.runs.size());
+  first.later.reserve(trace.runs.size());
+  bool are_all_alike = work.phase.empty();
   for (const Run& other : std::span(run + 1, trace.runs.end())) {
     if (!has_its_model(other)) continue;
-    const bool is_alike = other.workload == run->workload && other.work * same_work_ratio >= run->work &&
-                          other.work <= run->work * same_work_ratio;
+    const double amount = trace.work_of(other).amount;
+    const bool is_alike = other.workload == run->workload && amount * same_work_ratio >= work.amount &&
+                          amount <= work.amount * same_work_ratio;
     are_all_alike = are_all_alike && is_alike;
     if (!is_alike || !other.counts(context.counting)) continue;
-    first.later.push_back(&other);
+    first.later.push_back(trace.index_of(other));
     times.push_back(static_cast<double>(other.duration_ns()));
   }
   if (times.size() < (are_all_alike ? 1 : fewest_later_runs)) return std::nullopt;
@@ -83,7 +87,10 @@ std::optional<FirstRun> first_run_of(const FindingContext& context) {
 std::vector<std::string> slower_operators(const FindingContext& context, const FirstRun& first) {
   std::vector<std::string> lines;
   if (first.run == nullptr) return lines;
-  const SlowRun slow = compared_with(context.trace, context.breakdown, *first.run, first.later);
+  std::vector<const Run*> later;
+  later.reserve(first.later.size());
+  for (const uint32_t index : first.later) later.push_back(&context.trace.runs[index]);
+  const SlowRun slow = compared_with(context.trace, context.breakdown, *first.run, std::move(later));
   for (const Growth& growth : slow.grew) {
     lines.push_back(fmt::format("{}: {}, usually {}", growth.name, format_duration(static_cast<double>(growth.self_ns)),
                                 format_duration(static_cast<double>(growth.usual_ns))));

@@ -36,7 +36,8 @@ Neighbours::Neighbours(const Trace& trace, const Breakdown& breakdown, Level lev
       has_many_shapes_(trace.sites.size()) {
   for (const Row& row : breakdown.rows) row_of_[row.site] = row.level == level ? &row : nullptr;
   const size_t max_spans = std::max(spans_to_read / std::max<size_t>(trace.lanes.size() / 8, 1), size_t{1000});
-  const auto counted = counting.workload || trace.selected ? std::optional(CountedTime(trace, counting)) : std::nullopt;
+  std::optional<CountedTime> counted;
+  if (counting.workload || trace.selected) counted.emplace(trace, counting);
   for (const Lane& lane : trace.lanes) {
     if (lane.device) continue;
     if (counted) {
@@ -56,7 +57,7 @@ Neighbours::Neighbours(const Trace& trace, const Breakdown& breakdown, Level lev
 }
 
 // Reads the lane's spans in the last of the runs.
-void Neighbours::add_order_in_runs(const Lane& lane, std::span<const Interval> runs, size_t max_spans) {
+void Neighbours::add_order_in_runs(const Lane& lane, const RunIntervals& runs, size_t max_spans) {
   for (size_t end = lane.size(); end > 0 && max_spans > 0;) {
     const auto after = std::ranges::upper_bound(runs, lane.start_ns[end - 1], {}, &Interval::start);
     if (after == runs.begin()) return;

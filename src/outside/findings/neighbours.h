@@ -25,7 +25,7 @@ class Neighbours {
 
  private:
   void add_order(const Lane& lane, size_t begin, size_t end);
-  void add_order_in_runs(const Lane& lane, std::span<const Interval> runs, size_t max_spans);
+  void add_order_in_runs(const Lane& lane, const RunIntervals& runs, size_t max_spans);
 
   const Trace& trace_;
   // These three are indexed by site.

@@ -28,36 +28,62 @@ struct TimedRun {
   WorkKey work;
 };
 
-// The runs that the latency is taken from, in order. They exclude the warm-up.
-std::vector<TimedRun> timed_runs(const FindingContext& context) {
-  std::vector<TimedRun> runs;
-  const auto add = [&](int64_t start_ns, int64_t ns, int64_t cpu_ns, const WorkKey& work) {
-    if (ns > 0)
-      runs.push_back({static_cast<double>(start_ns), static_cast<double>(ns), static_cast<double>(cpu_ns), work});
-  };
-  for (const RunSample& sample : selected_samples(context.trace, context.counting)) {
-    if (sample.mode == RunMode::unprofiled)
-      add(sample.start_ns, sample.duration_ns, sample.cpu_ns, {0, 0, sample.example});
+// The runs that the latency is taken from, in order. They exclude the warm-up. There may be millions, so only their
+// indices are kept.
+class TimedRuns {
+ public:
+  explicit TimedRuns(const FindingContext& context)
+      : trace_(context.trace), samples_(selected_samples(trace_, context.counting)) {
+    std::erase_if(samples_, [](const RunSample& sample) {
+      return sample.mode != RunMode::unprofiled || sample.duration_ns <= 0;
+    });
+    order_.reserve(samples_.size() + trace_.runs.size());
+    for (uint32_t i = 0; i < samples_.size(); ++i) order_.push_back(i);
+    for (const Run& run : trace_.runs) {
+      if (!trace_.measurement && !run.warm_up && run.counts(context.counting) && run.duration_ns() > 0)
+        order_.push_back(samples_.size() + trace_.index_of(run));
+    }
+    if (!samples_.empty()) std::ranges::stable_sort(order_, {}, [&](uint32_t index) { return at(index).start_ns; });
   }
-  for (const Run& run : context.trace.runs) {
-    if (context.trace.measurement || run.warm_up || !run.counts(context.counting)) continue;
-    const int64_t work_in_steps_of_2_percent = std::llround(std::log1p(run.work) / 0.02);
-    add(run.start_ns, run.duration_ns(), run.usage ? run.usage->cpu_ns : 0,
-        {run.workload, run.size.value_or(0), work_in_steps_of_2_percent});
+
+  std::span<const uint32_t> order() const { return order_; }
+
+  // The indices of the samples come before those of the trace's runs.
+  TimedRun at(uint32_t index) const {
+    if (index < samples_.size()) {
+      const RunSample& sample = samples_[index];
+      return timed(sample.start_ns, sample.duration_ns, sample.cpu_ns, {0, 0, sample.example});
+    }
+    const Run& run = trace_.runs[index - samples_.size()];
+    const RunWork work = trace_.work_of(run);
+    const int64_t work_in_steps_of_2_percent = std::llround(std::log1p(work.amount) / 0.02);
+    return timed(run.start_ns, run.duration_ns(), run.usage.get().value_or(RunUsage()).cpu_ns,
+                 {run.workload, work.size.value_or(0), work_in_steps_of_2_percent});
   }
-  std::ranges::stable_sort(runs, {}, &TimedRun::start_ns);
-  return runs;
-}
+
+ private:
+  static TimedRun timed(int64_t start_ns, int64_t ns, int64_t cpu_ns, const WorkKey& work) {
+    return {static_cast<double>(start_ns), static_cast<double>(ns), static_cast<double>(cpu_ns), work};
+  }
+
+  const Trace& trace_;
+  std::vector<RunSample> samples_;
+  std::vector<uint32_t> order_;
+};
 
 // For each late run, its time over that of the median early run with the same work, if there is one.
-std::vector<double> ratios_to_early(std::span<const TimedRun> early, std::span<const TimedRun> late,
-                                    double TimedRun::* time) {
+std::vector<double> ratios_to_early(const TimedRuns& runs, std::span<const uint32_t> early,
+                                    std::span<const uint32_t> late, double TimedRun::* time) {
   std::map<WorkKey, std::vector<double>> early_times;
-  for (const TimedRun& run : early) early_times[run.work].push_back(run.*time);
+  for (const uint32_t index : early) {
+    const TimedRun run = runs.at(index);
+    early_times[run.work].push_back(run.*time);
+  }
   std::map<WorkKey, double> usual;
   for (auto& [work, times] : early_times) usual[work] = median(std::move(times));
   std::vector<double> ratios;
-  for (const TimedRun& run : late) {
+  for (const uint32_t index : late) {
+    const TimedRun run = runs.at(index);
     const auto found = usual.find(run.work);
     if (found != usual.end() && found->second > 0) ratios.push_back(run.*time / found->second);
   }
@@ -75,40 +101,43 @@ bool lasts(const std::vector<double>& ratios, double slowdown) {
   return true;
 }
 
-Stretch stretch_of(std::span<const TimedRun> runs, double run_ns) {
-  return {runs.front().start_ns, runs.back().start_ns + runs.back().ns, run_ns};
+Stretch stretch_of(const TimedRuns& runs, std::span<const uint32_t> part, double run_ns) {
+  const TimedRun last = runs.at(part.back());
+  return {runs.at(part.front()).start_ns, last.start_ns + last.ns, run_ns};
 }
 
 }  // namespace
 
 std::optional<Slowdown> lasting_slowdown(const FindingContext& context) {
-  const std::vector<TimedRun> runs = timed_runs(context);
+  const TimedRuns timed(context);
+  const std::span<const uint32_t> runs = timed.order();
   if (runs.empty()) return std::nullopt;
-  const double whole_ns = runs.back().start_ns - runs.front().start_ns;
+  const auto start_of = [&](uint32_t index) { return timed.at(index).start_ns; };
+  const double whole_ns = start_of(runs.back()) - start_of(runs.front());
   const auto runs_before = [&](double ns) {
-    const auto next = std::ranges::lower_bound(runs, runs.front().start_ns + ns, {}, &TimedRun::start_ns);
+    const auto next = std::ranges::lower_bound(runs, start_of(runs.front()) + ns, {}, start_of);
     return static_cast<size_t>(next - runs.begin());
   };
   const size_t early_runs =
       std::max(runs_before(std::min(early_share * whole_ns, longest_early_ns)), fewest_runs_in_stretch);
   const size_t late_runs = std::max(runs.size() - runs_before((1 - late_share) * whole_ns), fewest_runs_in_stretch);
   if (whole_ns < shortest_measurement_ns || early_runs + late_runs > runs.size()) return std::nullopt;
-  const auto early = std::span(runs).first(early_runs);
-  const auto late = std::span(runs).last(late_runs);
+  const auto early = runs.first(early_runs);
+  const auto late = runs.last(late_runs);
 
-  const std::vector<double> ratios = ratios_to_early(early, late, &TimedRun::ns);
+  const std::vector<double> ratios = ratios_to_early(timed, early, late, &TimedRun::ns);
   if (ratios.size() < fewest_runs_in_stretch) return std::nullopt;
   const double slowdown = median(ratios);
   if (slowdown < least_slowdown || !lasts(ratios, slowdown)) return std::nullopt;
   // A slower core needs more CPU time for the same work. Waiting for other programs or for a quota takes none.
-  const std::vector<double> cpu_ratios = ratios_to_early(early, late, &TimedRun::cpu_ns);
+  const std::vector<double> cpu_ratios = ratios_to_early(timed, early, late, &TimedRun::cpu_ns);
   const double on_core = cpu_ratios.empty() ? slowdown : std::min(median(cpu_ratios), slowdown);
   if (on_core < std::max(least_slowdown, std::sqrt(slowdown))) return std::nullopt;
 
   std::vector<double> early_times;
-  for (const TimedRun& run : early) early_times.push_back(run.ns);
+  for (const uint32_t index : early) early_times.push_back(timed.at(index).ns);
   const double early_ns = median(std::move(early_times));
-  return Slowdown{stretch_of(early, early_ns), stretch_of(late, early_ns * slowdown), on_core};
+  return Slowdown{stretch_of(timed, early, early_ns), stretch_of(timed, late, early_ns * slowdown), on_core};
 }
 
 }  // namespace opscope::findings

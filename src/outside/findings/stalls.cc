@@ -141,7 +141,7 @@ class Timeline {
   const Trace& trace_;
   CountedTime counted_;
   uint32_t process_;
-  const std::vector<Interval>& runs_;
+  const RunIntervals& runs_;
   std::vector<Work> work_;
   std::vector<int64_t> launches_;  // the times at which the host launched kernels, in order
   std::vector<Gap> gaps_;

@@ -25,8 +25,7 @@ namespace {
 
 // A file is read by the first importer that recognises it.
 constexpr auto all_importers = std::to_array<Importer>({
-    {"opscope", "its own traces", tracefile::is_trace,
-     [](Input& input) { return input.whole().and_then(import_opscope_trace); }},
+    {"opscope", "its own traces", tracefile::is_trace, import_opscope_trace},
     {"etdump", "ExecuTorch's ETDump", is_etdump, import_etdump},
     {"nsight", "Nsight Systems' SQLite", is_sqlite, import_nsight},
     {"onnxruntime", "ONNX Runtime's JSON profiles", is_onnxruntime_profile, import_onnxruntime_profile},

@@ -125,10 +125,15 @@ bool ended_in_bare_run(const Trace& trace) {
          });
 }
 
+void sort_runs(Trace& trace) {
+  // The sort's buffer is half as large as the runs, so it is avoided where it can be.
+  if (!std::ranges::is_sorted(trace.runs, {}, &Run::start_ns)) std::ranges::stable_sort(trace.runs, {}, &Run::start_ns);
+}
+
 void put_in_order(Trace& trace) {
   std::erase_if(trace.lanes, [](const Lane& lane) { return lane.size() == 0; });
   for (Lane& lane : trace.lanes) sort(lane);
-  std::ranges::stable_sort(trace.runs, {}, &Run::start_ns);
+  sort_runs(trace);
 }
 
 }  // namespace opscope

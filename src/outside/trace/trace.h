@@ -13,6 +13,7 @@
 #include "common/tracefile/clock_fit.h"
 #include "common/tracefile/device_records.h"
 #include "common/tracefile/records.h"
+#include "outside/trace/packed_usage.h"
 #include "outside/trace/steps.h"
 
 namespace opscope {
@@ -105,7 +106,7 @@ struct Counting {
   void fields(auto& field) { field(1, spans); }
 };
 
-// One profiled invocation of a model.
+// One profiled invocation of a model. A trace may have millions, so keep it small.
 struct Run {
   int64_t start_ns = 0;
   int64_t end_ns = 0;
@@ -113,13 +114,10 @@ struct Run {
   uint32_t site = 0;  // 0 in an imported profile
   uint32_t process = 0;
   uint32_t thread = 0;  // 0 if the run covers the spans of all threads
-  std::optional<RunUsage> usage;
+  PackedUsage usage;
 
   // sort_into_workloads() and select_runs() set the rest, which is never stored.
-  uint32_t workload = 0;        // its index in Trace::workloads
-  std::string_view phase;       // for a language model, one of common/graph/phases.h
-  std::optional<int64_t> size;  // the size of its input, in Workload::size_unit
-  double work = 0;              // an estimate, only for comparing runs of one model and phase; 0 if unknown
+  uint32_t workload = 0;  // its index in Trace::workloads
   bool is_selected = true;
   bool is_chosen = false;  // --run names it, so it counts even if it is warm-up
 
@@ -130,8 +128,18 @@ struct Run {
   }
   void fields(auto& field) {
     field(1, start_ns), field(2, end_ns), field(3, warm_up), field(4, site), field(5, process), field(6, thread);
-    field(7, usage);
+    std::optional<RunUsage> stored = usage.get();
+    field(7, stored);
+    if (stored && !usage) usage = stored;
   }
+};
+static_assert(sizeof(Run) <= 48);
+
+// What a run did, as far as its shapes show.
+struct RunWork {
+  std::string_view phase;       // for a language model, one of common/graph/phases.h
+  std::optional<int64_t> size;  // the size of its input, in Workload::size_unit
+  double amount = 0;            // an estimate, only for comparing runs of one model and phase; 0 if unknown
 };
 
 // The runs of one model that did about the same work.
@@ -292,17 +300,26 @@ struct Trace : TraceRecords, TraceMetadata {
   std::vector<Lane> lanes;
   std::vector<CounterTrack> counter_tracks;
 
-  // Only sort_into_workloads() fills these four, and they are never stored.
+  // Only sort_into_workloads() fills these five, and they are never stored.
   std::vector<Workload> workloads;
   std::vector<uint32_t> sample_workloads;            // for each of `samples`, its index in `workloads`
   std::vector<std::optional<int64_t>> sample_sizes;  // for each of `samples`, the size of its input
   std::vector<Step> steps;                           // sorted by start time
+  std::vector<RunWork> run_work;                     // for each of `runs`; empty if nothing is known about any
 
   std::optional<SelectedRuns> selected;  // select_runs() sets it
 
   // Only split_by_shapes() fills these two, and they are never stored.
   std::vector<std::string> shape_labels;                  // indexed by site
   std::map<uint32_t, std::set<uint32_t>> merged_modules;  // for a site, the modules whose calls were merged into it
+
+  // `run` must be an element of `runs`, and not a copy of one.
+  uint32_t index_of(const Run& run) const { return static_cast<uint32_t>(&run - runs.data()); }
+  RunWork work_of(const Run& run) const { return run_work.empty() ? RunWork() : run_work[index_of(run)]; }
+  RunWork& work_to_fill(size_t run) {
+    run_work.resize(runs.size());
+    return run_work[run];
+  }
 
   // Whether any of the work ran on an accelerator, even if the trace shows none of that device's work.
   bool uses_accelerator() const {
@@ -323,6 +340,9 @@ bool ended_in_bare_run(const Trace& trace);
 
 // Returns a name for each site: that of its main source layer if it has one, and otherwise its own.
 std::vector<std::string_view> display_names(const Trace& trace);
+
+// Sorts the runs by start time. Those that start together keep their order.
+void sort_runs(Trace& trace);
 
 // Sorts spans and runs as the analyses expect, and removes empty lanes. If two spans have the same start and end, the
 // one that was added first encloses the other.

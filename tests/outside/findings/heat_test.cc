@@ -113,7 +113,8 @@ TEST(SlowsWhenHot, LaterRunsThatDoMoreWorkAreNotComparedWithEarlierOnes) {
   Trace recorded = as_recorded(trace);
   for (RunSample& sample : trace.samples) sample.example = sample.duration_ns > 10 * ms ? 1 : 0;
   EXPECT_FALSE(slows_when_hot(trace));
-  for (opscope::Run& run : recorded.runs) run.work = static_cast<double>(run.duration_ns());
+  for (const opscope::Run& run : recorded.runs)
+    recorded.work_to_fill(recorded.index_of(run)).amount = static_cast<double>(run.duration_ns());
   EXPECT_FALSE(slows_when_hot(recorded));
 }
 

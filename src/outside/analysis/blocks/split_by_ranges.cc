@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "common/base/text.h"
+#include "outside/analysis/marked_ranges.h"
 #include "outside/runtimes/dialect.h"
 #include "outside/trace/launches.h"
 #include "outside/trace/path_sites.h"
@@ -15,11 +15,6 @@ namespace {
 // A program that gives each request a range with its own name would get a row for nearly every span, and no useful
 // tree.
 constexpr size_t most_sites_in_ranges = 200'000;
-
-bool is_marked_range(const Site& site) {
-  return site.level == Level::scope && site.role == Role::work &&
-         one_of(site.type, {"range", "nvtx", "user_annotation"});
-}
 
 // Returns, for each site, whether its spans are frames. An unknown tool's events are all read as operators, so there a
 // frame is one of no known kind that encloses others.

@@ -95,13 +95,13 @@ void label_runs(Trace& trace, std::span<const Pass> passes) {
     const Step& step = pass.step;
     if (step.run == Step::no_run || !(pass.fills_run || pass.is_nested_encoder)) continue;
     // A run that encodes a source only to predict its language is nearly all encoder.
-    if (trace.runs[step.run].phase == phases::encoder && step.phase == phases::prefill &&
+    if (trace.work_of(trace.runs[step.run]).phase == phases::encoder && step.phase == phases::prefill &&
         last_prefill[step.request] != &pass)
       continue;
     for (const size_t run : {step.run, pass.head_run}) {
       if (run == Step::no_run) continue;
-      trace.runs[run].phase = step.phase;
-      trace.runs[run].size = step.phase == phases::decode ? step.context.value_or(step.tokens) : step.tokens;
+      trace.work_to_fill(run) = {step.phase,
+                                 step.phase == phases::decode ? step.context.value_or(step.tokens) : step.tokens};
     }
   }
 }

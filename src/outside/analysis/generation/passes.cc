@@ -163,14 +163,14 @@ Pass describe_pass(Sightings sightings, const TokenTable& table) {
 class RunsByThread {
  public:
   explicit RunsByThread(const Trace& trace) : trace_(trace) {
-    for (size_t i = 0; i < trace.runs.size(); ++i) {
+    for (uint32_t i = 0; i < trace.runs.size(); ++i) {
       const Run& run = trace.runs[i];
       runs_[{run.thread == 0 ? 0 : run.process, run.thread}].push_back(i);
     }
   }
 
   // The runs of one rank of a distributed job cover all the threads of its process.
-  std::span<const size_t> of(const Lane& lane) const {
+  std::span<const uint32_t> of(const Lane& lane) const {
     using Key = std::pair<uint32_t, uint32_t>;
     for (const Key& key : {Key{lane.process, lane.thread}, Key{lane.process, UINT32_MAX}, Key{0, 0}}) {
       if (const auto found = runs_.find(key); found != runs_.end()) return found->second;
@@ -179,14 +179,14 @@ class RunsByThread {
   }
 
   // Step::no_run if none of `runs` was running then.
-  size_t at(std::span<const size_t> runs, int64_t time) const {
+  size_t at(std::span<const uint32_t> runs, int64_t time) const {
     const auto after = std::ranges::upper_bound(runs, time, {}, [&](size_t run) { return trace_.runs[run].start_ns; });
     return after != runs.begin() && time < trace_.runs[after[-1]].end_ns ? after[-1] : Step::no_run;
   }
 
  private:
   const Trace& trace_;
-  std::map<std::pair<uint32_t, uint32_t>, std::vector<size_t>> runs_;
+  std::map<std::pair<uint32_t, uint32_t>, std::vector<uint32_t>> runs_;
 };
 
 class PassFinder {

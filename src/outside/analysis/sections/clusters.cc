@@ -9,7 +9,7 @@ std::vector<ClusterRuns> runs_by_cluster(const Trace& trace) {
   if (!trace.recording || !trace.machine || trace.machine->clusters.size() < 2) return {};
   std::map<int, int64_t> runs_by_core;
   for (const Run& run : trace.runs) {
-    if (!run.warm_up && run.usage && run.usage->core) ++runs_by_core[*run.usage->core];
+    if (const auto usage = run.usage.get(); !run.warm_up && usage && usage->core) ++runs_by_core[*usage->core];
   }
   std::vector<ClusterRuns> all;
   for (const Cluster& cluster : trace.machine->clusters) {

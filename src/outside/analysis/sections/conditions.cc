@@ -4,9 +4,7 @@
 #include <cmath>
 
 #include "common/base/quantile.h"
-#include "common/base/saturating.h"
 #include "common/base/units.h"
-#include "outside/analysis/counted_time.h"
 #include "outside/analysis/latency.h"
 #include "outside/machine/conditions/energy.h"
 
@@ -31,33 +29,36 @@ constexpr MeterNeeds battery_needs = {30 * second_ns, 10};
 constexpr double least_watts = 0.1;
 constexpr double most_watts = 10'000;
 
+// The times for which RunningTime::before() is called, sorted.
+std::vector<double> times_of_interest(const std::vector<ConditionSample>& samples) {
+  std::vector<double> times;
+  for (const ConditionSample& sample : samples) {
+    const auto time_ns = static_cast<double>(sample.time_ns);
+    times.insert(times.end(), {time_ns - frequency_lasts_ns, time_ns});
+  }
+  std::ranges::sort(times);
+  return times;
+}
+
 // When the model was running, in runs of any kind. Times are doubles, which a damaged trace cannot make overflow.
 class RunningTime {
  public:
-  explicit RunningTime(const Trace& trace) {
-    std::vector<Interval> runs;
-    double summed_ns = 0;
-    const auto add_run = [&](int64_t start_ns, int64_t duration_ns) {
-      if (duration_ns <= 0) return;
-      runs.push_back({start_ns, add(start_ns, duration_ns)});
-      summed_ns += static_cast<double>(duration_ns);
-    };
-    for (const RunSample& sample : trace.samples) add_run(sample.start_ns, sample.duration_ns);
-    if (trace.samples.empty()) {
-      for (const Run& run : trace.runs) add_run(run.start_ns, run.duration_ns());
+  explicit RunningTime(const Trace& trace) : times_(times_of_interest(trace.machine->conditions->samples)) {
+    std::vector<RunSample> samples = trace.samples;
+    std::ranges::sort(samples, {}, &RunSample::start_ns);
+    for (const RunSample& sample : samples) add(sample.start_ns, sample.duration_ns);
+    if (samples.empty()) {
+      for (const Run& run : trace.runs) add(run.start_ns, run.duration_ns());
     }
-    double running_ns = 0;
-    for (const Interval& period : joined(std::move(runs))) {
-      periods_.push_back({static_cast<double>(period.start), static_cast<double>(period.end), running_ns});
-      running_ns += periods_.back().end - periods_.back().start;
-    }
-    if (running_ns > 0) runs_at_once_ = summed_ns / running_ns;
   }
 
   bool is_empty() const { return periods_.empty(); }
-  double runs_at_once() const { return runs_at_once_; }
+  double runs_at_once() const {
+    const double running_ns = before(INFINITY);
+    return running_ns > 0 ? summed_ns_ / running_ns : 1;
+  }
 
-  // The running time before `time_ns`.
+  // The running time before `time_ns`, which is a time of interest or is after every run.
   double before(double time_ns) const {
     const auto next = std::ranges::upper_bound(periods_, time_ns, {}, &Period::start);
     if (next == periods_.begin()) return 0;
@@ -68,11 +69,31 @@ class RunningTime {
   struct Period {
     double start;
     double end;
-    double earlier_ns;
+    double earlier_ns = 0;
   };
 
+  // Runs must be added in order of start time. They may be millions, so a period stays only if it is the latest at a
+  // time of interest.
+  void add(int64_t start_ns, int64_t duration_ns) {
+    if (duration_ns <= 0) return;
+    const auto start = static_cast<double>(start_ns);
+    const double end = start + static_cast<double>(duration_ns);
+    summed_ns_ += end - start;
+    if (periods_.empty()) return periods_.push_back({start, end});
+    Period& last = periods_.back();
+    if (start <= last.end) {
+      last.end = std::max(last.end, end);
+      return;
+    }
+    const Period next{start, end, last.earlier_ns + last.end - last.start};
+    const auto time = std::ranges::lower_bound(times_, last.start);
+    if (time == times_.end() || *time >= start) periods_.pop_back();
+    periods_.push_back(next);
+  }
+
+  std::vector<double> times_;
   std::vector<Period> periods_;
-  double runs_at_once_ = 1;
+  double summed_ns_ = 0;
 };
 
 std::vector<ConditionSample> usable_samples(std::vector<ConditionSample> samples, const RunningTime& running) {
@@ -135,7 +156,7 @@ std::optional<double> watts_while_running(const std::vector<ConditionSample>& sa
 std::optional<double> mean_run_ns(const Trace& trace, Counting counting) {
   std::vector<RunSample> samples = selected_samples(trace, counting);
   for (RunSample& sample : samples) sample.late_ns = 0;
-  const auto latency = latency_of(trace, trace.runs, samples, counting);
+  const auto latency = latency_of(trace, indices_of_all_runs(trace), samples, counting);
   return latency ? std::optional(static_cast<double>(latency->mean_ns)) : std::nullopt;
 }
 

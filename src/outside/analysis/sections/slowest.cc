@@ -8,6 +8,7 @@
 #include "common/graph/phases.h"
 #include "outside/analysis/counted_time.h"
 #include "outside/analysis/models.h"
+#include "outside/trace/lane_index.h"
 
 namespace opscope {
 namespace {
@@ -42,20 +43,38 @@ void add_spans_of_run(RunContents& contents, const Lane& lane, const Trace& trac
   }
 }
 
-// Collects one run's spans, including those of helper threads: threads of its process that have no runs of their own.
-RunContents contents_of(const Trace& trace, const Run& run, const CountedTime& counted) {
-  RunContents contents{{{unattributed, run.duration_ns()}}};
-  for (const Lane& lane : trace.lanes) {
-    const CountedTime::Owner owner = counted.owner_of(lane);
-    if (owner.process == run.process && (owner.thread == run.thread || owner.thread == 0))
-      add_spans_of_run(contents, lane, trace, run);
+// Collects a run's spans, including those of helper threads: threads of its process that have no runs of their own.
+class RunReader {
+ public:
+  // `runs` is about how many runs will be read.
+  RunReader(const Trace& trace, size_t runs) : trace_(trace), lanes_(lanes_by_owner(trace, runs)) {}
+
+  RunContents contents_of(const Run& run) const {
+    RunContents contents{{{unattributed, run.duration_ns()}}};
+    for (const uint32_t thread : std::set<uint32_t>{0, run.thread}) {
+      for (const Lane* lane : lanes_.lanes_in({run.process, thread}, run))
+        add_spans_of_run(contents, *lane, trace_, run);
+    }
+    contents.self_ns[unattributed] = std::max<int64_t>(contents.self_ns[unattributed], 0);
+    return contents;
   }
-  contents.self_ns[unattributed] = std::max<int64_t>(contents.self_ns[unattributed], 0);
-  return contents;
-}
+
+ private:
+  static LaneIndex lanes_by_owner(const Trace& trace, size_t searches) {
+    const CountedTime counted(trace, Counting::all_runs);
+    return {trace, searches, [&](const Lane& lane) {
+              const CountedTime::Owner owner = counted.owner_of(lane);
+              return LaneIndex::Group(owner.process, owner.thread);
+            }};
+  }
+
+  const Trace& trace_;
+  LaneIndex lanes_;
+};
 
 int64_t median_of(const auto& items, auto value) {
   std::vector<double> values;
+  values.reserve(items.size());
   for (const auto& item : items) values.push_back(static_cast<double>(value(item)));
   return std::llround(median(std::move(values)));
 }
@@ -71,22 +90,23 @@ T lower_median(std::vector<T> values) {
 // The typical one of some runs: the median of each site's self time, of each figure of resource usage, and of the work.
 class TypicalRun {
  public:
-  TypicalRun(const Trace& trace, const std::vector<const Run*>& runs, const CountedTime& counted) {
+  TypicalRun(const Trace& trace, const std::vector<const Run*>& runs, const RunReader& reader) {
     std::vector<double> works;
     std::vector<int64_t> sizes;
-    for (const Run* run : runs) {
-      works.push_back(run->work);
-      if (run->size) sizes.push_back(*run->size);
+    for (size_t i = 0; i < runs.size() && !trace.run_work.empty(); ++i) {
+      const RunWork work = trace.work_of(*runs[i]);
+      works.push_back(work.amount);
+      if (work.size) sizes.push_back(*work.size);
     }
-    work_ = lower_median(std::move(works));
+    if (!works.empty()) work_ = lower_median(std::move(works));
     if (!sizes.empty()) size_ = lower_median(std::move(sizes));
 
     std::vector<RunUsage> usages;
     const size_t sampled = std::min(runs.size(), most_sampled_runs);
     for (size_t i = 0; i < sampled; ++i) {
       const Run& run = *runs[i * runs.size() / sampled];
-      sampled_.push_back(contents_of(trace, run, counted));
-      usages.push_back(run.usage.value_or(RunUsage()));
+      sampled_.push_back(reader.contents_of(run));
+      usages.push_back(run.usage.get().value_or(RunUsage()));
     }
     for (const auto member :
          {&RunUsage::cpu_ns, &RunUsage::preemptions, &RunUsage::waits, &RunUsage::page_faults, &RunUsage::system_ns})
@@ -152,7 +172,7 @@ bool work_explains(const SlowRun& slow, double ratio, const RunUsage& usual, std
   return ratio >= 2 && computed_more && is_within(system == Cause::preempted ? 8 : 2);
 }
 
-void explain(SlowRun& slow, const Run& run, const RunContents& contents, const TypicalRun& usual,
+void explain(SlowRun& slow, const RunWork& run, const RunContents& contents, const TypicalRun& usual,
              const std::map<uint32_t, const Row*>& rows) {
   const int64_t excess = slow.duration_ns - slow.usual_ns;
   if (excess <= slow.usual_ns / 20) return;
@@ -180,16 +200,16 @@ void explain(SlowRun& slow, const Run& run, const RunContents& contents, const T
   const bool reshaped = most != by_growth.end() && usual.self_ns(most->second) > 0 && most->second != unattributed &&
                         std::ranges::any_of(contents.shapes, is_new);
   const auto system = system_cause(slow, usual.usage());
-  const bool is_work_known = run.work > 0 && usual.work() > 0;
+  const bool is_work_known = run.amount > 0 && usual.work() > 0;
   const bool has_larger_input = run.size && usual.size() && run.size > usual.size();
   const bool is_reshaped = reshaped && system.value_or(Cause::faulting) == Cause::faulting;
   const bool by_input = has_larger_input && is_work_known &&
-                        work_explains(slow, run.work / usual.work(), usual.usage(), system) &&
-                        (!outside || run.work >= 2 * usual.work());
+                        work_explains(slow, run.amount / usual.work(), usual.usage(), system) &&
+                        (!outside || run.amount >= 2 * usual.work());
   // Where shapes differ from run to run, new ones explain nothing unless they meant more work.
-  const bool may_have_more_work = is_work_known ? run.work > 1.05 * usual.work() : !run.size || has_larger_input;
+  const bool may_have_more_work = is_work_known ? run.amount > 1.05 * usual.work() : !run.size || has_larger_input;
   double ratio = has_larger_input ? static_cast<double>(*run.size) / static_cast<double>(*usual.size()) : INFINITY;
-  if (is_work_known) ratio = run.work / usual.work();
+  if (is_work_known) ratio = run.amount / usual.work();
   const bool is_in_proportion = static_cast<double>(excess) / (ratio - 1) <= 8 * static_cast<double>(slow.usual_ns);
   if (by_input || (is_reshaped && may_have_more_work && is_in_proportion)) {
     slow.cause = Cause::shapes;
@@ -207,33 +227,35 @@ struct Peers {
 
 class RunExplainer {
  public:
-  RunExplainer(const Trace& trace, const Breakdown& breakdown)
-      : trace_(trace), counted_(trace, Counting::all_runs), models_(model_names(trace)) {
+  // `count` is how many runs will be explained.
+  RunExplainer(const Trace& trace, const Breakdown& breakdown, size_t count)
+      : trace_(trace), reader_(trace, count + most_sampled_runs), models_(model_names(trace)) {
     for (const Row& row : breakdown.rows) rows_[row.site] = &row;
   }
 
   SlowRun compare(const Run& run, Peers& peers) {
-    if (!peers.typical) peers.typical.emplace(trace_, peers.runs, counted_);
+    if (!peers.typical) peers.typical.emplace(trace_, peers.runs, reader_);
+    const RunWork work = trace_.work_of(run);
     SlowRun slow{.number = &run - trace_.runs.data() + 1,
                  .start_ns = run.start_ns - trace_.runs[0].start_ns,
                  .duration_ns = run.duration_ns(),
                  .usual_ns = peers.usual_ns,
                  .model = models_[trace_.sites[run.site].model],
-                 .usage = run.usage,
-                 .size = run.size,
-                 .usual_size = run.size ? peers.typical->size() : std::nullopt,
-                 .size_is_context = run.phase == phases::decode};
+                 .usage = run.usage.get(),
+                 .size = work.size,
+                 .usual_size = work.size ? peers.typical->size() : std::nullopt,
+                 .size_is_context = work.phase == phases::decode};
     if (run.workload < trace_.workloads.size()) {
       slow.workload = trace_.workloads[run.workload].name;
       slow.size_unit = trace_.workloads[run.workload].size_unit;
     }
-    explain(slow, run, contents_of(trace_, run, counted_), *peers.typical, rows_);
+    explain(slow, work, reader_.contents_of(run), *peers.typical, rows_);
     return slow;
   }
 
  private:
   const Trace& trace_;
-  CountedTime counted_;
+  RunReader reader_;
   std::map<uint32_t, std::string> models_;
   std::map<uint32_t, const Row*> rows_;
 };
@@ -255,7 +277,7 @@ struct SlowCandidate {
 
 // A run is compared with its model if most of its excess comes from being in a slower workload. Such runs may be
 // many, so the n-th slowest of a workload ranks with an n-th of its excess. That leaves room for the stalls of others.
-void add_candidates(std::vector<SlowCandidate>& candidates, ModelPeers& model, Counting counting) {
+void add_candidates(std::vector<SlowCandidate>& candidates, const Trace& trace, ModelPeers& model, Counting counting) {
   std::vector<int64_t> times;
   for (const Run* run : model.all.runs) times.push_back(run->duration_ns());
   model.all.usual_ns = lower_median(times);
@@ -263,7 +285,7 @@ void add_candidates(std::vector<SlowCandidate>& candidates, ModelPeers& model, C
     // Where sizes differ, the usual time must be a real run's, as the usual size is.
     times.clear();
     for (const Run* run : own.runs) times.push_back(run->duration_ns());
-    own.usual_ns = own.runs[0]->size ? lower_median(times) : median_of(times, std::identity());
+    own.usual_ns = trace.work_of(*own.runs[0]).size ? lower_median(times) : median_of(times, std::identity());
     const bool has_others = model.by_workload.size() > 1;
     const size_t first = candidates.size();
     for (const Run* run : own.runs) {
@@ -289,30 +311,30 @@ std::vector<SlowRun> slowest_runs(const Trace& trace, const Breakdown& breakdown
   std::map<std::pair<uint32_t, std::string_view>, ModelPeers> models;
   for (const Run& run : trace.runs) {
     if (run.warm_up && counting.spans == Counting::steady_runs && !run.is_chosen) continue;
-    ModelPeers& model = models[{trace.sites[run.site].model, run.phase}];
+    ModelPeers& model = models[{trace.sites[run.site].model, trace.work_of(run).phase}];
     model.all.runs.push_back(&run);
     model.by_workload[run.workload].runs.push_back(&run);
   }
   std::vector<SlowCandidate> candidates;
-  for (auto& [key, model] : models) add_candidates(candidates, model, counting);
+  for (auto& [key, model] : models) add_candidates(candidates, trace, model, counting);
   const auto by_rank = [](const SlowCandidate& one) { return std::pair(one.rank_ns, one.run); };
   const auto listed = std::span(candidates).first(std::min(count, candidates.size()));
   std::ranges::partial_sort(candidates, candidates.begin() + std::ssize(listed), std::greater(), by_rank);
   std::ranges::stable_sort(listed, std::greater(), &SlowCandidate::excess_ns);
 
-  RunExplainer explainer(trace, breakdown);
+  RunExplainer explainer(trace, breakdown, listed.size());
   std::vector<SlowRun> slowest;
   for (const SlowCandidate& candidate : listed) {
     SlowRun& slow = slowest.emplace_back(explainer.compare(*candidate.run, *candidate.peers));
-    slow.is_among_workloads = candidate.is_among_workloads || !candidate.run->phase.empty();
+    slow.is_among_workloads = candidate.is_among_workloads || !trace.work_of(*candidate.run).phase.empty();
   }
   return slowest;
 }
 
-SlowRun compared_with(const Trace& trace, const Breakdown& breakdown, const Run& run,
-                      const std::vector<const Run*>& others) {
-  Peers peers{others, median_of(others, std::mem_fn(&Run::duration_ns))};
-  return RunExplainer(trace, breakdown).compare(run, peers);
+SlowRun compared_with(const Trace& trace, const Breakdown& breakdown, const Run& run, std::vector<const Run*> others) {
+  Peers peers{std::move(others)};
+  peers.usual_ns = median_of(peers.runs, std::mem_fn(&Run::duration_ns));
+  return RunExplainer(trace, breakdown, 1).compare(run, peers);
 }
 
 }  // namespace opscope

@@ -54,7 +54,6 @@ struct SlowRun {
 std::vector<SlowRun> slowest_runs(const Trace& trace, const Breakdown& breakdown, size_t count, Counting counting);
 
 // Explains one run by comparing it with `others`, which must not be empty.
-SlowRun compared_with(const Trace& trace, const Breakdown& breakdown, const Run& run,
-                      const std::vector<const Run*>& others);
+SlowRun compared_with(const Trace& trace, const Breakdown& breakdown, const Run& run, std::vector<const Run*> others);
 
 }  // namespace opscope

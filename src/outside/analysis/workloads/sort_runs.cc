@@ -39,39 +39,43 @@ bool has_shared_encoder(const Trace& trace) {
   std::set<uint32_t> encoders;
   std::set<uint32_t> decoders;
   for (const Run& run : trace.runs) {
-    if (run.phase == phases::encoder) encoders.insert(trace.sites[run.site].model);
-    if (run.phase == phases::decode) decoders.insert(trace.sites[run.site].model);
+    const std::string_view phase = trace.work_of(run).phase;
+    if (phase == phases::encoder) encoders.insert(trace.sites[run.site].model);
+    if (phase == phases::decode) decoders.insert(trace.sites[run.site].model);
   }
   return encoders.size() > 1 && decoders.size() <= 1;
 }
 
 void add_phase_workloads(Trace& trace) {
+  if (trace.run_work.empty()) return;
   const bool shares_encoder = has_shared_encoder(trace);
   const auto key_of = [&](const Run& run) {
-    const int order = run.phase == phases::encoder ? 0 : (run.phase == phases::prefill ? 1 : 2);
-    return std::tuple(order, order == 0 && shares_encoder ? 0 : trace.sites[run.site].model, run.phase);
+    const std::string_view phase = trace.work_of(run).phase;
+    const int order = phase == phases::encoder ? 0 : (phase == phases::prefill ? 1 : 2);
+    return std::tuple(order, order == 0 && shares_encoder ? 0 : trace.sites[run.site].model, phase);
   };
   std::map<std::tuple<int, uint32_t, std::string_view>, uint32_t> indices;
   for (const Run& run : trace.runs) {
-    if (!run.phase.empty()) indices.try_emplace(key_of(run));
+    if (!trace.work_of(run).phase.empty()) indices.try_emplace(key_of(run));
   }
   for (auto& [key, index] : indices) {
     index = static_cast<uint32_t>(trace.workloads.size());
     trace.workloads.push_back({.model = std::get<1>(key), .phase = std::get<2>(key)});
   }
   for (Run& run : trace.runs) {
-    if (run.phase.empty()) continue;
+    RunWork& work = trace.run_work[trace.index_of(run)];
+    if (work.phase.empty()) continue;
     run.workload = indices[key_of(run)];
-    if (run.size) trace.workloads[run.workload].size_unit = token_unit;
+    if (work.size) trace.workloads[run.workload].size_unit = token_unit;
     // A decoding step's size is its context, and most of its work does not depend on that.
-    if (run.phase != phases::decode) run.work = static_cast<double>(run.size.value_or(0));
+    if (work.phase != phases::decode) work.amount = static_cast<double>(work.size.value_or(0));
   }
   // A run's size leaves out its batch, and the source of an encoder inside it.
   for (const Step& step : trace.steps) {
     if (step.run >= trace.runs.size()) continue;
-    Run& run = trace.runs[step.run];
-    if (run.phase.empty() || run.phase == phases::decode) continue;
-    run.work = std::max(run.work, static_cast<double>(step.sequences) * static_cast<double>(step.tokens));
+    RunWork& work = trace.run_work[step.run];
+    if (work.phase.empty() || work.phase == phases::decode) continue;
+    work.amount = std::max(work.amount, static_cast<double>(step.sequences) * static_cast<double>(step.tokens));
   }
 }
 
@@ -81,10 +85,9 @@ void add_workload(Trace& trace, uint32_t model, const VariantGroup& group, std::
   for (const RunVariant* variant : group) {
     if (variant->size) workload.size_unit = size_unit;
     for (const size_t member : variant->runs) {
-      Run& run = trace.runs[member];
-      run.workload = index;
-      run.size = variant->size;
-      run.work = variant->work;
+      trace.runs[member].workload = index;
+      if (variant->size || variant->work != 0)
+        trace.work_to_fill(member) = {.size = variant->size, .amount = variant->work};
     }
   }
 }
@@ -117,7 +120,7 @@ void limit_warm_up(Trace& trace) {
     if (!run.warm_up && found != has_steady_run.end()) found->second = true;
   }
   for (Run& run : trace.runs)
-    run.warm_up = run.warm_up && run.phase.empty() && has_steady_run[{run.workload, run.process}];
+    run.warm_up = run.warm_up && trace.work_of(run).phase.empty() && has_steady_run[{run.workload, run.process}];
   for (const Step& step : trace.steps) {
     if (step.run < trace.runs.size()) trace.runs[step.run].warm_up = false;
   }
@@ -132,7 +135,7 @@ void sort_samples(Trace& trace, std::span<const uint32_t> examples) {
     const auto found = last_run_of.find(sample.example);
     const Run* run = found != last_run_of.end() ? found->second : nullptr;
     trace.sample_workloads.push_back(run != nullptr ? run->workload : (trace.workloads.size() == 1 ? 0 : no_workload));
-    trace.sample_sizes.push_back(run != nullptr ? run->size : std::nullopt);
+    trace.sample_sizes.push_back(run != nullptr ? trace.work_of(*run).size : std::nullopt);
   }
 }
 

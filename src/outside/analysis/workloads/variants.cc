@@ -5,14 +5,16 @@
 namespace opscope {
 namespace {
 
-// For each run, a hash of its calls that have shapes. It is a sum, so the order of the threads does not matter.
+// For each run, a hash of its calls that have shapes. It is a sum, so the order of the threads does not matter. The
+// list is empty if the trace has no shapes.
 std::vector<uint64_t> hashes_of_calls(const Trace& trace) {
+  if (trace.shapes.size() == 1) return {};
   const Level level = level_of_calls(trace);
   std::vector<uint8_t> is_call;
   for (const Site& site : trace.sites) is_call.push_back(site.level == level ? 1 : 0);
   std::vector<uint64_t> hashes(trace.runs.size());
   for_each_stretch(trace, Counting::all_runs, [&](const RunStretch& stretch) {
-    if (stretch.is_ambiguous || !trace.runs[stretch.run].phase.empty()) return;
+    if (stretch.is_ambiguous || !trace.work_of(trace.runs[stretch.run]).phase.empty()) return;
     const uint32_t* sites = stretch.lane->site.data();
     const uint32_t* shapes = stretch.lane->shapes.data();
     uint64_t sum = 0;
@@ -38,29 +40,28 @@ std::map<uint32_t, std::vector<RunVariant>> variants_by_model(const Trace& trace
       examples.empty() ? hashes_of_calls(trace) : std::vector<uint64_t>(examples.begin(), examples.end());
   std::map<uint32_t, std::vector<RunVariant>> by_model;
   std::map<std::pair<uint32_t, uint64_t>, size_t> places;
-  for (size_t index = 0; index < trace.runs.size(); ++index) {
+  for (uint32_t index = 0; index < trace.runs.size(); ++index) {
     const Run& run = trace.runs[index];
-    if (!run.phase.empty()) continue;
+    if (!trace.work_of(run).phase.empty()) continue;
     const uint32_t model = trace.sites[run.site].model;
     std::vector<RunVariant>& variants = by_model[model];
-    const auto [place, is_new] = places.try_emplace({model, keys[index]}, variants.size());
+    const auto [place, is_new] = places.try_emplace({model, keys.empty() ? 0 : keys[index]}, variants.size());
     RunVariant& variant = is_new ? variants.emplace_back() : variants[place->second];
     variant.runs.push_back(index);
     if (!run.warm_up || is_new) variant.shown_run = index;
     variant.is_only_warm_up = variant.is_only_warm_up && run.warm_up;
   }
 
-  std::vector<RunVariant*> shown_by(trace.runs.size());
-  bool has_any = false;
+  std::vector<RunVariant*> shown_by;
   for (auto& [model, variants] : by_model) {
     if (variants.size() == 1) continue;
-    has_any = true;
+    shown_by.resize(trace.runs.size());
     std::ranges::stable_sort(variants, std::greater(), [](const RunVariant& variant) {
       return variant.is_only_warm_up ? 0 : variant.runs.size();
     });
     for (RunVariant& variant : variants) shown_by[variant.shown_run] = &variant;
   }
-  if (!has_any) return by_model;
+  if (shown_by.empty()) return by_model;
   for_each_stretch(trace, Counting::all_runs, [&](const RunStretch& stretch) {
     if (shown_by[stretch.run] != nullptr && !stretch.is_ambiguous) shown_by[stretch.run]->spans.push_back(stretch);
   });

@@ -9,7 +9,7 @@ namespace opscope {
 
 // Runs of one model that called the same sites with the same shapes, or that `run` made on one example.
 struct RunVariant {
-  std::vector<size_t> runs;       // indices into Trace::runs
+  std::vector<uint32_t> runs;     // indices into Trace::runs
   size_t shown_run = 0;           // the one that stands for them all
   std::vector<RunStretch> spans;  // of that run; they are left out if the model has only one variant
   bool is_only_warm_up = true;

@@ -67,7 +67,7 @@ void name_workloads(Trace& trace) {
   std::vector<SizeRange> sizes(trace.workloads.size());
   for (const Run& run : trace.runs) {
     SizeRange& range = sizes[run.workload];
-    if (run.size) range = {std::min(range.least, *run.size), std::max(range.most, *run.size)};
+    if (const auto size = trace.work_of(run).size) range = {std::min(range.least, *size), std::max(range.most, *size)};
   }
   std::map<uint32_t, int> workloads_of_model;
   std::map<std::string_view, int> models_in_phase;

@@ -14,7 +14,7 @@ using TimesBySize = std::map<int64_t, std::vector<double>>;
 
 // The selected runs and samples of one workload.
 struct WorkloadMembers {
-  std::vector<Run> runs;  // with the warm-up
+  RunIndices runs;  // with the warm-up
   std::vector<RunSample> samples;
   int64_t counted_runs = 0;
   int64_t profiled_ns = 0;
@@ -31,14 +31,15 @@ std::vector<WorkloadMembers> members_of_workloads(const Trace& trace, Counting c
   for (const Run& run : trace.runs) {
     if (run.is_left_out(counting)) continue;
     WorkloadMembers& members = all[run.workload];
-    members.runs.push_back(run);
+    members.runs.push_back(trace.index_of(run));
     if (!run.counts(counting)) continue;
     ++members.counted_runs;
     int64_t& until = counted_until.try_emplace(CountedTime::owner_of_run(run), run.start_ns).first->second;
     const int64_t from = std::max(until, run.start_ns);
     until = std::max(until, run.end_ns);
     members.profiled_ns = add(members.profiled_ns, until - from);
-    if (run.size) members.profiled[*run.size].push_back(static_cast<double>(run.duration_ns()));
+    if (const auto size = trace.work_of(run).size)
+      members.profiled[*size].push_back(static_cast<double>(run.duration_ns()));
   }
   if (trace.selected && trace.selected->run) return all;
   for (size_t i = 0; i < trace.sample_workloads.size(); ++i) {

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "common/base/files.h"
+#include "common/base/page_releaser.h"
 
 namespace opscope {
 
@@ -37,6 +38,8 @@ class Input {
 
   // Returns the whole input in one piece, aligned like a memory mapping. Call it before consuming any bytes.
   Result<std::string_view> whole();
+  // It releases the pages of whole(), if that is a mapped file.
+  PageReleaser page_releaser() const { return mapped_ ? PageReleaser(*mapped_) : PageReleaser(); }
 
   // The error that stopped reading, if there was one.
   const std::optional<Error>& failure() const { return failure_; }

@@ -4,11 +4,12 @@
 #include <string_view>
 
 #include "common/tracefile/trace_file.h"
+#include "outside/import/base/input.h"
 #include "outside/trace/trace.h"
 
 namespace opscope {
 
-Result<Trace> import_opscope_trace(std::string_view bytes);
+Result<Trace> import_opscope_trace(Input& input);
 
 // Reads only the spans that began before `begun_before_ns` and have not ended. That takes little memory however large
 // the trace is. A program may still be writing it.

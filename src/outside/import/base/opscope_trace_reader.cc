@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <map>
 #include <set>
-#include <unordered_map>
 
 #include "common/base/saturating.h"
 #include "common/base/units.h"
@@ -22,14 +21,17 @@ constexpr size_t most_spans_in_endless_call = 1'000'000;
 
 class TraceFileImporter {
  public:
-  explicit TraceFileImporter(const tracefile::Contents& contents) : contents_(contents) {}
+  explicit TraceFileImporter(const tracefile::Contents& contents, PageReleaser pages = {})
+      : contents_(contents), pages_(pages) {}
 
   Trace import() && {
     trace_.source.complete = contents_.complete;
     trace_.source.dropped = static_cast<int64_t>(contents_.dropped);
     trace_.source.invalid = static_cast<int64_t>(contents_.damaged);
     trace_.processes = contents_.processes;
-    for (const auto& record : contents_.records) add_record(record);
+    reserve_for_records();
+    trace_.source.invalid += static_cast<int64_t>(
+        for_each_record(contents_, pages_, [&](const tracefile::Record& record) { add_record(record); }));
     if (trace_.measurement) trace_.load_ns = trace_.measurement->load_ns;
     if (trace_.model && !is_consistent(*trace_.model)) {
       trace_.model.reset();
@@ -46,19 +48,7 @@ class TraceFileImporter {
     for (const Site& site : trace_.sites)
       work_site_.push_back(site.role == Role::work && site.id != 0 ? merged_site_[site.id] : 0);
     if (contents_.stopped != 0) stopped_ns_ = std::min(contents_.to_ns(contents_.stopped), stopped_ns_);
-    std::map<uint32_t, std::vector<const tracefile::SpanChunk*>> lanes;
-    for (const auto& chunk : contents_.span_chunks) lanes[chunk.lane].push_back(&chunk);
-    for (const auto& [id, chunks] : lanes) {
-      Lane lane{chunks[0]->process, chunks[0]->thread};
-      size_t spans = 0;
-      for (const auto* chunk : chunks) spans += chunk->spans.size();
-      lane.reserve(spans);
-      run_end_ns_ = 0;
-      endless_from_.reset();
-      for (const auto* chunk : chunks) is_left_out(*chunk, lane) ? skip_spans(*chunk, lane) : add_spans(*chunk, lane);
-      if (!open_operators_.empty()) trace_.source.running_operators = std::exchange(open_operators_, {});
-      trace_.lanes.push_back(std::move(lane));
-    }
+    add_lanes();
     if (left_out_ > 0) {
       trace_.source.dropped += left_out_;
       trace_.source.dropped_with_notice += left_out_;
@@ -69,8 +59,10 @@ class TraceFileImporter {
     // An unprofiled run leaves no open spans.
     if (trace_.measurement && trace_.source.open.empty()) trace_.source.open = trace_.measurement->unfinished_operators;
     add_devices();
-    add_sampled_usage();
     if (trace_.recording && trace_.recording->delay_ns == 0) mark_first_runs();
+    sort_runs(trace_);
+    add_recorded_usage();
+    add_sampled_usage();
     return std::move(trace_);
   }
 
@@ -79,6 +71,18 @@ class TraceFileImporter {
     size_t index;
     size_t runs = 0;
   };
+
+  // A list that grows takes twice its size while it moves. Only a thread's last recorded run may lack usage.
+  void reserve_for_records() {
+    size_t sites = 0;
+    for_each_record(contents_, pages_, [&](const tracefile::Record& record) {
+      ++record_count_;
+      sites += record.type == Site::record_type ? 1 : 0;
+      usage_count_ += record.type == RunUsage::record_type ? 1 : 0;
+    });
+    trace_.sites.reserve(sites + 1);
+    trace_.runs.reserve(usage_count_ + contents_.span_chunks.size());
+  }
 
   // Decodes `record` and passes it to `keep`, if it is of this type.
   template <class Record>
@@ -98,7 +102,7 @@ class TraceFileImporter {
   }
   // Rejects a damaged id, which could make a table huge. Ids are consecutive, so a valid one is never far above the
   // number of records.
-  bool is_plausible_id(uint32_t id) const { return id != 0 && id <= 2 * contents_.records.size() + 1024; }
+  bool is_plausible_id(uint32_t id) const { return id != 0 && id <= 2 * record_count_ + 1024; }
 
   // Each overload of read_into() stores `record` in a member of TraceRecords, if it is of that member's type.
   template <IndexedById T>
@@ -129,7 +133,6 @@ class TraceFileImporter {
   void add_record(const tracefile::Record& record) {
     trace_.for_each_member([&](auto& member) { read_into(member, record); });
     // These records become parts of runs, lanes and notices.
-    take<RunUsage>(record, [&](const RunUsage& usage) { usage_by_start_[usage.start] = usage; });
     take<RunFailure>(record, [&](const RunFailure& failure) { failures_.emplace(failure.thread, failure.start); });
     take<DeviceQueue>(record, [&](DeviceQueue queue) { queues_.push_back(std::move(queue)); });
     take<DeviceEvent>(record, [&](const DeviceEvent& event) { events_.push_back(event); });
@@ -163,6 +166,31 @@ class TraceFileImporter {
       return op.site < trace_.sites.size() &&
              std::ranges::all_of(op.layers, [&](uint32_t layer) { return layer < model.layers.size(); });
     });
+  }
+
+  void add_lanes() {
+    std::vector<const tracefile::SpanChunk*> chunks;
+    for (const auto& chunk : contents_.span_chunks) chunks.push_back(&chunk);
+    std::ranges::stable_sort(chunks, {}, &tracefile::SpanChunk::lane);
+    for (auto first = chunks.begin(); first != chunks.end();) {
+      const auto last = std::find_if(first, chunks.end(), [&](auto* chunk) { return chunk->lane != (*first)->lane; });
+      add_lane({first, last});
+      first = last;
+    }
+  }
+
+  void add_lane(std::span<const tracefile::SpanChunk* const> chunks) {
+    Lane& lane = trace_.lanes.emplace_back(Lane{chunks[0]->process, chunks[0]->thread});
+    size_t spans = 0;
+    for (const auto* chunk : chunks) spans += chunk->spans.size();
+    lane.reserve(spans);
+    run_end_ns_ = 0;
+    endless_from_.reset();
+    for (const auto* chunk : chunks) {
+      pages_.will_read(std::as_bytes(chunk->spans));
+      is_left_out(*chunk, lane) ? skip_spans(*chunk, lane) : add_spans(*chunk, lane);
+    }
+    if (!open_operators_.empty()) trace_.source.running_operators = std::exchange(open_operators_, {});
   }
 
   void add_spans(const tracefile::SpanChunk& chunk, Lane& lane) {
@@ -229,10 +257,9 @@ class TraceFileImporter {
     run.warm_up = trace_.sites[run.site].role == Role::warm_up;
     run.process = lane.process;
     run.thread = lane.thread;
-    if (const auto usage = usage_by_start_.find(span.start); usage != usage_by_start_.end()) run.usage = usage->second;
     FirstRun& first = first_runs_.try_emplace({lane.process, run.site}, FirstRun{trace_.runs.size()}).first->second;
     if (first.runs++ > 0 && run.start_ns < trace_.runs[first.index].start_ns) first.index = trace_.runs.size();
-    trace_.runs.push_back(run);
+    trace_.runs.push_back(std::move(run));
   }
 
   // Records a span that never ended. Source::running names one such span, preferably an operator, then a kernel, then a
@@ -261,8 +288,22 @@ class TraceFileImporter {
     for (const auto& [model, first] : first_runs_) trace_.runs[first.index].warm_up = first.runs > 1;
   }
 
+  // Runs that start together take their usages in turn.
+  void add_recorded_usage() {
+    if (usage_count_ == 0) return;
+    const auto add_usage = [&](const RunUsage& usage) {
+      const int64_t start_ns = contents_.to_ns(usage.start);
+      const auto run = std::ranges::partition_point(trace_.runs, [&](const Run& one) {
+        return one.start_ns < start_ns || (one.start_ns == start_ns && one.usage);
+      });
+      if (run != trace_.runs.end() && run->start_ns == start_ns) run->usage = usage;
+    };
+    for_each_record(contents_, pages_, [&](const tracefile::Record& record) { take<RunUsage>(record, add_usage); });
+  }
+
   // Gives each run the CPU usage of the worker's sample for it.
   void add_sampled_usage() {
+    if (trace_.samples.empty()) return;
     const std::vector<const RunSample*> samples = samples_of_runs(trace_);
     for (size_t i = 0; i < samples.size(); ++i) {
       if (const RunSample* sample = samples[i]; sample != nullptr && !trace_.runs[i].usage)
@@ -271,6 +312,9 @@ class TraceFileImporter {
   }
 
   const tracefile::Contents& contents_;
+  PageReleaser pages_;
+  size_t record_count_ = 0;
+  size_t usage_count_ = 0;  // the records of RunUsage among those
   Trace trace_;
   std::vector<DeviceQueue> queues_;
   std::vector<DeviceEvent> events_;
@@ -279,7 +323,6 @@ class TraceFileImporter {
   // The same as merged_site_, but 0 for sites that mark runs. The loop over spans reads only this small table.
   std::vector<uint32_t> work_site_;
   int64_t stopped_ns_ = latest_time_ns;
-  std::unordered_map<uint64_t, RunUsage> usage_by_start_;
   std::set<std::pair<uint32_t, uint64_t>> failures_;              // the thread and the start of each failed run
   std::map<std::pair<uint32_t, uint32_t>, FirstRun> first_runs_;  // by process and site
   int64_t run_end_ns_ = 0;                                        // the end of the current lane's latest run
@@ -292,21 +335,25 @@ class TraceFileImporter {
 
 }  // namespace
 
-Result<Trace> import_opscope_trace(std::string_view bytes) {
-  const tracefile::Contents contents = TRY(tracefile::read(bytes));
-  return TraceFileImporter(contents).import();
+Result<Trace> import_opscope_trace(Input& input) {
+  const std::string_view bytes = TRY(input.whole());
+  PageReleaser pages = input.page_releaser();
+  const tracefile::Contents contents = TRY(tracefile::read_chunks(bytes, pages));
+  return TraceFileImporter(contents, pages).import();
 }
 
 Result<Trace> read_open_spans(const tracefile::TraceFile& file, int64_t begun_before_ns) {
   const MappedFile mapped = TRY(MappedFile::open(file.open_path()));
-  tracefile::Contents contents = TRY(tracefile::read(mapped.bytes()));
+  PageReleaser pages(mapped);
+  tracefile::Contents contents = TRY(tracefile::read_chunks(mapped.bytes(), pages));
   for (const tracefile::SpanChunk& chunk : std::exchange(contents.span_chunks, {})) {
+    pages.will_read(std::as_bytes(chunk.spans));
     for (const tracefile::Span& span : chunk.spans) {
       if (span.duration == tracefile::still_open && contents.to_ns(span.start) < begun_before_ns)
         contents.span_chunks.emplace_back(chunk).spans = {&span, 1};
     }
   }
-  return TraceFileImporter(contents).import();
+  return TraceFileImporter(contents, pages).import();
 }
 
 Result<Trace> decode_records(std::string_view bytes) {

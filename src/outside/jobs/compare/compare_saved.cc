@@ -30,7 +30,7 @@ Times run_times(const Trace& trace) {
   for (const RunSample& sample : trace.samples) {
     if (sample.mode == RunMode::unprofiled) times.push_back(static_cast<double>(sample.latency_ns()));
   }
-  for (const Run& run : times.empty() ? trace.runs : std::vector<Run>()) {
+  for (const Run& run : times.empty() ? trace.runs : std::span<const Run>()) {
     if (!run.warm_up) times.push_back(static_cast<double>(run.end_ns - run.start_ns));
   }
   for (double& time : times) time = std::max(time, 1.0);
