@@ -28,6 +28,9 @@ target_link_libraries(bench-parse PRIVATE simdjson::simdjson Threads::Threads)
 add_executable(bench-ranges ranges.cc)
 target_link_libraries(bench-ranges PRIVATE opscope-library common_base)
 
+add_executable(bench-marks marks.cc)
+target_link_libraries(bench-marks PRIVATE opscope-library common_base)
+
 add_executable(bench-clock clock.cc)
 
 add_library(bench-take-over MODULE take_over.cc)

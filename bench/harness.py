@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -40,8 +41,25 @@ class Ratio:
         return f"×{self.ratio:.3f} ({self.low:.3f} to {self.high:.3f}, {self.pairs} pairs)"
 
 
+@dataclass
+class Usage:
+    cpu_seconds: float
+    peak_bytes: int
+
+
 def output(*command: str | Path) -> str:
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def usage_of(*command: str | Path) -> Usage:
+    """What a command used. A small process starts it, because a child inherits its parent's peak memory."""
+    parent = (
+        "import resource, subprocess, sys; null = subprocess.DEVNULL;"
+        "subprocess.run(sys.argv[1:], check=True, stdout=null, stderr=null);"
+        "used = resource.getrusage(resource.RUSAGE_CHILDREN); print(used.ru_utime + used.ru_stime, used.ru_maxrss)"
+    )
+    cpu_seconds, peak_kib = output(sys.executable, "-S", "-c", parent, *command).split()
+    return Usage(float(cpu_seconds), 1024 * int(peak_kib))
 
 
 def compare(a: Side, b: Side, seconds: float) -> Ratio:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from harness import OPSCOPE, PROGRAMS, opscope, output, seconds, show
+from harness import OPSCOPE, PROGRAMS, opscope, output, seconds, show, usage_of
 from kineto_trace import Totals, write_trace
 
 
@@ -35,15 +35,6 @@ def report(scratch: Path) -> None:
         show(f"{millions:g} million spans", figure, "under 1 s" if millions == 10 else "", ours < 1)
     growth = each_span[20] / each_span[2.5]
     show("a span's cost at 20 over 2.5 million", f"×{growth:.2f}", "linear", growth < 1.25)
-
-
-def peak_bytes(*command: str | Path) -> int:
-    """The peak memory of a command. A small process starts it, because a child inherits its parent's peak."""
-    parent = (
-        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-    )
-    return 1024 * int(output(sys.executable, "-S", "-c", parent, *command))
 
 
 def available_bytes() -> int:
@@ -74,7 +65,7 @@ def measure_trace(trace: Path, size: float) -> float:
     show("  opscope report", f"{ours:.3f} s, {size / ours / 1e9:.2f} GB/s")
     figure = f"{parsing:.3f} s; ours has ×{parsing / ours:.2f} its rate"
     show("  simdjson, merely parsing", figure, "half", parsing / ours >= 0.5)
-    peak = peak_bytes(*commands[0])
+    peak = usage_of(*commands[0]).peak_bytes
     show("  peak memory", f"{peak / 1e6:.0f} MB, ×{peak / size:.3f} the file", "under a quarter", peak < size / 4)
     return float(ours / size)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import fixes
 import fleets
+import growth
 import limits
 import overhead
 import pages
@@ -33,6 +34,7 @@ BENCHMARKS = [
     runtimes.llama,
     reading.report,
     reading.traces,
+    growth.growth,
     pages.page,
     fleets.fleet,
     limits.peak,
