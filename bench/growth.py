@@ -52,3 +52,7 @@ def growth(scratch: Path) -> None:
     small = usage_of(OPSCOPE, "report", trace)
     write_helper_threads(trace, 10 * runs)
     show_growth("helper threads in JSON", runs, small, usage_of(OPSCOPE, "report", trace))
+
+    sessions = int(40_000 * scale)
+    small, large = (usage_of(PROGRAMS / "bench-marks", "sessions", str(count)) for count in (sessions, 10 * sessions))
+    show_growth("sessions, started and stopped", sessions, small, large)

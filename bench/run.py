@@ -5,6 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import attaching
 import fixes
 import fleets
 import growth
@@ -27,6 +28,8 @@ BENCHMARKS = [
     recording.startup,
     recording.memory,
     recording.opencl,
+    attaching.attach,
+    attaching.flight,
     runtimes.executorch,
     runtimes.litert,
     runtimes.eager,

@@ -44,11 +44,20 @@ opscope_module(common/models USES common/graph)
 
 # libopscope, which is loaded into the profiled process.
 
+# The library holds its one script, because a recorded process may be unable to open opscope's files.
+set(script_file inside/runtimes/pytorch/modules.py)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${script_file})
+file(READ ${script_file} script)
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/modules_script.h CONTENT [[
+// Generated from @script_file@.
+#pragma once
+inline constexpr const char* modules_script = R"script(@script@)script";
+]] @ONLY)
+
 opscope_module(inside/probe USES common/tracefile LIBRARIES ${CMAKE_DL_LIBS})
 foreach(runtime IN LISTS runtimes_with_probe)
   opscope_module(inside/runtimes/${runtime} USES inside/probe common/models)
   list(APPEND probes inside/runtimes/${runtime})
-  opscope_copy_scripts(${OPSCOPE_LIB_DIR} inside/runtimes/${runtime}/*.py)
 endforeach()
 opscope_module(inside/devices/capture USES inside/probe)
 foreach(backend cuda nvtx opencl)

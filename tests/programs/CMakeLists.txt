@@ -1,4 +1,4 @@
-# Programs for the tests to record. None is linked to opscope, though some include its public headers.
+# Programs for the tests to record. Only marked-host is linked to opscope, though others include its public headers.
 
 # Their speed does not matter, and some include large headers.
 if(NOT OPSCOPE_SANITIZE)
@@ -10,6 +10,12 @@ find_package(OpenMP REQUIRED COMPONENTS C)
 
 add_executable(rough-host rough_host.c)
 target_link_libraries(rough-host PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+
+add_executable(waiting-host waiting_host.c)
+target_link_libraries(waiting-host PRIVATE ${CMAKE_DL_LIBS})
+
+add_executable(marked-host marked_host.cc)
+target_link_libraries(marked-host PRIVATE opscope-library Threads::Threads)
 
 add_library(fake-driver SHARED fake_driver.c)
 set_target_properties(fake-driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY fake-driver)

@@ -1,5 +1,6 @@
 // Loads one ONNX file by its path and another from memory, and runs them in turn, five times each.
-// Their inputs must be float, of fixed shapes. Given a third argument, it writes ONNX Runtime's own profiles.
+// Their inputs must be float, of fixed shapes. Given a third argument, it writes ONNX Runtime's own profiles. If that
+// is "serve", it runs them five times for each line of its input instead.
 
 #include <onnxruntime_cxx_api.h>
 
@@ -36,11 +37,15 @@ int main(int argc, char** argv) try {
   file << std::ifstream(argv[2]).rdbuf();
   const std::string bytes = file.str();
   Ort::SessionOptions options;
-  if (argc > 3) options.EnableProfiling("first");
+  const bool serves = argc > 3 && std::string_view(argv[3]) == "serve";
+  if (argc > 3 && !serves) options.EnableProfiling("first");
   Ort::Session first(environment, argv[1], options);
-  if (argc > 3) options.EnableProfiling("second");
+  if (argc > 3 && !serves) options.EnableProfiling("second");
   Ort::Session second(environment, bytes.data(), bytes.size(), options);
-  for (int i = 0; i < 5; ++i) std::cout << run(first, false) << ' ' << run(second, true) << '\n';
+  std::string line;
+  do {
+    for (int i = 0; i < 5; ++i) std::cout << run(first, false) << ' ' << run(second, true) << '\n';
+  } while (serves && std::getline(std::cin, line));
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;

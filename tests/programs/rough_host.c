@@ -8,8 +8,10 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -88,6 +90,44 @@ static void leave_a_child(void) {
   _exit(creat("survived", 0600) < 0);
 }
 
+/* Locks all its memory, as a real-time program does, and writes its peak of resident memory to the file "peak". */
+static void lock_memory(void) {
+  printf("mlockall: %d\n", mlockall(MCL_CURRENT | MCL_FUTURE));
+  multiply(1000000);
+  char line[256];
+  FILE* status = fopen("/proc/self/status", "r");
+  FILE* peak = fopen("peak", "w");
+  while (fgets(line, sizeof line, status) != NULL) {
+    if (strncmp(line, "VmHWM:", 6) == 0) fputs(line + 6, peak);
+  }
+  fclose(status), fclose(peak);
+}
+
+/* Takes all but 24 MiB of the address space that ulimit -v allows. */
+static void take_address_space(void) {
+  struct rlimit limit;
+  getrlimit(RLIMIT_AS, &limit);
+  printf("malloc: %d\n", malloc(limit.rlim_cur - (24 << 20)) != NULL);
+  multiply(100000);
+}
+
+static void forbid(int resource) {
+  const struct rlimit nothing = {0, 0};
+  setrlimit(resource, &nothing);
+}
+
+/* Gives up all that a sandbox would take, apart from memory. Only root can change its user and its root folder. */
+static void enter_sandbox(void) {
+  if (geteuid() == 0 && (chroot(".") != 0 || setuid(65534) != 0)) abort();
+  forbid(RLIMIT_NOFILE), forbid(RLIMIT_FSIZE);
+  multiply(100000);
+}
+
+/* Computes as many products as each line of its input says. */
+static void serve(void) {
+  for (int count; scanf("%d", &count) == 1; puts("done"), fflush(stdout)) multiply(count);
+}
+
 int main(int argc, char** argv) {
   const char* action = argv[1];
   const int counter = argc > 2 ? open(argv[2], O_RDWR) : -1;
@@ -102,6 +142,11 @@ int main(int argc, char** argv) {
   if (strcmp(action, "reload") == 0) reload();
   if (strcmp(action, "fill-disk") == 0) fill_disk();
   if (strcmp(action, "many") == 0) multiply(100000);
+  if (strcmp(action, "lock") == 0) lock_memory();
+  if (strcmp(action, "allocate") == 0) take_address_space();
+  if (strcmp(action, "sandbox") == 0) enter_sandbox();
+  if (strcmp(action, "no-memory") == 0) printf("limited\n"), forbid(RLIMIT_AS), multiply(100000);
+  if (strcmp(action, "serve") == 0) serve();
   if (strcmp(action, "crash") == 0) multiply_into(NULL);
   if (strcmp(action, "leave-a-child") == 0) leave_a_child();
   if (strcmp(action, "for-ever") == 0) {

@@ -14,6 +14,7 @@ HOOKS = {
     "__gmon_start__",
     "__itt_api_init",
     "__opscope_add_operators",
+    "__opscope_attach",
     "__opscope_settle_devices",
     "__opscope_opencl_problem",
     "clGetLayerInfo",

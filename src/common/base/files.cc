@@ -10,6 +10,13 @@
 #include <sstream>
 
 namespace opscope {
+namespace {
+
+tl::unexpected<Error> fail_to_write() {
+  return fail_errno(errno == ENOSPC || errno == EDQUOT ? ErrorId::no_room : ErrorId::file, "cannot write");
+}
+
+}  // namespace
 
 Descriptor::~Descriptor() {
   if (fd_ >= 0) close(fd_);
@@ -45,16 +52,39 @@ std::string read_text(const Path& path) {
 Result<> write_all(int fd, std::string_view bytes) {
   while (!bytes.empty()) {
     const ssize_t written = TEMP_FAILURE_RETRY(write(fd, bytes.data(), bytes.size()));
-    if (written < 0)
-      return fail_errno(errno == ENOSPC || errno == EDQUOT ? ErrorId::no_room : ErrorId::file, "cannot write");
+    if (written < 0) return fail_to_write();
     bytes.remove_prefix(static_cast<size_t>(written));
   }
   return {};
 }
 
-Result<ScratchFolder> ScratchFolder::create() {
-  const char* parent = std::getenv("TMPDIR");
-  std::string path = Path(parent != nullptr && *parent != 0 ? parent : "/tmp") / "opscope-XXXXXX";
+Result<> write_at(int fd, uint64_t offset, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = TEMP_FAILURE_RETRY(pwrite(fd, bytes.data(), bytes.size(), static_cast<off_t>(offset)));
+    if (written < 0) return fail_to_write();
+    bytes.remove_prefix(static_cast<size_t>(written));
+    offset += static_cast<uint64_t>(written);
+  }
+  return {};
+}
+
+bool read_at(int fd, uint64_t offset, std::span<char> into) {
+  while (!into.empty()) {
+    const ssize_t got = TEMP_FAILURE_RETRY(pread(fd, into.data(), into.size(), static_cast<off_t>(offset)));
+    if (got <= 0) return false;
+    into = into.subspan(static_cast<size_t>(got));
+    offset += static_cast<uint64_t>(got);
+  }
+  return true;
+}
+
+Path temporary_folder() {
+  const char* folder = std::getenv("TMPDIR");
+  return folder != nullptr && *folder != 0 ? folder : "/tmp";
+}
+
+Result<ScratchFolder> ScratchFolder::create(const Path& parent) {
+  std::string path = parent / "opscope-XXXXXX";
   if (mkdtemp(path.data()) == nullptr) {
     return fail_errno(ErrorId::file, fmt::format("cannot create {}", path),
                       "set TMPDIR to a folder that you can write to");

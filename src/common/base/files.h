@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <filesystem>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -53,11 +54,36 @@ class MappedFile {
 std::string read_text(const Path& path);
 
 Result<> write_all(int fd, std::string_view bytes);
+Result<> write_at(int fd, uint64_t offset, std::string_view bytes);
 
-// A temporary folder under $TMPDIR. The destructor deletes it and everything in it.
+// Returns false unless all of `into` could be filled.
+bool read_at(int fd, uint64_t offset, std::span<char> into);
+
+// The same for a struct, whose layout is that of the file.
+template <class T>
+  requires std::has_unique_object_representations_v<T> && std::is_aggregate_v<T>
+bool read_at(int fd, uint64_t offset, T& into) {
+  return read_at(fd, offset, std::span(reinterpret_cast<char*>(&into), sizeof into));
+}
+
+template <class T>
+  requires std::is_aggregate_v<T>
+std::string_view bytes_of(const T& value) {
+  return {reinterpret_cast<const char*>(&value), sizeof value};
+}
+
+template <class T>
+std::string_view bytes_of(std::span<T> values) {
+  return {reinterpret_cast<const char*>(values.data()), values.size_bytes()};
+}
+
+// $TMPDIR, or /tmp if that is not set.
+Path temporary_folder();
+
+// A temporary folder. The destructor deletes it and everything in it.
 class ScratchFolder {
  public:
-  static Result<ScratchFolder> create();
+  static Result<ScratchFolder> create(const Path& parent = temporary_folder());
   ScratchFolder(ScratchFolder&& other) noexcept : path_(std::exchange(other.path_, {})) {}
   ScratchFolder& operator=(ScratchFolder&&) = delete;
   ~ScratchFolder();

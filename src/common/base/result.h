@@ -43,6 +43,8 @@ enum class ErrorId : uint8_t {
   link_lost,           // the connection to the target ended before the job did
   wrong_architecture,  // opscope has no kit, or no such library, for the target's processor
   no_exec,             // the target does not let programs run from the folder that was chosen
+  no_process,          // the process to attach to does not exist, or has ended
+  forbidden,           // the system does not let opscope trace the process
 };
 
 inline constexpr auto error_names = std::to_array<std::string_view>(
@@ -50,8 +52,8 @@ inline constexpr auto error_names = std::to_array<std::string_view>(
      "interrupted",        "installation", "unknown-format", "bad-model",       "bad-profile",    "not-a-profile",
      "mismatch",           "bad-setting",  "bad-input",      "runtime-missing", "runtime-failed", "runtime-crashed",
      "unsupported",        "no-device",    "unknown-metric", "unreachable",     "login-refused",  "link-lost",
-     "wrong-architecture", "no-exec"});
-static_assert(error_names.size() == static_cast<size_t>(ErrorId::no_exec) + 1);
+     "wrong-architecture", "no-exec",      "no-process",     "forbidden"});
+static_assert(error_names.size() == static_cast<size_t>(ErrorId::forbidden) + 1);
 
 constexpr std::string_view name_of(ErrorId id) {
   const auto index = static_cast<size_t>(id);

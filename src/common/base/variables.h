@@ -3,7 +3,7 @@
 
 namespace opscope {
 
-// The path of modules.py. It is set when PyTorch's operators should be labelled with the modules that call them.
+// It is set when PyTorch's operators should be labelled with the modules that call them.
 inline constexpr const char* modules_variable = "OPSCOPE_MODULES";
 
 // oneDNN reports its primitives to the ITT collector library that INTEL_LIBITTNOTIFY64 names. With

@@ -110,4 +110,15 @@ TickConverter::TickConverter(Calibration first, Calibration last) : origin_(firs
   scale_ = static_cast<int64_t>(elapsed_ns * (Wide{1} << fraction_bits) / (last.ticks - first.ticks));
 }
 
+TickConverter converter_of(const Header& header) {
+  return header.clock == Clock::counter ? TickConverter(header.calibration[0], header.calibration[1]) : TickConverter();
+}
+
+uint64_t ticks_in(int64_t duration_ns, const Header& header) {
+  const auto& [first, last] = header.calibration;
+  const double rate = static_cast<double>(last.ticks - first.ticks) /
+                      std::max(static_cast<double>(last.ns) - static_cast<double>(first.ns), 1.0);
+  return static_cast<uint64_t>(std::clamp(static_cast<double>(duration_ns) * rate, 0.0, 0x1p62));
+}
+
 }  // namespace opscope::tracefile

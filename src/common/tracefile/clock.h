@@ -63,5 +63,9 @@ class TickConverter {
   int64_t scale_ = int64_t{1} << fraction_bits;
 };
 
+// These two use the header's calibration points.
+TickConverter converter_of(const Header& header);
+uint64_t ticks_in(int64_t duration_ns, const Header& header);
+
 }  // namespace tracefile
 }  // namespace opscope

@@ -1,6 +1,8 @@
 // The binary layout of a trace file, which docs/trace-format.md describes. Changing it needs a new format version.
 #pragma once
 
+#include <pthread.h>
+
 #include <array>
 #include <atomic>
 #include <bit>
@@ -12,6 +14,7 @@ static_assert(std::endian::native == std::endian::little);
 
 inline constexpr std::array<char, 8> magic = {'O', 'P', 'S', 'C', 'O', 'P', 'E', '\x1a'};
 inline constexpr uint32_t format_version = 1;
+inline constexpr uint32_t flight_version = 2;  // A flight recording has the same header, and then a ring of slots.
 inline constexpr uint64_t header_bytes = 4096;
 inline constexpr uint64_t chunk_unit = 512;
 
@@ -21,6 +24,13 @@ enum class Clock : uint32_t { nanoseconds, counter };  // NOLINT(performance-enu
 struct Calibration {
   uint64_t ticks;
   int64_t ns;
+};
+
+// A process that had to stop recording by itself.
+struct Loss {
+  uint32_t process;  // Written last, which makes the entry valid.
+  int32_t error;     // The errno with which mapping a chunk failed.
+  uint64_t time;
 };
 
 struct Header {
@@ -45,9 +55,27 @@ struct Header {
   uint64_t stopped;  // The time at which recording stopped, or 0 if it has not. Later spans may be missing.
   // If set, probes mark each invocation of a runtime as a run. Workers mark their own runs instead.
   uint32_t marks_runs;
-  uint32_t reserved;
+  uint32_t losses;   // The number of processes that gave up. The first of them are in `lost`.
+  uint64_t resumed;  // The time at which recording went on after a gap, or 0. Spans that began earlier are not whole.
+
+  // The next five fields matter only in a spool, which is a trace file that a collector empties as it fills.
+  int64_t room;       // How many more bytes may be claimed before the collector frees some.
+  uint32_t laps;      // How often the collector has moved `end` to another part of the file.
+  uint32_t sessions;  // The number of running sessions. The collector keeps the chunks that they will read.
+  // A robust pthread mutex, which the command holds while it is attached to a running process.
+  std::array<uint64_t, 8> presence;
+  uint32_t overruns;  // How often the collector has had to free chunks all the same, while a session ran.
+  std::array<char, 756> unused;
+
+  std::array<char, 1024> spool;  // In an unfinished trace, the path of the spool that has its newest chunks.
+  std::array<Loss, 128> lost;
 };
-static_assert(sizeof(Header) == 176);
+static_assert(sizeof(Header) == header_bytes);
+
+inline pthread_mutex_t* presence_in(Header& header) {
+  static_assert(sizeof(pthread_mutex_t) <= sizeof header.presence);
+  return reinterpret_cast<pthread_mutex_t*>(header.presence.data());
+}
 
 enum class ChunkKind : uint32_t {
   unwritten = 0,
@@ -62,7 +90,9 @@ struct ChunkHeader {
   uint32_t lane;   // Identifies the writing thread. A lane's chunks appear in the file in the order they were written.
   uint32_t process;
   uint32_t thread;
-  std::array<uint32_t, 7> reserved;
+  uint32_t closed;         // Set when no thread will write to the chunk again.
+  uint32_t pid_namespace;  // The inode number of the namespace that `process` is a number in, or 0 if it is unknown.
+  std::array<uint32_t, 5> reserved;
   Calibration calibration;
 };
 static_assert(sizeof(ChunkHeader) == 64);
@@ -79,6 +109,10 @@ struct Span {
   uint32_t threads;  // For a call that hands out work, the number of threads that could take part.
 };
 static_assert(sizeof(Span) == 32);
+
+constexpr uint64_t end_of(uint64_t start, uint64_t duration) {
+  return duration == still_open ? UINT64_MAX : start + duration;
+}
 
 // Followed by `size` bytes of protobuf, then zeros up to a multiple of 8.
 struct RecordHeader {
@@ -100,10 +134,16 @@ T observe(const T& field) {
   return std::atomic_ref(const_cast<T&>(field)).load(std::memory_order_acquire);
 }
 
-// Closes the trace to new chunks. Threads can still fill the chunks they hold, but those spans end after `stopped`.
-inline void stop(Header& header, uint64_t now) {
+// Notes that spans are missing from now on. Threads can still fill the chunks they hold, but those spans end after
+// `stopped`. Only definitions may claim new chunks, until a collector clears the field.
+inline void pause(Header& header, uint64_t now) {
   uint64_t never = 0;
   std::atomic_ref(header.stopped).compare_exchange_strong(never, now);
+}
+
+// Closes the trace to new chunks for good.
+inline void stop(Header& header, uint64_t now) {
+  pause(header, now);
   std::atomic_ref(header.full).store(1);
 }
 

@@ -54,7 +54,7 @@ std::span<const Span> used_spans(std::string_view body) {
 
 bool is_trace(std::string_view bytes) { return bytes.starts_with(std::string_view(magic.data(), magic.size())); }
 
-Result<Contents> read_chunks(std::string_view bytes, PageReleaser& pages) {
+Result<Contents> read(std::string_view bytes, PageReleaser& pages) {
   if (!is_trace(bytes) || bytes.size() < header_bytes) {
     return fail(ErrorId::bad_profile, "the trace is cut inside its header", "copy or record it again");
   }
@@ -62,14 +62,18 @@ Result<Contents> read_chunks(std::string_view bytes, PageReleaser& pages) {
   if (header.version != format_version) {
     return fail(
         ErrorId::bad_profile,
-        fmt::format("the trace has format version {}, and this opscope reads up to {}", header.version, format_version),
+        fmt::format("the trace has format version {}, and this opscope reads up to {}", header.version, flight_version),
         "upgrade opscope");
   }
 
   Contents contents{.complete = header.finished != 0 && written_size(header) <= bytes.size(),
                     .dropped = observe(header.dropped),
                     .processes = observe(header.last_process),
-                    .stopped = observe(header.stopped)};
+                    .stopped = observe(header.stopped),
+                    .resumed = header.resumed,
+                    .losses = observe(header.losses)};
+  std::ranges::copy_if(header.lost, std::back_inserter(contents.lost),
+                       [](const Loss& loss) { return loss.process != 0; });
   Calibration latest = header.calibration[1];
   const bool is_finished = header.finished != 0;
   const auto add_if_records = [&](const ChunkHeader& chunk, std::string_view body) {
@@ -79,8 +83,8 @@ Result<Contents> read_chunks(std::string_view bytes, PageReleaser& pages) {
     if (chunk.kind == ChunkKind::spans || chunk.kind == ChunkKind::spans_ns) {
       pages.will_read(body);
       const auto spans = used_spans(body);
-      contents.span_chunks.push_back({chunk.lane, chunk.process, chunk.thread, chunk.kind == ChunkKind::spans_ns, spans,
-                                      spans.size_bytes() == body.size()});
+      contents.span_chunks.push_back(
+          {chunk.lane, chunk.process, chunk.thread, chunk.kind == ChunkKind::spans_ns, spans});
     }
     if (is_finished) add_if_records(chunk, body);
     if (!is_finished && chunk.calibration.ticks > latest.ticks) latest = chunk.calibration;
@@ -92,19 +96,8 @@ Result<Contents> read_chunks(std::string_view bytes, PageReleaser& pages) {
   return contents;
 }
 
-Result<Contents> read(std::string_view bytes) {
-  PageReleaser keeps_pages;
-  Contents contents = TRY(read_chunks(bytes, keeps_pages));
-  std::vector<Record> records;
-  contents.damaged += for_each_record(contents, keeps_pages, [&](const Record& record) { records.push_back(record); });
-  contents.records = std::move(records);
-  contents.record_chunks.clear();
-  return contents;
-}
-
 uint64_t for_each_record(const Contents& contents, PageReleaser& pages,
                          const std::function<void(const Record&)>& visit) {
-  for (const Record& record : contents.records) visit(record);
   uint64_t damaged = 0;
   for (const std::string_view body : contents.record_chunks) {
     pages.will_read(body);

@@ -19,7 +19,6 @@ struct SpanChunk {
   uint32_t thread = 0;
   bool in_nanoseconds = false;
   std::span<const Span> spans;  // The used slots, which are those before the first with site 0.
-  bool full = false;
 };
 
 struct Record {
@@ -34,21 +33,20 @@ struct Contents {
   uint64_t damaged = 0;    // The number of malformed chunks and records.
   uint32_t processes = 0;  // The number of processes that attached to the trace.
   uint64_t stopped = 0;    // See Header::stopped.
+  uint64_t resumed = 0;    // See Header::resumed.
+  uint32_t losses = 0;     // See Header::losses.
+  std::vector<Loss> lost;
   TickConverter to_ns;
   std::vector<SpanChunk> span_chunks;
-  std::vector<Record> records;
-  std::vector<std::string_view> record_chunks;  // The bodies of chunks whose records are not listed in `records`.
+  std::vector<std::string_view> record_chunks;  // their bodies
 };
 
 bool is_trace(std::string_view bytes);
 
 // `bytes` must be aligned to 8 bytes, which a memory mapping always is.
-Result<Contents> read(std::string_view bytes);
+Result<Contents> read(std::string_view bytes, PageReleaser& pages);
 
-// The same, but it leaves the records in `record_chunks`. A trace may have a record for each of millions of runs.
-Result<Contents> read_chunks(std::string_view bytes, PageReleaser& pages);
-
-// Visits `records`, and then the records in `record_chunks`. Returns the number of malformed ones among the latter.
+// Returns the number of malformed records.
 uint64_t for_each_record(const Contents& contents, PageReleaser& pages,
                          const std::function<void(const Record&)>& visit);
 

@@ -1,202 +1,202 @@
 #include "common/tracefile/recorder.h"
 
-#include <fcntl.h>
 #include <pthread.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
+#include <mutex>
+
+#include "common/tracefile/retired_chunks.h"
+#include "common/tracefile/spool_reader.h"
+#include "common/tracefile/window.h"
 
 namespace opscope::recorder {
 namespace {
 
-using detail::header;
+using detail::process;
 using tracefile::ChunkHeader;
 using tracefile::ChunkKind;
+using tracefile::observe;
 
 constexpr uint64_t kibibyte = 1024;
+constexpr uint64_t mebibyte = 1024 * kibibyte;
+constexpr uint64_t usual_chunk_bytes = 256 * kibibyte;
 
 struct ThreadState {
+  uint32_t identity;
+  uint32_t epoch;
   uint32_t lane;
   ChunkHeader* spans;
   ChunkHeader* records;
   uint32_t records_used;
+  bool is_busy;  // It has filled a chunk of the usual size with spans.
+  RetiredChunks retired;
 };
 
 [[gnu::tls_model("initial-exec")]] constinit thread_local ThreadState state{};
-constinit size_t mapped_size = 0;
+constinit pthread_key_t thread_end{};
+constinit std::atomic<uint32_t> last_number = 0;  // of an identity or an epoch
+constinit std::atomic<uint32_t> lost_epoch = 0;   // The epoch in which this process gave up recording.
+constinit std::atomic<uint32_t> pid_namespace = 0;
+constinit std::atomic<bool> can_map_huge_pages = true;
+
+// The type and payload of every definition. It is null unless attach_again() was called, and is never freed.
+constinit std::vector<std::pair<uint32_t, std::string>>* definitions = nullptr;
+constinit std::recursive_mutex trace_mutex;
+
+// Keeps attach_again() from changing the trace. A process whose trace cannot change takes no lock.
+std::unique_lock<std::recursive_mutex> hold_trace() {
+  return observe(definitions) != nullptr ? std::unique_lock(trace_mutex) : std::unique_lock<std::recursive_mutex>();
+}
 
 uint32_t next_id(uint32_t& last) { return std::atomic_ref(last).fetch_add(1) + 1; }
-void count_drop() { std::atomic_ref(header->dropped).fetch_add(1, std::memory_order_relaxed); }
+void count_drop() { std::atomic_ref(header().dropped).fetch_add(1, std::memory_order_relaxed); }
 
-uint64_t page_bytes() {
-  static const auto bytes = static_cast<uint64_t>(sysconf(_SC_PAGESIZE));
-  return bytes;
+// Returns true if this call gave the number its value.
+bool assign_once(uint32_t& number) {
+  uint32_t none = 0;
+  return observe(number) == none && std::atomic_ref(number).compare_exchange_strong(none, ++last_number);
 }
 
-int advise(void* start, uint64_t size, int advice) {
-  const uintptr_t before = reinterpret_cast<uintptr_t>(start) % page_bytes();
-  return madvise(static_cast<char*>(start) - before, size + before, advice);
+void retire_spans() {
+  state.retired.add(std::exchange(state.spans, nullptr));
+  detail::cursor = {.epoch = state.epoch};
 }
 
-// Gives this process a number if it has none, and resets this thread's state if the thread is new or was copied by a
-// fork. Such a thread owns no chunks.
+void retire_records() { state.retired.add(std::exchange(state.records, nullptr)); }
+
+void end_thread(void* /*unused*/) {
+  if (state.identity != observe(process->identity)) return;
+  retire_spans();
+  retire_records();
+  state.retired.hand_over();
+}
+
+// Numbers this process if it is new or has a new trace, and brings this thread up to date with it. The thread's spans
+// stay mapped until it begins another, because it may be about to change the last one.
 void join_process() {
-  if (uint32_t unnumbered = 0; tracefile::observe(*detail::process) == unnumbered)
-    std::atomic_ref(*detail::process).compare_exchange_strong(unnumbered, next_id(header->last_process));
-  const uint32_t process = tracefile::observe(*detail::process);
-  if (detail::cursor.process == process) return;
-  state = {};
-  detail::cursor = {.process = process};
+  if (observe(process->identity) == 0) RetiredChunks::forget_those_handed_over();
+  assign_once(process->identity);
+  if (assign_once(process->epoch)) {
+    next_id(header().last_process);
+    pid_namespace = tracefile::own_pid_namespace();
+  }
+  const uint32_t epoch = observe(process->epoch);
+  if (state.epoch == epoch) return;
+  // A thread that a fork has copied owns no chunks.
+  if (const uint32_t identity = observe(process->identity); state.identity != identity) state = {.identity = identity};
+  retire_records();
+  state.lane = 0;
+  state.epoch = epoch;
 }
 
-// Reserves `size` bytes of the file and returns their offset, or 0 if there is no room. The command closes the trace by
-// setting `full` and then moving `end`, so no reservation can succeed after the command has read `end`.
-uint64_t reserve_bytes(uint64_t size) {
-  const std::atomic_ref end(header->end);
+// Reserves `size` bytes of the file, or returns nothing if there is no room. With `to_huge_page`, it takes all that is
+// left of a huge page instead, if that fits. The command closes the trace by setting `full` and then moving `end`, so
+// no reservation can succeed after the command has read `end`.
+std::optional<tracefile::Extent> reserve_bytes(uint32_t size, bool to_huge_page) {
+  const std::atomic_ref end(header().end);
   for (uint64_t offset = end.load();;) {
-    if (std::atomic_ref(header->full).load() != 0 || offset + size > tracefile::observe(header->capacity)) return 0;
-    if (end.compare_exchange_weak(offset, offset + size)) return offset;
+    const uint64_t capacity = observe(header().capacity);
+    const uint64_t page_end = tracefile::round_up(offset + 1, huge_page_bytes);
+    const uint64_t wanted_end = to_huge_page && page_end <= capacity ? page_end : offset + size;
+    if (std::atomic_ref(header().full).load() != 0 || wanted_end > capacity) return std::nullopt;
+    if (end.compare_exchange_weak(offset, wanted_end)) return tracefile::Extent{offset, wanted_end};
   }
 }
 
-// Releases written pages, which would otherwise count towards the profiled program's resident memory. The data stays
-// in the file, and a thread that still writes to such a page just faults it in again.
-void release_written_pages(ChunkHeader* previous, uint64_t newest_offset) {
-  constexpr uint64_t step = 1024 * kibibyte;
-  constexpr uint64_t folio = 2 * step;  // The most that one page fault can map.
-  static constinit std::atomic<uint64_t> released = 0;
-  const auto drop_pages = [](uint64_t from, uint64_t to) {
-    from = std::max(from, page_bytes());  // Every probe reads the header's page.
-    if (from < to) advise(reinterpret_cast<char*>(header) + from, to - from, MADV_DONTNEED);
-  };
-  uint64_t released_until = released;
-  // A thread that was idle for long may have faulted its old chunk in again, after that region was released.
-  if (const auto old = static_cast<uint64_t>(reinterpret_cast<char*>(previous) - reinterpret_cast<char*>(header));
-      previous != nullptr && old < released_until) {
-    drop_pages(old / folio * folio, std::min(tracefile::round_up(old + previous->size, folio), released_until));
-  }
-  if (newest_offset > released_until + 2 * step &&
-      released.compare_exchange_strong(released_until, newest_offset - step))
-    drop_pages(released_until - std::min(released_until, 256 * step), newest_offset - step);
+// Whether the collector has left room. A definition may overdraw it, because later spans will refer to it.
+bool has_room(bool is_definition) {
+  if (observe(header().room) > (is_definition ? -tracefile::room_for_definitions : 0)) return true;
+  is_definition ? tracefile::stop(header(), ticks()) : tracefile::pause(header(), ticks());
+  return false;
 }
 
-// The pages that each thread is writing to stay resident. To limit that memory, a program with many threads gets small
-// chunks and small pages. MADV_RANDOM keeps pages small, because only read-ahead creates large ones.
-bool has_many_threads() {
-  static constinit std::atomic_flag advised;
-  if (tracefile::observe(header->last_lane) <= 8) return false;
-  if (!advised.test() && !advised.test_and_set()) advise(header, mapped_size, MADV_RANDOM);
+// Ends the recording of this process alone, and leaves the cause in the header.
+void give_up(int error) {
+  if (lost_epoch.exchange(state.epoch) == state.epoch) return;
+  const uint32_t place = next_id(header().losses) - 1;
+  if (place >= header().lost.size()) return;
+  tracefile::Loss& loss = header().lost[place];
+  loss.error = error;
+  loss.time = ticks();
+  tracefile::publish(loss.process, static_cast<uint32_t>(getpid()));
+}
+
+// Chunks start small and double, so thousands of short-lived threads cost little. They stay resident while they are
+// written, so they stop doubling earlier when many are in use.
+uint32_t size_after(const ChunkHeader* previous, uint64_t needed) {
+  const uint64_t in_use = mapped_bytes();
+  const bool is_for_spans = previous != nullptr && previous->kind == ChunkKind::spans;
+  uint64_t largest = is_for_spans && in_use < 7 * mebibyte ? usual_chunk_bytes : 64 * kibibyte;
+  if (in_use > 13 * mebibyte) largest = 16 * kibibyte;
+  const uint64_t doubled = previous != nullptr ? std::min(2 * uint64_t{previous->size}, largest) : 0;
+  return static_cast<uint32_t>(
+      tracefile::round_up(std::max(doubled, sizeof(ChunkHeader) + needed), tracefile::chunk_unit));
+}
+
+// A few busy threads get a huge page each. One page fault then does the work of 512, and a span costs a third less.
+bool deserves_huge_page(ChunkKind kind) {
+  return kind == ChunkKind::spans && state.is_busy && can_map_huge_pages && mapped_bytes() < 5 * mebibyte;
+}
+
+ChunkHeader* map_new_chunk(ChunkKind kind, uint32_t size) {
+  const auto extent = reserve_bytes(size, deserves_huge_page(kind));
+  if (!extent) return tracefile::stop(header(), ticks()), nullptr;
+  if (RetiredChunks::are_too_many()) return give_up(EOVERFLOW), nullptr;
+  auto reserved = static_cast<uint32_t>(extent->end - extent->begin);
+  ChunkHeader* chunk = map_chunk(header(), extent->begin, reserved);
+  // A program at its limit of locked memory or of addresses may still have room for less. The rest stays unwritten.
+  if (chunk == nullptr && reserved > size) {
+    can_map_huge_pages = false;
+    chunk = map_chunk(header(), extent->begin, reserved = size);
+  }
+  if (chunk == nullptr) return give_up(errno), nullptr;
+  if (allocate_chunk(chunk, reserved)) {
+    chunk->size = reserved;
+    std::atomic_ref(header().room) -= reserved;
+    return chunk;
+  }
+  unmap_chunk(chunk, reserved);
+  tracefile::stop(header(), ticks());
+  // Lower the capacity so that readers stop before the hole. On a full tmpfs, even reading it would raise SIGBUS.
+  if (extent->begin < observe(header().capacity)) tracefile::publish(header().capacity, extent->begin);
+  return nullptr;
+}
+
+// Replaces one of this thread's two chunks with a new one. If there is none to be had, it counts a drop.
+bool claim(ChunkKind kind, ChunkHeader*& current, uint64_t needed, bool is_definition) {
+  const bool is_refused =
+      observe(header().full) != 0 || (!is_definition && observe(header().stopped) != 0) || lost_epoch == state.epoch;
+  if (is_refused || !has_room(is_definition)) return count_drop(), false;
+
+  const uint32_t size = size_after(current, needed);
+  state.is_busy |= kind == ChunkKind::spans && current != nullptr && current->size >= usual_chunk_bytes;
+  const int host_errno = errno;
+  // The old chunk goes first, so that a program which is at its limit of memory has room for the new one.
+  if (kind == ChunkKind::spans) state.retired.close_some();
+  state.retired.add(std::exchange(current, nullptr));
+  current = map_new_chunk(kind, size);
+  pthread_setspecific(thread_end, &state);
+  errno = host_errno;
+  if (current == nullptr) return count_drop(), false;
+
+  if (state.lane == 0) state.lane = next_id(header().last_lane);
+  current->lane = state.lane;
+  current->process = static_cast<uint32_t>(getpid());
+  current->thread = static_cast<uint32_t>(gettid());
+  current->pid_namespace = pid_namespace;
+  current->calibration = tracefile::calibrate(detail::clock);
+  tracefile::publish(current->kind, kind);
   return true;
 }
 
-// Claims a new chunk for this thread. Chunks start small and double, so thousands of short-lived threads cost little.
-ChunkHeader* claim(ChunkKind kind, ChunkHeader* previous, uint64_t needed) {
-  if (tracefile::observe(header->full) != 0) return nullptr;
-  const int host_errno = errno;
-  const uint64_t largest = (has_many_threads() ? 64 : 256) * kibibyte;
-  const uint64_t doubled = previous != nullptr ? std::min(2 * uint64_t{previous->size}, largest) : 0;
-  const uint64_t size = tracefile::round_up(std::max(doubled, sizeof(ChunkHeader) + needed), tracefile::chunk_unit);
-  const uint64_t offset = reserve_bytes(size);
-  auto* chunk = reinterpret_cast<ChunkHeader*>(reinterpret_cast<char*>(header) + offset);
-
-  // Allocate the disk blocks first, because a store to a sparse mapping on a full disk would raise SIGBUS in the
-  // profiled program. EINVAL means a kernel before 5.14, which lacks this advice, so we go on without it.
-  const bool reserved = offset != 0 && (advise(chunk, size, MADV_POPULATE_WRITE) == 0 || errno == EINVAL);
-  if (reserved) release_written_pages(previous, offset);
-  errno = host_errno;
-  if (!reserved) {
-    tracefile::stop(*header, ticks());
-    // Lower the capacity so that readers stop before the hole. On a full tmpfs, even reading it would raise SIGBUS.
-    if (offset != 0 && offset < tracefile::observe(header->capacity)) tracefile::publish(header->capacity, offset);
-    return nullptr;
-  }
-
-  if (state.lane == 0) state.lane = next_id(header->last_lane);
-  chunk->size = static_cast<uint32_t>(size);
-  chunk->lane = state.lane;
-  chunk->process = static_cast<uint32_t>(getpid());
-  chunk->thread = static_cast<uint32_t>(gettid());
-  chunk->calibration = tracefile::calibrate(detail::clock);
-  tracefile::publish(chunk->kind, kind);
-  return chunk;
-}
-
-Result<> map_process_number() {
-  void* page = mmap(nullptr, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (page == MAP_FAILED) return fail_errno(ErrorId::system, "cannot map a page");
-  detail::process = static_cast<uint32_t*>(page);
-  // MADV_WIPEONFORK covers forks that bypass libc. The atfork handler covers emulators, which ignore that advice.
-  madvise(page, 1, MADV_WIPEONFORK);
-  pthread_atfork(nullptr, nullptr, [] { *detail::process = 0; });
-  return {};
-}
-
-}  // namespace
-
-Result<> attach(const Path& trace) {
-  // The file is mapped whole and closed at once, so recording goes on even if the program closes every descriptor.
-  const Descriptor file(open(trace.c_str(), O_RDWR | O_CLOEXEC));
-  struct stat status{};
-  if (!file || fstat(file.get(), &status) != 0) return fail_errno(ErrorId::file, trace.native());
-  const auto size = static_cast<size_t>(status.st_size);
-  void* address = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
-  if (address == MAP_FAILED)
-    return fail_errno(ErrorId::system, fmt::format("cannot map {}", trace.native()), "raise ulimit -v");
-  Mapping mapping(static_cast<char*>(address), Unmap{size});
-
-  const auto* found = static_cast<tracefile::Header*>(address);
-  if (size < tracefile::header_bytes || found->magic != tracefile::magic ||
-      found->version != tracefile::format_version || found->capacity > size || found->finished != 0) {
-    return fail(ErrorId::file, fmt::format("{}: not a trace that is open for writing", trace.native()));
-  }
-  TRY(map_process_number());
-  detail::clock = found->clock;
-  mapped_size = size;
-  // Otherwise a core dump would contain the whole mapping.
-  madvise(address, size, MADV_DONTDUMP);
-  // The trace is never unmapped, because threads record until the process ends.
-  tracefile::publish(header, reinterpret_cast<tracefile::Header*>(mapping.release()));
-  join_process();
-  return {};
-}
-
-double ticks_per_nanosecond() {
-  const tracefile::Calibration origin = header->calibration[0];
-  tracefile::Calibration now{ticks(), now_ns()};
-  // A delay between those two readings skews the rate. calibrate() is slower, and this may run for every span, so it is
-  // used only if the error could exceed one part in 10,000.
-  if ((ticks() - now.ticks) * 10'000 > now.ticks - origin.ticks) now = tracefile::calibrate(header->clock);
-  return static_cast<double>(now.ticks - origin.ticks) / static_cast<double>(now.ns - origin.ns);
-}
-
-std::string_view mapped_bytes() { return {reinterpret_cast<const char*>(header), mapped_size}; }
-
-tracefile::Span* detail::claim_spans() {
-  join_process();
-  ChunkHeader* chunk = claim(ChunkKind::spans, state.spans, sizeof(tracefile::Span));
-  if (chunk == nullptr) {
-    count_drop();
-    return nullptr;
-  }
-  state.spans = chunk;
-  cursor.next = reinterpret_cast<tracefile::Span*>(chunk + 1);
-  cursor.end = cursor.next + (chunk->size - sizeof(ChunkHeader)) / sizeof(tracefile::Span);
-  return cursor.next++;
-}
-
-void detail::write_record(uint32_t type, std::string_view payload) {
+void store_record(uint32_t type, std::string_view payload) {
   join_process();
   const uint64_t size = tracefile::round_up(sizeof(tracefile::RecordHeader) + payload.size(), 8);
   if (state.records == nullptr || state.records_used + size > state.records->size) {
-    ChunkHeader* chunk = claim(ChunkKind::records, state.records, size);
-    if (chunk == nullptr) {
-      count_drop();
-      return;
-    }
-    state.records = chunk;
+    if (!claim(ChunkKind::records, state.records, size, tracefile::is_definition(type))) return;
     state.records_used = sizeof(ChunkHeader);
   }
   auto* record =
@@ -205,22 +205,97 @@ void detail::write_record(uint32_t type, std::string_view payload) {
   record->size = static_cast<uint32_t>(payload.size());
   std::memcpy(record + 1, payload.data(), payload.size());
   tracefile::publish(record->type, type);
+  // A large record, such as a model's graph, is not left in the program's memory.
+  if (state.records->size > 64 * kibibyte) retire_records();
+}
+
+Result<> prepare_process() {
+  void* page = mmap(nullptr, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (page == MAP_FAILED) return fail_errno(ErrorId::system, "cannot map a page");
+  if (errno = pthread_key_create(&thread_end, end_thread); errno != 0)
+    return fail_errno(ErrorId::system, "cannot watch for the end of threads");
+  process = static_cast<detail::ProcessState*>(page);
+  // MADV_WIPEONFORK covers forks that bypass libc. The atfork handler covers emulators, which ignore that advice.
+  madvise(page, 1, MADV_WIPEONFORK);
+  pthread_atfork(nullptr, nullptr, [] { *process = {}; });
+  return {};
+}
+
+// The header is never unmapped, because probes read it until the process ends.
+Result<> open_trace(const Path& trace) {
+  if (process == nullptr) TRY(prepare_process());
+  const uint32_t last_site = attached() ? header().last_site : 0;
+  const uint32_t last_shapes = attached() ? header().last_shapes : 0;
+  tracefile::Header* mapped = TRY(map_header(trace, detail::header));
+  if (attached()) std::tie(mapped->last_site, mapped->last_shapes) = std::pair(last_site, last_shapes);
+  detail::clock = mapped->clock;
+  tracefile::publish(detail::header, mapped);
+  tracefile::publish(process->epoch, 0U);
+  join_process();
+  return {};
+}
+
+}  // namespace
+
+Result<> attach(const Path& trace) { return attached() ? Result<>() : open_trace(trace); }
+
+bool can_attach_again() { return !attached() || (definitions != nullptr && !is_open()); }
+
+Result<> attach_again(const Path& trace) {
+  const std::lock_guard lock(trace_mutex);
+  if (!can_attach_again()) return fail(ErrorId::unsupported, "the process has a trace already");
+  if (definitions == nullptr) {
+    tracefile::publish(definitions, new std::vector<std::pair<uint32_t, std::string>>);
+    // A forked child has a different thread id and cannot unlock a recursive mutex, so it constructs a new one.
+    pthread_atfork([] { trace_mutex.lock(); }, [] { trace_mutex.unlock(); }, [] { std::construct_at(&trace_mutex); });
+  }
+  TRY(open_trace(trace));
+  for (const auto& [type, payload] : *definitions) store_record(type, payload);
+  return {};
+}
+
+double ticks_per_nanosecond() {
+  const tracefile::Calibration origin = header().calibration[0];
+  tracefile::Calibration now{ticks(), now_ns()};
+  // A delay between those two readings skews the rate. calibrate() is slower, and this may run for every span, so it is
+  // used only if the error could exceed one part in 10,000.
+  if ((ticks() - now.ticks) * 10'000 > now.ticks - origin.ticks) now = tracefile::calibrate(header().clock);
+  return static_cast<double>(now.ticks - origin.ticks) / static_cast<double>(now.ns - origin.ns);
+}
+
+tracefile::Span* detail::claim_spans() {
+  const auto lock = hold_trace();
+  join_process();
+  if (cursor.epoch != state.epoch) retire_spans();
+  if (!claim(ChunkKind::spans, state.spans, sizeof(tracefile::Span), false)) return nullptr;
+  cursor.next = reinterpret_cast<tracefile::Span*>(state.spans + 1);
+  cursor.end = cursor.next + (state.spans->size - sizeof(ChunkHeader)) / sizeof(tracefile::Span);
+  return cursor.next++;
+}
+
+void detail::write_record(uint32_t type, std::string_view payload) {
+  const auto lock = hold_trace();
+  if (lock && tracefile::is_definition(type)) definitions->emplace_back(type, payload);
+  store_record(type, payload);
 }
 
 uint32_t define(Site site) {
-  site.id = next_id(header->last_site);
+  const auto lock = hold_trace();
+  site.id = next_id(header().last_site);
   write(site);
   return site.id;
 }
 
 uint32_t define_model(Site site) {
-  site.model = site.id = next_id(header->last_site);
+  const auto lock = hold_trace();
+  site.model = site.id = next_id(header().last_site);
   write(site);
   return site.id;
 }
 
 uint32_t define(Shapes shapes) {
-  shapes.id = next_id(header->last_shapes);
+  const auto lock = hold_trace();
+  shapes.id = next_id(header().last_shapes);
   write(shapes);
   return shapes.id;
 }

@@ -1,5 +1,5 @@
-// Writes spans and records from inside the profiled process. Each thread appends to its own chunk of a shared file
-// mapping, so a span needs no lock, allocation or system call, and survives SIGKILL.
+// Writes spans and records from inside the profiled process. Each thread appends to its own chunk of a shared file, so
+// a span needs no lock, allocation or system call, and survives SIGKILL. Only the chunks in use are mapped.
 #pragma once
 
 #include <cstdint>
@@ -17,30 +17,40 @@ namespace opscope::recorder {
 inline constexpr const char* trace_variable = "OPSCOPE_TRACE";
 
 // Maps a trace that TraceFile has created. Until this has succeeded, enabled() is false and nothing may be recorded.
+// A second call does nothing.
 Result<> attach(const Path& trace);
+
+// The same for a process that may be recorded again. The probes cache ids, so the recorder then keeps a copy of every
+// definition, and writes them all to each new trace. The previous trace must have been stopped.
+Result<> attach_again(const Path& trace);
+bool can_attach_again();
 
 namespace detail {
 
 struct Cursor {
   tracefile::Span* next;
   tracefile::Span* end;
-  uint32_t process;
+  uint32_t epoch;
+};
+
+// A fork zeroes both numbers, so a child never writes to its parent's chunks.
+struct ProcessState {
+  uint32_t identity;  // Differs from that of every ancestor.
+  uint32_t epoch;     // Also changes with each new trace. A cursor from another epoch must not be used.
 };
 
 // The initial-exec model makes an access one load instead of a call to __tls_get_addr.
 [[gnu::tls_model("initial-exec")]] inline constinit thread_local Cursor cursor{};
 inline constinit tracefile::Header* header = nullptr;
 inline constinit tracefile::Clock clock = tracefile::Clock::nanoseconds;
-// Points to this process's number in the trace. A fork zeroes the number, so a child never writes to its parent's
-// chunks.
-inline constinit uint32_t* process = nullptr;
+inline constinit ProcessState* process = nullptr;
 
 // Moves `cursor` to a new chunk and returns its first slot. If the trace is full, counts a drop and returns null.
 tracefile::Span* claim_spans();
 void write_record(uint32_t type, std::string_view payload);
 
 inline tracefile::Span* next_span() {
-  if (cursor.next == cursor.end || cursor.process != tracefile::observe(*process)) [[unlikely]]
+  if (cursor.next == cursor.end || cursor.epoch != tracefile::observe(process->epoch)) [[unlikely]]
     return claim_spans();
   return cursor.next++;
 }
@@ -61,8 +71,8 @@ inline uint64_t ticks() { return tracefile::ticks(detail::clock); }
 
 double ticks_per_nanosecond();
 
-// The whole mapped trace, which other threads may still be writing.
-std::string_view mapped_bytes();
+// The header of the trace. Its address stays the same when attach_again() changes the trace.
+inline tracefile::Header& header() { return *detail::header; }
 
 template <class Record>
 void write(const Record& record) {
@@ -81,11 +91,14 @@ inline uint32_t next_link() {
 }
 
 // A span that has begun. It is written to the file at once, marked as open. Any thread may end it.
+//
+// An open span keeps its chunk mapped. Once it has ended, only the thread that began it may still change it, and only
+// before that thread begins another span.
 class OpenSpan {
  public:
   constexpr OpenSpan() = default;  // Represents no span. Its methods do nothing.
   explicit OpenSpan(uint32_t site, uint32_t shapes = 0, uint32_t link = 0)
-      : span_(detail::next_span()), process_(detail::cursor.process) {
+      : span_(detail::next_span()), process_(tracefile::observe(detail::process->identity)) {
     if (span_ == nullptr) [[unlikely]]
       return;
     span_->duration = tracefile::still_open;
@@ -97,9 +110,11 @@ class OpenSpan {
 
   uint64_t start() const { return start_; }
 
-  // May be called again, to move the end later.
   void end() const {
     if (is_ours()) tracefile::publish(span_->duration, ticks() - start_);
+  }
+  void reopen() const {
+    if (is_ours()) tracefile::publish(span_->duration, tracefile::still_open);
   }
   void set_site(uint32_t site) const {
     if (is_ours()) tracefile::publish(span_->site, site);
@@ -112,7 +127,7 @@ class OpenSpan {
   }
 
  private:
-  bool is_ours() const { return span_ != nullptr && process_ == tracefile::observe(*detail::process); }
+  bool is_ours() const { return span_ != nullptr && process_ == tracefile::observe(detail::process->identity); }
 
   tracefile::Span* span_ = nullptr;
   uint64_t start_ = 0;

@@ -316,11 +316,12 @@ struct Recording {
   int64_t delay_ns = 0;
   std::optional<int> exit_status;  // Absent if the program was still running when the recording ended.
   StoredWarnings warnings;
-  std::string architecture;  // As in Machine. Set only by a session, whose trace may have no Machine record.
+  std::string architecture;        // As in Machine. Set only by a session, whose trace may have no Machine record.
+  std::optional<int> attached_to;  // With --pid, the process. `delay_ns` is then at least 1, since it was running.
 
   void fields(auto& field) {
     field(1, command), field(2, delay_ns), field(3, exit_status), field(4, warnings.messages), field(5, warnings.ids);
-    field(6, architecture);
+    field(6, architecture), field(7, attached_to);
   }
 };
 
@@ -350,6 +351,41 @@ struct RunFailure {
   uint32_t thread = 0;
 
   void fields(auto& field) { field(1, start), field(2, thread); }
+};
+
+// The latency of all the runs that a flight recorder has seen, of one model or of all. The median and the percentiles
+// come from a histogram, and are within 0.4%.
+struct LifetimeRuns {
+  uint32_t site = 0;  // The site that marks the runs, or 0 for those of all models.
+  int64_t runs = 0;
+  int64_t failed_runs = 0;
+  int64_t min_ns = 0;
+  int64_t mean_ns = 0;
+  int64_t median_ns = 0;
+  int64_t p90_ns = 0;
+  int64_t p99_ns = 0;
+  int64_t max_ns = 0;
+
+  void fields(auto& field) {
+    field(1, site), field(2, runs), field(3, failed_runs), field(4, min_ns), field(5, mean_ns), field(6, median_ns);
+    field(7, p90_ns), field(8, p99_ns), field(9, max_ns);
+  }
+};
+
+// What a flight recorder has counted since it began. A trace has this only if some of that is no longer in it.
+struct Lifetime {
+  static constexpr uint32_t record_type = 19;
+  int64_t duration_ns = 0;  // From the start of the recording to the end of its newest span.
+  int64_t window_ns = 0;
+  int64_t window_began_ns = 0;  // Of the runs that began earlier, the trace has only the slowest.
+  int64_t spans = 0;
+  LifetimeRuns all;
+  std::vector<LifetimeRuns> models;
+
+  void fields(auto& field) {
+    field(1, duration_ns), field(2, window_ns), field(3, window_began_ns), field(4, spans), field(5, all);
+    field(6, models);
+  }
 };
 
 enum class StoredModelFormat : uint8_t { onnx, tflite };

@@ -8,19 +8,15 @@
 #include <algorithm>
 
 #include "common/tracefile/clock.h"
+#include "common/tracefile/spool_reader.h"
 
 namespace opscope::tracefile {
 namespace {
 
 constexpr const char* disk_hint = "free some disk space, or put the trace elsewhere with -o or TMPDIR";
 
-template <class T>
-std::string_view bytes_of(std::span<const T> values) {
-  return {reinterpret_cast<const char*>(values.data()), values.size_bytes()};
-}
-
 // Lowers `capacity` to fit the process's limits. It takes at most half of RLIMIT_FSIZE, because more is appended later
-// and exceeding that limit kills the process. It takes at most an eighth of RLIMIT_AS, to leave room for the model.
+// and exceeding that limit kills the process. It takes at most an eighth of RLIMIT_AS, so that the command can read it.
 uint64_t within_limits(uint64_t capacity) {
   rlimit size{};
   rlimit address_space{};
@@ -35,31 +31,42 @@ uint64_t within_limits(uint64_t capacity) {
 Result<TraceFile> TraceFile::create(const Path& folder, std::string_view stem, uint64_t capacity) {
   const Path path = std::filesystem::absolute(folder / fmt::format("{}.{:x}.partial", stem, now_ns()));
   TraceFile trace(path, Descriptor(open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666)));
-  const int fd = trace.file_.get();
   if (!trace.file_) {
     return fail_errno(ErrorId::file, fmt::format("cannot write a trace in {}", path.parent_path().native()),
                       "give -o a path in a folder that exists and that you can write to");
   }
+  TRY(trace.write_header(capacity));
+  return trace;
+}
 
+Result<TraceFile> TraceFile::create_in(Descriptor file, uint64_t capacity) {
+  TraceFile trace({}, std::move(file));
+  TRY(trace.write_header(capacity));
+  return trace;
+}
+
+Result<> TraceFile::write_header(uint64_t capacity) {
+  const int fd = file_.get();
   Header header{.magic = magic, .version = format_version, .clock = best_clock(), .capacity = within_limits(capacity)};
   header.enabled = 1;
   header.end = header_bytes;
+  header.room = INT64_MAX / 2;
   header.calibration[0] = calibrate(header.clock);
   // Even if the command is killed at once, the trace needs two calibration points that are far enough apart.
   do header.calibration[1] = calibrate(header.clock);
   while (header.calibration[1].ns - header.calibration[0].ns < 500'000);
 
-  std::string page(bytes_of<Header>({&header, 1}));
+  std::string page(bytes_of(header));
   // A store to the header needs disk blocks for its whole page, which may be larger than the header. On a full disk it
   // would raise SIGBUS, so the whole page is written now.
   page.resize(std::clamp<uint64_t>(sysconf(_SC_PAGESIZE), header_bytes, header.capacity));
   if (!write_all(fd, page) || ftruncate(fd, static_cast<off_t>(header.capacity)) != 0) {
-    return fail_errno(ErrorId::no_room, path.native(), disk_hint);
+    return fail_errno(ErrorId::no_room, path_.native(), disk_hint);
   }
   void* address = mmap(nullptr, header_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-  if (address == MAP_FAILED) return fail_errno(ErrorId::system, path.native());
-  trace.mapping_ = Mapping(static_cast<char*>(address), Unmap{header_bytes});
-  return trace;
+  if (address == MAP_FAILED) return fail_errno(ErrorId::system, path_.native());
+  mapping_ = Mapping(static_cast<char*>(address), Unmap{header_bytes});
+  return {};
 }
 
 TraceFile::~TraceFile() {
@@ -92,22 +99,14 @@ Result<> TraceFile::close_to_recorders() {
 }
 
 Result<> TraceFile::append_chunk(ChunkHeader chunk, std::string_view body) {
-  chunk.size = static_cast<uint32_t>(round_up(sizeof chunk + body.size(), chunk_unit));
-  std::string bytes(bytes_of<ChunkHeader>({&chunk, 1}));
-  bytes += body;
-  bytes.resize(chunk.size);
-  if (lseek(file_.get(), static_cast<off_t>(header().end), SEEK_SET) < 0 || !write_all(file_.get(), bytes)) {
-    return fail_errno(ErrorId::no_room, path_.native(), disk_hint);
-  }
-  header().end += chunk.size;
+  chunk.closed = 1;
+  const std::string bytes = make_chunk(chunk, body);
+  if (!write_at(file_.get(), header().end, bytes)) return fail_errno(ErrorId::no_room, path_.native(), disk_hint);
+  header().end += bytes.size();
   return {};
 }
 
-void TraceFile::append_record(uint32_t type, std::string_view payload) {
-  const RecordHeader record{type, static_cast<uint32_t>(payload.size())};
-  pending_records_.append(bytes_of<RecordHeader>({&record, 1})).append(payload);
-  pending_records_.resize(round_up(pending_records_.size(), 8));
-}
+void TraceFile::append(const Record& record) { append_record(pending_records_, record.type, record.payload); }
 
 Result<> TraceFile::append_spans_ns(uint32_t process, uint32_t thread, std::span<const Span> spans) {
   constexpr size_t spans_per_chunk = 1 << 16;

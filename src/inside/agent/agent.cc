@@ -1,13 +1,12 @@
 #include "inside/agent/agent.h"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <set>
 
 #include "common/base/text.h"
 #include "common/tracefile/recorder.h"
+#include "inside/agent/pinned_libraries.h"
 #include "inside/devices/opencl/direct.h"
 #include "inside/probe/counters.h"
 #include "inside/probe/patch.h"
@@ -75,6 +74,12 @@ bool claim(const Probe& probe, const Library& library) {
 // Whether the process had a trace from its start. Otherwise it may have OpenCL queues already, which cannot be timed.
 constinit bool is_traced_from_start = false;
 
+// The catch_up functions of the probes that attached late. The probes' lock guards it.
+std::set<void (*)()>& behind() {
+  static auto* functions = new std::set<void (*)()>;
+  return *functions;
+}
+
 // OpenCL has no Probe, because a trace names it only once a device is used. Many programs load it and never use it.
 void attach_opencl(const Library& library) {
   if (const auto attached = opencl::attach(library); !attached) report_probe("opencl", attached.error().message);
@@ -88,6 +93,7 @@ void attach_to(const std::vector<Library>& libraries, auto on_found) {
     for (const Probe& probe : probes()) {
       if (!claim(probe, library)) continue;
       const auto attached = probe.attach(library);
+      if (attached && probe.catch_up != nullptr && !is_traced_from_start) behind().insert(probe.catch_up);
       const std::string refusal = attached ? "" : attached.error().message;
       report_probe(probe.runtime, refusal);
       on_found(probe, refusal);
@@ -110,23 +116,43 @@ void attach_probes() {
   // These statics need no lock, because the dynamic loader holds its own lock whenever it calls this function.
   if (static constinit bool opened = false; !std::exchange(opened, true)) open_trace();
   static constinit std::pair<uint64_t, uint64_t> known;
-  if (const auto counts = loads_and_unloads(); recorder::attached() && std::exchange(known, counts) != counts)
+  // Under `record --pid`, only the agent's own thread attaches probes.
+  if (const auto counts = loads_and_unloads();
+      recorder::attached() && !attachment.is_from_outside && std::exchange(known, counts) != counts)
     attach_to(loaded_libraries(), [](const Probe&, const std::string&) {});
   errno = host_errno;
 }
 
 std::vector<LateRuntime> attach_late() {
-  onednn::become_collector();
-  const std::vector<Library> libraries = loaded_libraries();
-  // Another thread may still be relocating some of the libraries. Taking the loader's lock waits for it to finish.
-  dlclose(dlopen(nullptr, RTLD_LAZY));
+  // This sets variables, which is not safe behind the back of a running program.
+  if (!attachment.is_from_outside) onednn::become_collector();
+  static constinit std::pair<uint64_t, uint64_t> known;
+  auto lock = lock_probes();
+  if (const auto counts = loads_and_unloads(); std::exchange(known, counts) == counts) return {};
+  lock.unlock();
+  const PinnedLibraries pinned;
+  const std::vector<Library>& libraries = pinned.libraries();
   std::ranges::for_each(libraries, onednn::connect_late);
   std::vector<LateRuntime> found;
   attach_to(libraries, [&](const Probe& probe, const std::string& refusal) {
-    found.push_back(
-        {probe.runtime, refusal.empty() ? std::string(probe.misses_when_late) : "everything, because " + refusal});
+    std::string misses = refusal.empty() ? std::string(probe.misses_when_late) : "everything, because " + refusal;
+    // Under `record --pid`, a refusal is in the trace already.
+    if (attachment.is_from_outside)
+      misses = refusal.empty() ? probe.misses_when_attached.value_or(probe.misses_when_late) : "";
+    found.push_back({probe.runtime, misses});
   });
   return found;
+}
+
+void begin_attachment(bool names_modules) {
+  attachment = {.is_from_outside = true, .names_modules = names_modules, .number = attachment.number + 1};
+}
+
+void catch_up() {
+  auto lock = lock_probes();
+  const auto functions = behind();
+  lock.unlock();
+  for (const auto function : functions) function();
 }
 
 bool sees(std::string_view runtime) {

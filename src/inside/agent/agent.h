@@ -19,6 +19,12 @@ struct LateRuntime {
 // that earlier calls had not found.
 std::vector<LateRuntime> attach_late();
 
+// Tells the probes that `record --pid` has attached, and whether it was given --modules.
+void begin_attachment(bool names_modules);
+
+// Lets the probes do what they would have done while their runtime was imported. See Probe::catch_up.
+void catch_up();
+
 // Whether a probe already records this runtime's calls. If so, the events that a header in include/opscope reports
 // would be duplicates.
 bool sees(std::string_view runtime);

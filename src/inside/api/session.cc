@@ -1,7 +1,7 @@
-// Implements the C API's sessions. Under `opscope record` they read its trace. Otherwise they share a private trace,
+// Implements the C API's sessions. Under `opscope record` they read its spool. Otherwise they share a private trace,
 // which is an unlinked file that disappears when the process exits.
 
-#include <sys/mman.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <mutex>
@@ -12,6 +12,7 @@
 #include "common/tracefile/trace_file.h"
 #include "inside/agent/agent.h"
 #include "inside/api/errors.h"
+#include "inside/api/session_reader.h"
 #include "inside/api/session_trace.h"
 #include "inside/api/totals.h"
 
@@ -21,6 +22,7 @@ struct opscope_session {
   pid_t process = 0;  // the process that started the session
   uint64_t start = 0;
   uint64_t dropped_before = 0;
+  uint32_t overruns_before = 0;
   bool switched_off = false;  // recording was off at its start or at its stop
   std::vector<opscope::api::SiteTotal> totals;
   std::vector<opscope_operator> operators;
@@ -30,26 +32,33 @@ struct opscope_session {
 namespace opscope::api {
 namespace {
 
-// The private trace's capacity costs only address space: the file is sparse, and spans are freed once they are read.
-constexpr uint64_t private_capacity = uint64_t{256} << 30;
+// The private trace is sparse, and its chunks are freed once they are read, so this bounds only a process's whole life.
+constexpr uint64_t private_capacity = uint64_t{1} << 40;
 
 constinit std::recursive_mutex session_mutex;
 constinit opscope_session* running = nullptr;
+constinit SessionReader* reader = nullptr;  // It is null if the trace cannot be opened, as under `record --pid`.
 // What the probes missed by attaching after their runtime had started. It is null unless the trace is private.
 constinit std::set<std::string>* missed_before_attaching = nullptr;
 
-Result<> attach_new_trace(uint64_t capacity) {
+Result<> open_private_trace() {
   const ScratchFolder folder = TRY(ScratchFolder::create());
-  auto file = TRY(tracefile::TraceFile::create(folder.path(), "session", capacity));
+  auto file = TRY(tracefile::TraceFile::create(folder.path(), "session", private_capacity));
   file.set_enabled(false);
   file.let_probes_mark_runs();
-  return recorder::attach(file.path());
+  Descriptor spool(fcntl(file.descriptor(), F_DUPFD_CLOEXEC, 0));
+  const Path path = fmt::format("/proc/self/fd/{}", spool.get());
+  TRY(recorder::attached() ? recorder::attach_again(path) : recorder::attach(path));
+  reader = new SessionReader(std::move(spool), true);
+  missed_before_attaching = new std::set<std::string>;
+  return {};
 }
 
-Result<> open_private_trace() {
-  // Many kernels for boards and phones give a process only 512 GiB of addresses, which may have no gap that large.
-  if (!attach_new_trace(private_capacity)) TRY(attach_new_trace(private_capacity / 32));
-  missed_before_attaching = new std::set<std::string>;
+Result<> open_trace() {
+  if (recorder::can_attach_again()) return open_private_trace();
+  const char* path = std::getenv(recorder::trace_variable);
+  if (reader != nullptr || path == nullptr) return {};
+  if (Descriptor spool(open(path, O_RDONLY | O_CLOEXEC)); spool) reader = new SessionReader(std::move(spool), false);
   return {};
 }
 
@@ -64,30 +73,45 @@ std::set<std::string_view> attach_late() {
   return runtimes;
 }
 
-tracefile::Header& header() {
-  return *reinterpret_cast<tracefile::Header*>(const_cast<char*>(recorder::mapped_bytes().data()));
+// Counts the running sessions of all the processes that share the trace. A private trace records while there are any.
+void count_session(int change) {
+  tracefile::Header& header = recorder::header();
+  if (reader != nullptr)
+    std::atomic_ref(missed_before_attaching != nullptr ? header.enabled : header.sessions) += change;
 }
 
-// Keeps recording on while any session runs. Forked processes share the trace, so `enabled` counts running sessions.
-void count_session(int change) { std::atomic_ref(header().enabled) += change; }
-
-// Frees the whole pages of the spans that were written since `from`. Each chunk's last span is kept, because its time
-// tells later sessions to skip the chunk.
-void free_read_spans(const tracefile::Contents& contents, uint64_t from) {
-  const auto page = static_cast<uintptr_t>(sysconf(_SC_PAGESIZE));
-  for (const tracefile::SpanChunk& chunk : contents.span_chunks) {
-    if (chunk.process != static_cast<uint32_t>(getpid()) || !chunk.full || chunk.spans.empty() ||
-        chunk.spans.back().start < from)
-      continue;
-    const uintptr_t first = tracefile::round_up(reinterpret_cast<uintptr_t>(chunk.spans.data()), page);
-    const uintptr_t last = reinterpret_cast<uintptr_t>(&chunk.spans.back()) / page * page;
-    if (first < last) madvise(reinterpret_cast<void*>(first), last - first, MADV_REMOVE);
-  }
+// Sums the spans that began during the session and have ended. They are returned only if the session keeps a trace.
+SessionEvents read_events(opscope_session& session, uint64_t end) {
+  const tracefile::Header& header = recorder::header();
+  const auto to_ns = header.clock == tracefile::Clock::counter
+                         ? tracefile::TickConverter(header.calibration[0], tracefile::calibrate(header.clock))
+                         : tracefile::TickConverter();
+  const auto is_outside = [&](uint64_t start) { return start < session.start || start > end; };
+  SiteTotals totals;
+  SessionEvents events;
+  events.usages = reader->read_new([&](const tracefile::ChunkHeader& chunk, std::span<const tracefile::Span> spans) {
+    for (tracefile::Span span : spans) {
+      if (is_outside(span.start) || span.duration == tracefile::still_open) continue;
+      const int64_t start_ns = to_ns(span.start);
+      span.duration = to_ns(span.start + span.duration) - start_ns;
+      span.start = start_ns;
+      totals.add(span);
+      if (!session.trace.empty())
+        events.lanes.try_emplace(chunk.lane, chunk.thread).first->second.spans.push_back(span);
+    }
+  });
+  std::erase_if(events.usages, [&](const RunUsage& usage) { return is_outside(usage.start); });
+  for (RunUsage& usage : events.usages) usage.start = to_ns(usage.start);
+  session.totals = totals.merged(reader->definitions());
+  return events;
 }
 
 Result<> collect(opscope_session& session, uint64_t end) {
-  const tracefile::Contents contents = TRY(tracefile::read(recorder::mapped_bytes()));
-  session.totals = total_spans(contents, session.start, end);
+  if (reader == nullptr) {
+    session.missed = "everything, because the process cannot read the trace that opscope record is writing\n";
+    return session.trace.empty() ? Result<>() : fail(ErrorId::unsupported, "the session missed " + session.missed);
+  }
+  SessionEvents events = read_events(session, end);
   for (const SiteTotal& total : session.totals) {
     session.operators.push_back({total.site.name.c_str(), total.site.type.c_str(),
                                  name_of(total.site.level).begin(),  // a literal, so it ends in a null
@@ -98,13 +122,15 @@ Result<> collect(opscope_session& session, uint64_t end) {
       session.missed += fmt::format("{}: everything, because it was loaded during the session\n", runtime);
     for (const std::string& line : *missed_before_attaching) session.missed += line;
   }
+  if (tracefile::observe(recorder::header().overruns) != session.overruns_before)
+    session.missed += "its earlier spans, which opscope record had no room to keep for it\n";
   if (session.switched_off) session.missed += "whatever ran outside the time that opscope record was recording\n";
-  if (const auto dropped = static_cast<int64_t>(contents.dropped - session.dropped_before); dropped > 0)
+  if (const auto dropped =
+          static_cast<int64_t>(tracefile::observe(recorder::header().dropped) - session.dropped_before);
+      dropped > 0)
     session.missed += fmt::format("{} that did not fit in the trace\n", plural(dropped, "event"));
-  Result<> kept;
-  if (!session.trace.empty()) kept = write_session_trace(contents, session.start, end, session.missed, session.trace);
-  if (missed_before_attaching != nullptr) free_read_spans(contents, session.start);
-  return kept;
+  if (session.trace.empty()) return {};
+  return write_session_trace(*reader, std::move(events), session.missed, session.trace);
 }
 
 opscope_status check_readable(const opscope_session* session, const void* result) {
@@ -139,15 +165,15 @@ opscope_status opscope_session_start(opscope_session* session) {
   if (session == nullptr) return set_error(OPSCOPE_BAD_ARGUMENT, "the session is null");
   const std::lock_guard lock(session_mutex);
   if (running != nullptr) return set_error(OPSCOPE_OUT_OF_ORDER, "a session is running already");
-  if (const auto opened = recorder::attached() ? Result<>() : open_private_trace(); !opened)
-    return set_error(OPSCOPE_FAILED, opened.error().message);
+  if (const auto opened = open_trace(); !opened) return set_error(OPSCOPE_FAILED, opened.error().message);
   if (missed_before_attaching != nullptr) attach_late();
   *session = {.trace = session->trace,
               .process = getpid(),
               .start = recorder::ticks(),
-              .dropped_before = tracefile::observe(header().dropped)};
+              .dropped_before = tracefile::observe(recorder::header().dropped),
+              .overruns_before = tracefile::observe(recorder::header().overruns)};
   running = session;
-  if (missed_before_attaching != nullptr) count_session(1);
+  count_session(1);
   session->switched_off = !recorder::enabled();
   return OPSCOPE_OK;
 }
@@ -158,8 +184,8 @@ opscope_status opscope_session_stop(opscope_session* session) {
   if (running != session) return set_error(OPSCOPE_OUT_OF_ORDER, "the session is not running");
   running = nullptr;
   session->switched_off |= !recorder::enabled();
-  if (missed_before_attaching != nullptr && session->process == getpid()) count_session(-1);
   const auto collected = collect(*session, recorder::ticks());
+  if (session->process == getpid()) count_session(-1);
   session->stopped = collected.has_value();
   return collected ? OPSCOPE_OK : set_error(OPSCOPE_FAILED, collected.error().message);
 }

@@ -1,14 +1,24 @@
-// Copies one session's part of the process's trace to a trace file of its own.
+// Writes what one session recorded as a trace of its own.
 #pragma once
 
-#include "common/base/files.h"
-#include "common/tracefile/reader.h"
+#include <map>
+
+#include "inside/api/session_reader.h"
 
 namespace opscope::api {
 
-// Writes this process's spans that began between the ticks `from` and `to` and that have ended. Each line of `missed`
-// becomes a warning.
-Result<> write_session_trace(const tracefile::Contents& contents, uint64_t from, uint64_t to, std::string_view missed,
+// All times are in nanoseconds.
+struct SessionEvents {
+  struct Lane {
+    uint32_t thread = 0;
+    std::vector<tracefile::Span> spans;
+  };
+  std::map<uint32_t, Lane> lanes;
+  std::vector<RunUsage> usages;
+};
+
+// Each line of `missed` becomes a warning.
+Result<> write_session_trace(const SessionReader& reader, SessionEvents events, std::string_view missed,
                              const Path& path);
 
 }  // namespace opscope::api

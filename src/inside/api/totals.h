@@ -1,11 +1,11 @@
-// Reads this process's own spans back from the trace that it is writing.
+// Sums a session's spans by site.
 #pragma once
 
 #include <cstdint>
+#include <unordered_map>
 #include <vector>
 
-#include "common/tracefile/reader.h"
-#include "common/tracefile/records.h"
+#include "common/tracefile/definitions.h"
 
 namespace opscope::api {
 
@@ -18,8 +18,15 @@ struct SiteTotal {
   uint64_t last_start = 0;
 };
 
-// Sums by site the spans that began between the ticks `from` and `to` and that have ended. The sites are in the order
-// of their first calls.
-std::vector<SiteTotal> total_spans(const tracefile::Contents& contents, uint64_t from, uint64_t to);
+class SiteTotals {
+ public:
+  void add(const tracefile::Span& span);  // Its times are in nanoseconds.
+
+  // Returns the totals of equal sites as one, in the order of their first calls.
+  std::vector<SiteTotal> merged(const tracefile::Definitions& definitions) const;
+
+ private:
+  std::unordered_map<uint32_t, SiteTotal> by_site_;
+};
 
 }  // namespace opscope::api

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <mutex>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -29,7 +30,24 @@ struct Probe {
 
   // A further test of a library that exports one of `symbols`, for names that unrelated libraries export too.
   bool (*recognises)(const Library& library) = nullptr;
+
+  // Replaces `misses_when_late` under `record --pid`, if that misses something else.
+  std::optional<std::string_view> misses_when_attached;
+
+  // Under `record --pid`, does what the probe would have done as Python imported the runtime. It is called several
+  // times a second without the probes' lock, so it may take the GIL, and must return at once if there is nothing to do.
+  void (*catch_up)() = nullptr;
 };
+
+inline constexpr std::string_view misses_of_late_runs = "the operators of the models that it had loaded";
+
+// What `record --pid` has asked for. It is all zeros in a process that opscope has never attached to.
+struct AttachmentOptions {
+  bool is_from_outside;
+  bool names_modules;
+  uint64_t number;  // Counts the attachments.
+};
+inline constinit AttachmentOptions attachment{};
 
 // Writes to the trace that a probe has attached or, if `refusal` is not empty, why it could not.
 void report_probe(std::string_view runtime, std::string_view refusal = {});

@@ -41,6 +41,19 @@ Result<Api> find_api() {
   return api;
 }
 
+bool with_imported(const Api& api, const char* name, const char* member, void (*use)(Object*)) {
+  if (api.is_initialized() == 0) return false;
+  // The lock is released by hand. At exit, Python may end this thread by unwinding it, and it has no lock then.
+  const int lock = api.take_lock();
+  Object* module = api.get_item(api.imported_modules(), name);
+  const bool is_imported = module != nullptr && Owned(api, api.get_attribute(module, member));
+  api.clear_error();
+  if (is_imported) use(module);
+  api.release(module);
+  api.release_lock(lock);
+  return is_imported;
+}
+
 std::optional<Bytes> bytes_of(const Api& api, Object* object, bool is_path) {
   Bytes bytes;
   if (object != nullptr && is_path) {

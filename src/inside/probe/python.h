@@ -21,7 +21,8 @@ struct MethodDefinition {
   const char* doc = nullptr;
 };
 
-// Each entry has our name for the function, CPython's name, the result type and the parameter types. All need the GIL.
+// Each entry has our name for the function, CPython's name, the result type and the parameter types. All need the GIL,
+// but for is_initialized and take_lock.
 // clang-format off
 #define OPSCOPE_PYTHON_ENTRIES(ENTRY) \
   ENTRY(call, PyObject_Call, Object*, Object*, Object*, Object*) \
@@ -38,6 +39,13 @@ struct MethodDefinition {
   ENTRY(new_function, PyCFunction_NewEx, Object*, MethodDefinition*, Object*, Object*) \
   ENTRY(new_method, PyInstanceMethod_New, Object*, Object*) \
   ENTRY(release, Py_DecRef, void, Object*) \
+  ENTRY(retain, Py_IncRef, void, Object*) \
+  ENTRY(get_item, PyMapping_GetItemString, Object*, Object*, const char*) \
+  ENTRY(imported_modules, PyImport_GetModuleDict, Object*) \
+  ENTRY(callers_variables, PyEval_GetLocals, Object*) \
+  ENTRY(is_initialized, Py_IsInitialized, int) \
+  ENTRY(take_lock, PyGILState_Ensure, int) \
+  ENTRY(release_lock, PyGILState_Release, void, int) \
   ENTRY(clear_error, PyErr_Clear, void) \
   ENTRY(run_source, PyRun_SimpleStringFlags, int, const char*, void*)
 // clang-format on
@@ -63,6 +71,10 @@ class Owned {
  private:
   std::unique_ptr<Object, void (*)(Object*)> object_;
 };
+
+// Calls `use` with the module `name` and the GIL, from a thread that Python does not know. Returns false if Python has
+// not imported that module, or has yet to finish doing so and the module still lacks `member`.
+bool with_imported(const Api& api, const char* name, const char* member, void (*use)(Object* module));
 
 struct Bytes {
   std::string_view view;

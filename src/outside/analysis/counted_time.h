@@ -66,8 +66,9 @@ using RunIntervals = std::ranges::transform_view<std::span<const JoinedRuns>, In
 // The first of the intervals, not before `from`, that ends at `time` or later. The search is quick if it is near.
 inline auto first_ending_from(const RunIntervals& runs, std::ranges::iterator_t<const RunIntervals> from,
                               int64_t time) {
-  if (from == runs.end() || (*from).end >= time) return from;
-  if (++from == runs.end() || (*from).end >= time) return from;
+  for (int near = 0; near < 2; ++near, ++from) {
+    if (from == runs.end() || (*from).end >= time) return from;
+  }
   return std::ranges::partition_point(from, runs.end(), [&](Interval run) { return run.end < time; });
 }
 

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "common/base/quantile.h"
+#include "outside/trace/site_levels.h"
 
 namespace opscope {
 namespace {
@@ -77,6 +78,7 @@ void mark_kernels_in_gaps(std::vector<Row>& rows, const Trace& trace, const Coun
   for (Row& row : rows) kernel_of[row.site] = multiplies(row) ? &row : nullptr;
   const bool is_eager = std::ranges::any_of(trace.sites, is_shared_site);
   OperatorTimes operator_times(trace);
+  const std::vector<Level> levels = levels_of_sites(trace);
   for (const Lane& lane : trace.lanes) {
     // A thread without runs of its own may belong to a pool, and then works for an operator on another thread. Beside a
     // runtime that reports every node of its graph, whatever else such a thread does is no part of the model.
@@ -85,7 +87,7 @@ void mark_kernels_in_gaps(std::vector<Row>& rows, const Trace& trace, const Coun
     if (lane.device || (may_be_helper && !is_eager)) continue;
     int64_t operator_end_ns = INT64_MIN;
     for (size_t i = 0; i < lane.size(); ++i) {
-      if (trace.sites[lane.site[i]].level == Level::op) operator_end_ns = std::max(operator_end_ns, lane.end_ns(i));
+      if (levels[lane.site[i]] == Level::op) operator_end_ns = std::max(operator_end_ns, lane.end_ns(i));
       Row* kernel = kernel_of[lane.site[i]];
       const int64_t start_ns = lane.start_ns[i];
       if (kernel == nullptr || start_ns < operator_end_ns || lane.end_ns(i) <= operator_end_ns) continue;

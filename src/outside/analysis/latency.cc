@@ -8,6 +8,9 @@
 namespace opscope {
 namespace {
 
+constexpr int64_t least_runs_for_p90 = 10;
+constexpr int64_t least_runs_for_p99 = 100;
+
 Latency statistics_of(std::vector<double>& times) {
   const auto at = [&](double fraction) -> int64_t { return std::llround(quantile_in_place(times, fraction)); };
   Latency latency{
@@ -16,8 +19,8 @@ Latency statistics_of(std::vector<double>& times) {
       .mean_ns = std::llround(std::accumulate(times.begin(), times.end(), 0.0) / static_cast<double>(times.size())),
       .min_ns = at(0),
       .max_ns = at(1)};
-  if (latency.runs >= 10) latency.p90_ns = at(0.9);
-  if (latency.runs >= 100) latency.p99_ns = at(0.99);
+  if (latency.runs >= least_runs_for_p90) latency.p90_ns = at(0.9);
+  if (latency.runs >= least_runs_for_p99) latency.p99_ns = at(0.99);
   return latency;
 }
 
@@ -52,7 +55,7 @@ std::optional<Latency> latency_of_runs(const Trace& trace, const RunIndices& run
   latency.profiled = true;
   // The first of `runs` is not the model's first run if recording began late. Nor is it under `opscope run`, which
   // never profiles the first run.
-  const bool has_first_run = trace.recording ? trace.recording->delay_ns == 0 : trace.probes.empty();
+  const bool has_first_run = trace.recording ? trace.recording->delay_ns == 0 && !trace.lifetime : trace.probes.empty();
   const auto is_selected = [&](uint32_t index) { return !trace.runs[index].is_left_out(counting); };
   const Run* first = &trace.runs[*std::ranges::find_if(runs, is_selected)];
   const auto model_of = [&](const Run& run) { return trace.sites[run.site].model; };
@@ -60,6 +63,18 @@ std::optional<Latency> latency_of_runs(const Trace& trace, const RunIndices& run
       first->warm_up || std::ranges::find(trace.runs, model_of(*first), model_of)->start_ns == first->start_ns;
   if (has_first_run && starts_model && !first->is_chosen) latency.first_ns = first->duration_ns();
   return latency;
+}
+
+std::optional<Latency> latency_of(const LifetimeRuns& life) {
+  if (life.runs <= 0) return std::nullopt;
+  return Latency{.runs = life.runs,
+                 .profiled = true,
+                 .median_ns = life.median_ns,
+                 .mean_ns = life.mean_ns,
+                 .min_ns = life.min_ns,
+                 .max_ns = life.max_ns,
+                 .p90_ns = life.runs >= least_runs_for_p90 ? std::optional(life.p90_ns) : std::nullopt,
+                 .p99_ns = life.runs >= least_runs_for_p99 ? std::optional(life.p99_ns) : std::nullopt};
 }
 
 std::optional<Latency> latency_of_samples(std::span<const RunSample> samples) {

@@ -53,6 +53,9 @@ std::optional<Latency> latency_of(const Trace& trace, const RunIndices& runs, st
 // run.
 std::vector<RunSample> selected_samples(const Trace& trace, Counting counting);
 
+// Empty if no run succeeded.
+std::optional<Latency> latency_of(const LifetimeRuns& life);
+
 // Uses only the unprofiled samples.
 std::optional<Latency> latency_of_samples(std::span<const RunSample> samples);
 

@@ -33,4 +33,14 @@ std::vector<ModelRuns> runs_by_model(const Trace& trace, Counting counting) {
   return models;
 }
 
+std::vector<ModelRuns> runs_by_model(const Trace& trace, const Lifetime& lifetime) {
+  const auto names = model_names(trace);
+  std::vector<ModelRuns> models;
+  for (const LifetimeRuns& life : lifetime.models) {
+    if (const auto latency = latency_of(life); latency && names.contains(life.site))
+      models.push_back({names.at(life.site), trace.sites[life.site].type, *latency});
+  }
+  return models;
+}
+
 }  // namespace opscope

@@ -25,4 +25,7 @@ struct ModelRuns {
 // Lists the models that have counted runs, in the order that they were loaded.
 std::vector<ModelRuns> runs_by_model(const Trace& trace, Counting counting);
 
+// The same for all the runs that a flight recorder has counted.
+std::vector<ModelRuns> runs_by_model(const Trace& trace, const Lifetime& lifetime);
+
 }  // namespace opscope

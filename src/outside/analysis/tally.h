@@ -46,6 +46,7 @@ class Tally {
     }
     for (const Lane& lane : trace.lanes) lane.device ? add_queue(trace, lane) : add_lane(lane);
     for (uint32_t site = 0; site < totals_.size(); ++site) count_shapes(site);
+    for (Recent& slot : recent_) flush(slot);
     if (counted.leaves_out_runs()) return;  // Summaries are sums over all runs.
     for (const Summary& summary : trace.summaries) add_summary(summary);
   }
@@ -90,16 +91,26 @@ class Tally {
 
   struct Recent {
     std::pair<uint32_t, uint32_t> key;
-    Calls* calls = nullptr;
+    Calls calls;  // those that have not been added to the map yet
   };
+
+  void flush(Recent& slot) {
+    if (slot.calls.all == 0 && slot.calls.counted_by_callee == 0) return;
+    Calls& calls = calls_by_shapes_[slot.key];
+    calls.all += slot.calls.all;
+    calls.counted_by_callee += slot.calls.counted_by_callee;
+    slot.calls = {};
+  }
 
   // When the runs' shapes differ, searching the map would take most of a report's time, so a cache stands before it.
   // Neighbouring sites get neighbouring slots, because they are called in that order.
   Calls& calls_of(uint32_t site, uint32_t shapes) {
     Recent& slot = recent_[(size_t{shapes} * 0x9e3779b1 + site) & (recent_.size() - 1)];
-    if (slot.calls == nullptr || slot.key != std::pair(site, shapes))
-      slot = {{site, shapes}, &calls_by_shapes_[{site, shapes}]};
-    return *slot.calls;
+    if (slot.key != std::pair(site, shapes)) {
+      flush(slot);
+      slot.key = {site, shapes};
+    }
+    return slot.calls;
   }
 
   struct Enclosing {

@@ -79,11 +79,7 @@ int dispatch(std::span<const CommandEntry> commands, int argc, char** argv) {
     return print_error({ErrorId::usage, error.what(), fmt::format("see: opscope{} --help", command)}, exit_usage);
   }
   for (const auto& [parser, command] : declared) {
-    if (!parser->parsed()) continue;
-    if (command->program() == nullptr || !command->program()->empty()) return command->execute();
-    return print_error({ErrorId::usage, "there is no program to run",
-                        fmt::format("for example: opscope {} -- python serve.py", parser->get_name())},
-                       exit_usage);
+    if (parser->parsed()) return command->execute();
   }
   std::cerr << app.help();
   return exit_usage;

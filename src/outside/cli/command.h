@@ -41,6 +41,7 @@ int dispatch(std::span<const CommandEntry> commands, int argc, char** argv);
 
 std::unique_ptr<Command> make_run_command();
 std::unique_ptr<Command> make_record_command();
+std::unique_ptr<Command> make_top_command();
 std::unique_ptr<Command> make_report_command();
 std::unique_ptr<Command> make_compare_command();
 std::unique_ptr<Command> make_tune_command();

@@ -15,11 +15,6 @@
 namespace opscope {
 namespace {
 
-bool is_terminal(int fd) {
-  const char* type = std::getenv("TERM");
-  return isatty(fd) != 0 && (type == nullptr || std::string_view(type) != "dumb");
-}
-
 bool takes_colour(int fd) {
   const char* refused = std::getenv("NO_COLOR");
   return is_terminal(fd) && (refused == nullptr || *refused == 0);
@@ -40,6 +35,11 @@ std::string tagged(std::string_view tag, Style style, std::string_view message) 
 }
 
 }  // namespace
+
+bool is_terminal(int fd) {
+  const char* type = std::getenv("TERM");
+  return isatty(fd) != 0 && (type == nullptr || std::string_view(type) != "dumb");
+}
 
 Output output_for(Format format, int fd) {
   Output output{format, format == Format::text && takes_colour(fd)};

@@ -16,6 +16,8 @@ inline constexpr int exit_gate = 3;
 
 inline constexpr int standard_output = 1;
 
+bool is_terminal(int fd);  // One that cannot move its cursor does not count.
+
 // The settings for printing to `fd`. A terminal gets its own width and, for text, colour.
 Output output_for(Format format, int fd = standard_output);
 

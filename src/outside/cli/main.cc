@@ -15,6 +15,7 @@ int main(int argc, char** argv) {
   static constexpr auto commands = std::to_array<CommandEntry>({
       {"run", "Profile a model", make_run_command},
       {"record", "Profile any program, unchanged", make_record_command},
+      {"top", "Watch a running program's models", make_top_command},
       {"report", "Show a saved trace or another tool's profile", make_report_command},
       {"compare", "Say whether B is faster than A, and which layers changed", make_compare_command},
       {"tune", "Search for the settings that suit a model", make_tune_command},

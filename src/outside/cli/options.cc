@@ -60,6 +60,12 @@ Option cores_option(std::string& cores) {
           [&cores](const std::string& value) { return check_cores_option(value).map([&] { cores = value; }); }};
 }
 
+Result<> take_process(const std::string& value, std::optional<int>& process) {
+  process = parse_number<int>(value);
+  if (process > 0) return {};
+  return fail(ErrorId::usage, fmt::format("\"{}\" is not the id of a process", value));
+}
+
 Option model_argument(ModelOptions& model) {
   std::vector<std::string_view> spellings;
   for (const ModelFormat* format : known_formats()) spellings.push_back(format->spelling);

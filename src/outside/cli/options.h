@@ -21,6 +21,8 @@ Option target_option(std::string& target);
 Option cores_option(std::string& cores);
 void add_gpu_options(std::vector<Option>& options, GpuOptions& gpu);
 
+Result<> take_process(const std::string& value, std::optional<int>& process);
+
 Option model_argument(ModelOptions& model);
 
 // The options that say how to run a model. A command may bring its own `threads` option.

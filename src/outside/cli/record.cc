@@ -25,9 +25,14 @@ class RecordCommand : public Command {
     std::vector<Option> all = {
         {"-o,--output", "TRACE", "The trace to write (default opscope.trace)", into_text(record_.output)},
         {"--modules", "", modules_help(), into_flag(record_.modules)},
+        {"--pid", "PID", "Attach to this running process, instead of starting a program",
+         [this](const std::string& value) { return take_process(value, record_.process); }},
+        {"--last", "DURATION", "Keep only this much, in a fixed space, and the counts and slowest runs of all the rest",
+         into_duration(record_.last_ns)},
         {"--delay", "DURATION", "Start recording this long after the program", into_duration(record_.delay_ns, true)},
         {"--duration", "DURATION", "Record for this long; the program runs on", into_duration(record_.duration_ns)},
-        {"--max-size", "SIZE", "Stop recording when the trace is this large (default 4G)",
+        {"--max-size", "SIZE",
+         "Stop recording when the trace is this large (default 4G); with --last, its size (default 256M)",
          [this](const std::string& value) { return take_size(value); }},
     };
     add_gpu_options(all, record_.gpu);
@@ -38,10 +43,12 @@ class RecordCommand : public Command {
   std::vector<std::string>* program() override { return &record_.command; }
 
   int execute() override {
+    if (const auto checked = check_options(); !checked) return print_error(checked.error(), exit_usage);
     std::vector<std::string> files = record_.command;
     files.push_back(record_.output);
     if (const auto ready = presentation_.page.prepare(files); !ready) return print_error(ready.error());
     warn_if_named_as_page(record_.output);
+    if (record_.process) return attach();
     // The summary goes to standard error too, and a warning there would corrupt these two formats in a file.
     const auto warn_at_once = [this](const Warning& warning) {
       const bool is_document = presentation_.format == Format::json || presentation_.format == Format::markdown;
@@ -54,8 +61,36 @@ class RecordCommand : public Command {
   }
 
  private:
+  Result<> check_options() const {
+    const auto refuse = [](std::string message, std::string hint) {
+      return fail(ErrorId::usage, std::move(message), std::move(hint));
+    };
+    if (record_.command.empty() == !record_.process)
+      return refuse(record_.process ? "give either a program or --pid, not both" : "there is no program to run",
+                    "for example: opscope record -- python serve.py, or opscope record --pid 1234");
+    if (!record_.gpu.metrics.empty() && (record_.process || record_.last_ns))
+      return refuse(fmt::format("--gpu-metrics does not go with {}", record_.process ? "--pid" : "--last"),
+                    "collect metrics in a recording of their own");
+    if (record_.last_ns && record_.max_bytes.value_or(least_flight_bytes) < least_flight_bytes)
+      return refuse("with --last, --max-size must be at least 1M", "give a larger size");
+    return {};
+  }
+
+  int attach() const {
+    bool has_begun = false;
+    Result<Trace> trace = record_process(record_, [&] {
+      if (!std::exchange(has_begun, true) && presentation_.format == Format::text)
+        print_note(
+            fmt::format("recording process {}; Ctrl-C ends the recording, and the process runs on", *record_.process));
+      return true;
+    });
+    if (!trace) return print_error(trace.error());
+    show(std::move(trace));
+    return 0;
+  }
+
   Result<> take_size(const std::string& value) {
-    record_.max_bytes = parse_bytes(value).value_or(0);
+    record_.max_bytes = parse_bytes(value);
     if (record_.max_bytes >= 64 << 10 && record_.max_bytes <= uint64_t{1} << 40) return {};
     return fail(ErrorId::usage, fmt::format("\"{}\" is not a size from 64K to 1T, such as 500M", value));
   }

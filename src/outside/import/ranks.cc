@@ -36,7 +36,11 @@ void add_rank(TraceBuilder& builder, Trace rank, uint32_t process) {
   for (CounterTrack& counter : rank.counter_tracks) counter.process = process;
   std::ranges::move(rank.counter_tracks, std::back_inserter(job.counter_tracks));
   for (const Run& run : rank.runs)
-    job.runs.push_back({run.start_ns, run.end_ns, run.warm_up, 0, process, run.thread != 0 ? run.thread : UINT32_MAX});
+    job.runs.push_back({.start_ns = run.start_ns,
+                        .end_ns = run.end_ns,
+                        .warm_up = run.warm_up,
+                        .process = process,
+                        .thread = run.thread != 0 ? run.thread : UINT32_MAX});
   job.source.format = job.ranks.empty() || job.source.format == rank.source.format ? rank.source.format : "mixed";
   job.source.runtime = job.ranks.empty() || job.source.runtime == rank.source.runtime ? rank.source.runtime : "";
   job.source.complete = job.source.complete && rank.source.complete;

@@ -17,6 +17,7 @@
 #include "outside/import/ranks.h"
 #include "outside/import/tflite_log.h"
 #include "outside/import/trtexec.h"
+#include "outside/live/snapshot.h"
 #include "outside/trace/calls.h"
 #include "outside/trace/launches.h"
 
@@ -67,6 +68,11 @@ Result<Trace> import_any(Input input) {
   return input.failure() ? tl::unexpected(*input.failure()) : explain_unknown_format(input);
 }
 
+Result<Trace> read_file(const Path& path) {
+  const std::optional<Snapshot> snapshot = TRY(Snapshot::take(path));
+  return (snapshot ? Input::of(snapshot->bytes()) : Input::open(path)).and_then(import_any);
+}
+
 }  // namespace
 
 std::span<const Importer> importers() { return all_importers; }
@@ -97,9 +103,8 @@ Result<Trace> parse_profile(std::string_view bytes) { return Input::of(bytes).an
 
 Result<Trace> read_profile(const Path& path) {
   std::error_code ignored;
-  return about(path == "-" ? "standard input" : path.native(), std::filesystem::is_directory(path, ignored)
-                                                                   ? read_ranks(path)
-                                                                   : Input::open(path).and_then(import_any));
+  return about(path == "-" ? "standard input" : path.native(),
+               std::filesystem::is_directory(path, ignored) ? read_ranks(path) : read_file(path));
 }
 
 }  // namespace opscope

@@ -24,6 +24,19 @@ FoundLayers find_layers(const Runtime& runtime, const MeasuredModel& measured) {
   return runtime.layers.of_run(measured);
 }
 
+std::vector<uint32_t> models_without_file(const Trace& trace) {
+  std::set<uint32_t> lacking;
+  for (const Site& site : trace.sites) {
+    if (site.level != Level::op || site.model == 0 || lacking.contains(site.model)) continue;
+    const Runtime* runtime = find_runtime(trace.sites[site.model].type);
+    if (runtime != nullptr && runtime->layers.of_recorded != nullptr) lacking.insert(site.model);
+  }
+  for (const ModelFile& file : trace.model_files) {
+    if (!file.bytes.empty()) lacking.erase(file.model);
+  }
+  return {lacking.begin(), lacking.end()};
+}
+
 FoundLayers find_recorded_layers(const Trace& trace) {
   FoundLayers found;
   if (trace.model_files.empty()) return found;

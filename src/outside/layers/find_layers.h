@@ -12,4 +12,7 @@ FoundLayers find_layers(const Runtime& runtime, const MeasuredModel& measured);
 // Does the same for the models that a recorded program loaded. It needs only the trace, which holds their graphs.
 FoundLayers find_recorded_layers(const Trace& trace);
 
+// The sites of the recorded models that ran, and whose layers would be known if the trace had their files.
+std::vector<uint32_t> models_without_file(const Trace& trace);
+
 }  // namespace opscope

@@ -259,7 +259,7 @@ class Capturer {
   }
 
   std::vector<std::string> open_operators() const {
-    const auto trace = read_open_spans(*file_);
+    const auto trace = read_open_spans(file_->open_path());
     return trace ? trace->source.running_operators : std::vector<std::string>();
   }
 

@@ -11,14 +11,17 @@ void set_description(Trace& trace, Recording recording) { trace.recording = std:
 
 }  // namespace
 
-Result<tracefile::TraceFile> create_beside(const Path& destination, uint64_t capacity) {
+uint64_t within_free_space(const Path& destination, uint64_t bytes) {
   std::error_code ignored;
   const uint64_t free_bytes =
       std::filesystem::space(std::filesystem::absolute(destination).parent_path(), ignored).available;
   // Some network and FUSE file systems report no free space, and accept writes all the same.
-  if (free_bytes != 0) capacity = std::min(capacity, free_bytes / 2);
+  return free_bytes == 0 ? bytes : std::min(bytes, free_bytes / 2);
+}
+
+Result<tracefile::TraceFile> create_beside(const Path& destination, uint64_t capacity) {
   return tracefile::TraceFile::create(destination.parent_path(), destination.filename().native().substr(0, 200),
-                                      capacity);
+                                      within_free_space(destination, capacity));
 }
 
 Result<FinishedTrace> finish_trace(tracefile::TraceFile& file, TraceEnding ending) {

@@ -11,8 +11,10 @@
 
 namespace opscope {
 
-// Creates a trace file in the same folder as `destination`, so that a rename can later move it there. The trace takes
-// at most half of the free space, so that not even an endless run fills the disk.
+// Lowers the size of a file to half of the free space, so that not even an endless run fills the disk.
+uint64_t within_free_space(const Path& destination, uint64_t bytes);
+
+// Creates a trace file in the same folder as `destination`, so that a rename can later move it there.
 Result<tracefile::TraceFile> create_beside(const Path& destination, uint64_t capacity = tracefile::default_capacity);
 
 struct TraceEnding {

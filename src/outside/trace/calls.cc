@@ -4,6 +4,7 @@
 #include <span>
 
 #include "common/graph/interception.h"
+#include "outside/trace/site_levels.h"
 
 namespace opscope {
 namespace {
@@ -15,8 +16,8 @@ bool has_self_nested_span(const Lane& lane) {
   return false;
 }
 
-void merge_calls_in(Lane& lane, const std::vector<Site>& sites) {
-  const auto is_call = [&](size_t i) { return sites[lane.site[i]].level <= Level::op; };
+void merge_calls_in(Lane& lane, const std::vector<Level>& levels) {
+  const auto is_call = [&](size_t i) { return levels[lane.site[i]] <= Level::op; };
   const auto has_sibling = [&](size_t i, int64_t parent_end) {
     const auto later = std::span(lane.start_ns).subspan(i + 1);
     auto next = i + 1 + static_cast<size_t>(std::ranges::lower_bound(later, lane.end_ns(i)) - later.begin());
@@ -46,11 +47,11 @@ void merge_calls_in(Lane& lane, const std::vector<Site>& sites) {
 }
 
 // `intercepts` has an entry for each site. The inner call is the one that stays, because it has the operator's time.
-void remove_intercepted_calls(Lane& lane, const std::vector<Site>& sites, const std::vector<bool>& intercepts) {
+void remove_intercepted_calls(Lane& lane, const std::vector<Level>& levels, const std::vector<bool>& intercepts) {
   std::vector<bool> is_repeated(lane.size());
   std::vector<size_t> stack;
   for (size_t i = 0; i < lane.size(); ++i) {
-    if (sites[lane.site[i]].level != Level::op) continue;
+    if (levels[lane.site[i]] != Level::op) continue;
     while (!stack.empty() && lane.end_ns(stack.back()) <= lane.start_ns[i]) stack.pop_back();
     if (stack.size() >= 2 && intercepts[lane.site[stack.back()]] && lane.site[stack.end()[-2]] == lane.site[i])
       is_repeated[stack.end()[-2]] = true;
@@ -69,9 +70,10 @@ void merge_same_calls(Trace& trace) {
   std::vector<bool> intercepts;
   for (const Site& site : trace.sites) intercepts.push_back(intercepts_call(site.type));
   const bool has_interceptions = std::ranges::count(intercepts, true) > 0;
+  const std::vector<Level> levels = levels_of_sites(trace);
   for (Lane& lane : trace.lanes) {
-    if (!lane.device && has_interceptions) remove_intercepted_calls(lane, trace.sites, intercepts);
-    if (!lane.device && has_self_nested_span(lane)) merge_calls_in(lane, trace.sites);
+    if (!lane.device && has_interceptions) remove_intercepted_calls(lane, levels, intercepts);
+    if (!lane.device && has_self_nested_span(lane)) merge_calls_in(lane, levels);
   }
 }
 

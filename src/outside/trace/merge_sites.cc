@@ -16,6 +16,9 @@ void for_each_site_id(Trace& trace, auto visit) {
   for (Summary& summary : trace.summaries) visit(summary.site);
   for (CallCounts& call : trace.counts) visit(call.site);
   for (ModelFile& file : trace.model_files) visit(file.model);
+  if (trace.lifetime) {
+    for (LifetimeRuns& runs : trace.lifetime->models) visit(runs.site);
+  }
   if (!trace.model) return;
   for (ResolvedOperator& op : trace.model->operators) visit(op.site);
 }

@@ -111,6 +111,8 @@ struct Run {
   int64_t start_ns = 0;
   int64_t end_ns = 0;
   bool warm_up = false;
+  // A flight recorder kept it from before its window, because it was slow. Like warm-up, it is no part of the sums.
+  bool is_before_window = false;
   uint32_t site = 0;  // 0 in an imported profile
   uint32_t process = 0;
   uint32_t thread = 0;  // 0 if the run covers the spans of all threads
@@ -124,13 +126,15 @@ struct Run {
   int64_t duration_ns() const { return end_ns - start_ns; }
   bool is_left_out(Counting counting) const { return !is_selected || counting.workload.value_or(workload) != workload; }
   bool counts(Counting counting) const {
-    return !is_left_out(counting) && (counting.spans != Counting::steady_runs || !warm_up || is_chosen);
+    return !is_left_out(counting) &&
+           (counting.spans != Counting::steady_runs || !(warm_up || is_before_window) || is_chosen);
   }
   void fields(auto& field) {
     field(1, start_ns), field(2, end_ns), field(3, warm_up), field(4, site), field(5, process), field(6, thread);
     std::optional<RunUsage> stored = usage.get();
     field(7, stored);
     if (stored && !usage) usage = stored;
+    field(8, is_before_window);
   }
 };
 static_assert(sizeof(Run) <= 48);
@@ -265,11 +269,13 @@ struct TraceRecords {
   std::vector<ModelFile> model_files;
   std::vector<CounterImage> counter_images;
   std::optional<MetricValues> gpu_metrics;
+  std::optional<Lifetime> lifetime;
 
   // The reader of trace files and the Chrome export both work from this list (import/base/opscope_trace.h).
   void for_each_member(auto&& visit) {
     visit(sites), visit(shapes), visit(samples), visit(probes), visit(counters), visit(counts), visit(measurement);
     visit(recording), visit(machine), visit(model), visit(model_files), visit(counter_images), visit(gpu_metrics);
+    visit(lifetime);
   }
 };
 

@@ -11,6 +11,7 @@
 
 #include "common/tracefile/intern.h"
 #include "common/tracefile/trace_file.h"
+#include "common/tracefile/window.h"
 #include "outside/import/read_profile.h"
 #include "support/testing.h"
 
@@ -142,15 +143,50 @@ TEST_F(Recorder, SitesThatDifferOnlyInTheirDialectStayApart) {
   EXPECT_EQ(trace.sites[trace.lanes[0].site[1]].dialect, "onednn");
 }
 
-TEST_F(Recorder, ManyThreadsLeaveLittleOfTheTraceInMemory) {
+TEST_F(Recorder, ThreadsThatHaveEndedLeaveNoChunksMapped) {
   const Trace trace = record([] {
     const uint32_t site = recorder::define(Site{.name = "request"});
     for (int i = 0; i < 2000; ++i) std::thread([site] { write_spans(site, 500); }).join();
-    // The child fails unless less than 8 MiB of the trace's mapping is resident.
-    const std::string maps = read_text("/proc/self/smaps");
-    _exit(std::stoi(maps.substr(maps.find("Rss:", maps.find(".partial")) + 4)) < 8 * 1024 ? 0 : 1);
+    _exit(recorder::mapped_bytes() < 64 << 10 ? 0 : 1);
   });
   EXPECT_EQ(spans_in(trace), 1'000'000);
+}
+
+TEST_F(Recorder, AnOpenSpanKeepsItsChunkUntilAnotherThreadEndsIt) {
+  const Trace trace = record([] {
+    const uint32_t site = recorder::define(Site{.name = "handed over"});
+    for (int i = 0; i < 300; ++i) {
+      recorder::OpenSpan span;
+      std::thread([&] { span = recorder::OpenSpan(site), write_spans(site, 999); }).join();
+      span.end();
+    }
+    _exit(recorder::mapped_bytes() < 256 << 10 ? 0 : 1);
+  });
+  EXPECT_EQ(spans_in(trace), 300'000);
+  EXPECT_THAT(trace.source.open, testing::IsEmpty());
+}
+
+TEST_F(Recorder, ALaterTraceHasTheDefinitionsOfEarlierOnes) {
+  auto later = must(tracefile::TraceFile::create(scratch.path(), "later"));
+  const pid_t child = fork();
+  if (child == 0) {
+    must(recorder::attach_again(file.path()));
+    const uint32_t site = recorder::define(Site{.name = "early"});
+    const recorder::OpenSpan across(site);
+    tracefile::stop(recorder::header(), recorder::ticks());
+    recorder::set_enabled(false);
+    const uint32_t between = recorder::define(Site{.name = "between"});
+    must(recorder::attach_again(later.path()));
+    write_spans(site, 1), write_spans(between, 1), write_spans(recorder::define(Site{.name = "late"}), 1);
+    across.end();
+    _exit(0);
+  }
+  ASSERT_EQ(status_of(child), 0);
+  must(later.finish());
+  const Trace trace = must(read_profile(later.path()));
+  std::vector<std::string> names;
+  for (const uint32_t site : trace.lanes.at(0).site) names.push_back(trace.sites[site].name);
+  EXPECT_THAT(names, ElementsAre("early", "between", "late"));
 }
 
 TEST_F(Recorder, AfterSigkillFinishedSpansAreThereAndOpenOnesAreNamed) {

@@ -74,7 +74,8 @@ TEST_F(Timeline, AThreadsWarmUpDoesNotCountInAnotherThreadsRun) {
 TEST_F(Timeline, ALongerSleepIsWaitingEvenWhenEveryRunSleeps) {
   for (int64_t run = 0; run < 5; ++run) {
     const int64_t start = run * 100'000'000;
-    trace.runs.push_back({start, start + (run == 3 ? 50'000'000 : 100'000), false, 0, 0, 0, RunUsage{.waits = 1}});
+    trace.runs.push_back(
+        {.start_ns = start, .end_ns = start + (run == 3 ? 50'000'000 : 100'000), .usage = RunUsage{.waits = 1}});
   }
   EXPECT_EQ(slowest_runs(trace, break_down(trace, Counting::steady_runs), 1, Counting::steady_runs).at(0).cause,
             Cause::waiting);

@@ -71,7 +71,8 @@ Known& known() {
 
 // Whether each of the latest calls was made while recording was off, by its id modulo the size. Ids count up.
 std::atomic_ref<bool> is_unwanted(uint32_t link) {
-  static constinit std::array<bool, 1 << 20> flags{};
+  // It is on the heap, so that a program without CUDA does not have it in memory after mlockall().
+  static auto& flags = *new std::array<bool, 1 << 20>();
   return std::atomic_ref(flags[link % flags.size()]);
 }
 

@@ -12,6 +12,7 @@
 #include "inside/probe/copies.h"
 #include "inside/probe/counters.h"
 #include "inside/probe/delegation.h"
+#include "inside/probe/late_runs.h"
 #include "inside/probe/patch.h"
 #include "inside/probe/runs.h"
 #include "inside/probe/scoped.h"
@@ -97,6 +98,11 @@ ErrorCode initialize(ErrorCode (*real)(Method*, const void*, void*, void*), Meth
   const Scoped loading(built, &xnnpack);
   const ErrorCode error = real(method, plan, data, options);
   if (error != 0) return error;
+  if (is_detached()) {
+    const auto lock = lock_probes();
+    methods().erase(plan);
+    return error;
+  }
   if (method->plan != plan) {
     report_probe(probe.runtime, "its Method has a layout that we do not know");
     return error;
@@ -137,7 +143,10 @@ ErrorCode execute(ErrorCode (*real)(Method*), Method* method) {
   const auto watched = recorder::enabled() ? find(method) : nullptr;
   if (watched == nullptr) {
     const Scoped unwatched(execution, {});
-    return real(method);
+    const LateRun run(method, probe.runtime);
+    const ErrorCode error = real(method);
+    run.fail_if(error != 0);
+    return error;
   }
   const Scoped running(execution, {watched.get(), value_getters.at(real)});
   const Invocation invocation(watched->model);

@@ -8,8 +8,11 @@ namespace opscope::executorch {
 Result<> attach(const Library& library);
 Result<> attach_xnnpack_backend(const Library& library);
 
-inline constexpr Probe probe{"executorch", "_ZN10executorch7runtime6Method7executeEv", attach,
-                             "the methods that were loaded before"};
+inline constexpr Probe probe{.runtime = "executorch",
+                             .symbols = "_ZN10executorch7runtime6Method7executeEv",
+                             .attach = attach,
+                             .misses_when_late = "the methods that were loaded before",
+                             .misses_when_attached = misses_of_late_runs};
 
 inline constexpr Probe xnnpack_backend_probe{
     "executorch",

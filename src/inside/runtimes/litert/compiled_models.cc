@@ -5,6 +5,7 @@
 
 #include "inside/probe/breadcrumb.h"
 #include "inside/probe/copies.h"
+#include "inside/probe/late_runs.h"
 #include "inside/probe/patch.h"
 #include "inside/probe/private_symbols.h"
 #include "inside/probe/scoped.h"
@@ -81,19 +82,20 @@ Result<> listen(Handle profiler) {
 
 Status open_file(Status (*real)(Handle, const char*, Handle*), Handle environment, const char* path, Handle* model) {
   const Status status = real(environment, path, model);
-  if (status == 0) remember(*model, open_model_file(path));
+  if (status == 0 && !is_detached()) remember(*model, open_model_file(path));
   return status;
 }
 
 Status open_buffer(Status (*real)(Handle, const char*, size_t, Handle*), Handle environment, const char* bytes,
                    size_t size, Handle* model) {
   const Status status = real(environment, bytes, size, model);
-  if (status == 0) remember(*model, open_model_bytes({bytes, size}));
+  if (status == 0 && !is_detached()) remember(*model, open_model_bytes({bytes, size}));
   return status;
 }
 
 Status compile(Status (*real)(Handle, Handle, Handle, Handle*), Handle environment, Handle model, Handle options,
                Handle* compiled) {
+  if (is_detached()) return real(environment, model, options, compiled);
   const Api& api = apis.at(real);
   if (options != nullptr) api.add_options(options, "runtime_options_string", "enable_profiling = true\n");
   const Status status = real(environment, model, options, compiled);
@@ -115,8 +117,14 @@ Status run(Status (*real)(Handle, uint64_t, size_t, Handle*, Rest...), Handle co
   const Scoped followed(open_nodes, recorder::marks_runs() ? nullptr : &nodes);
   const Breadcrumb breadcrumb([&nodes](Position& position) { nodes.add_to(position); });
   // `running` is already set if one of the intercepted functions calls another.
-  const auto watcher = recorder::enabled() && running == nullptr ? find<Watcher>(compiled) : nullptr;
-  if (watcher == nullptr) return real(compiled, signature, input_count, inputs, rest...);
+  if (!recorder::enabled() || running != nullptr) return real(compiled, signature, input_count, inputs, rest...);
+  const auto watcher = find<Watcher>(compiled);
+  if (watcher == nullptr) {
+    const LateRun late(compiled, probe.runtime);
+    const Status status = real(compiled, signature, input_count, inputs, rest...);
+    late.fail_if(status != 0);
+    return status;
+  }
   const Scoped watched(running, watcher.get());
   const Invocation invocation(watcher->model());
   const Status status = real(compiled, signature, input_count, inputs, rest...);

@@ -7,11 +7,20 @@ namespace opscope::litert {
 
 Result<> attach(const Library& library);
 Result<> attach_python(const Library& library);
+void watch_imported_package();
 
-inline constexpr Probe probe{"litert", "LiteRtCreateCompiledModel", attach, "the models that were compiled before"};
+inline constexpr Probe probe{.runtime = "litert",
+                             .symbols = "LiteRtCreateCompiledModel",
+                             .attach = attach,
+                             .misses_when_late = "the models that were compiled before",
+                             .misses_when_attached = misses_of_late_runs};
 
-inline constexpr Probe python_probe{"litert", "Wrapped_PyInit__pywrap_litert_interpreter_wrapper", attach_python,
-                                    "the models of its Python package"};
+inline constexpr Probe python_probe{.runtime = "litert",
+                                    .symbols = "Wrapped_PyInit__pywrap_litert_interpreter_wrapper",
+                                    .attach = attach_python,
+                                    .misses_when_late = "the models of its Python package",
+                                    .misses_when_attached = misses_of_late_runs,
+                                    .catch_up = watch_imported_package};
 
 std::span<const Probe> probes();
 

@@ -1,6 +1,7 @@
 // The Python package has its own copy of LiteRT, which exports nothing but is not stripped. The probe wraps the Python
 // functions that open models, and installs a profiler in each Interpreter.
 
+#include "inside/probe/late_runs.h"
 #include "inside/probe/patch.h"
 #include "inside/probe/private_symbols.h"
 #include "inside/probe/python.h"
@@ -58,7 +59,8 @@ std::shared_ptr<const OpenedModel> model_among(Object* arguments, ssize_t positi
 template <bool is_path>
 Object* create_interpreter(Object* real, Object* arguments, Object* keywords) {
   Object* wrapper = python_api.call(real, arguments, keywords);
-  if (wrapper == nullptr) return wrapper;
+  profilers().erase(wrapper);
+  if (wrapper == nullptr || is_detached()) return wrapper;
   const python::Owned address(python_api, python_api.call_method(wrapper, "interpreter", nullptr));
   if (!address) return wrapper;
   void* interpreter = reinterpret_cast<void*>(python_api.as_integer(address.get()));
@@ -70,11 +72,15 @@ Object* create_interpreter(Object* real, Object* arguments, Object* keywords) {
 
 // The interpreter's events do not say whether an invocation failed, but Invoke then raises an exception.
 Object* invoke_interpreter(Object* real, Object* arguments, Object* keywords) {
+  Object* interpreter = python_api.tuple_size(arguments) > 0 ? python_api.tuple_item(arguments, 0) : nullptr;
+  if (!profilers().contains(interpreter)) {
+    const LateRun run(interpreter, probe.runtime);
+    Object* result = python_api.call(real, arguments, keywords);
+    run.fail_if(result == nullptr);
+    return result;
+  }
+  Watcher& watcher = profilers()[interpreter]->watcher;
   Object* result = python_api.call(real, arguments, keywords);
-  if (python_api.tuple_size(arguments) < 1) return result;
-  const auto found = profilers().find(python_api.tuple_item(arguments, 0));
-  if (found == profilers().end()) return result;
-  Watcher& watcher = found->second->watcher;
   const std::optional<OpenRun> marked = watcher.take_run();
   if (result != nullptr) return result;
   if (marked) {
@@ -87,12 +93,17 @@ Object* invoke_interpreter(Object* real, Object* arguments, Object* keywords) {
 
 template <bool is_path>
 Object* create_compiled_model(Object* real, Object* arguments, Object* keywords) {
+  if (is_detached()) return python_api.call(real, arguments, keywords);
   const auto model = model_among<is_path>(arguments, 1);
   const Scoped opened(compiling, &model);
   return python_api.call(real, arguments, keywords);
 }
 
+constinit std::atomic<bool> are_interpreters_wrapped = false;
+constinit std::atomic<bool> are_compiled_models_wrapped = false;
+
 void wrap_interpreters(Object* module) {
+  are_interpreters_wrapped = true;
   static constinit auto functions = std::to_array<python::MethodDefinition>(
       {{"CreateWrapperFromFile", create_interpreter<true>}, {"CreateWrapperFromBuffer", create_interpreter<false>}});
   static constinit auto methods = std::to_array<python::MethodDefinition>({{"Invoke", invoke_interpreter}});
@@ -101,6 +112,7 @@ void wrap_interpreters(Object* module) {
 }
 
 void wrap_compiled_models(Object* module) {
+  are_compiled_models_wrapped = true;
   static constinit auto functions =
       std::to_array<python::MethodDefinition>({{"CreateCompiledModelFromFile", create_compiled_model<true>},
                                                {"CreateCompiledModelFromBuffer", create_compiled_model<false>}});
@@ -121,6 +133,20 @@ Result<> attach_python(const Library& library) {
   TRY(python::when_imported<wrap_interpreters>(library, python_probe.symbols));
   TRY(watch_hidden_api(library));
   return python::when_imported<wrap_compiled_models>(library, "Wrapped_PyInit__pywrap_litert_compiled_model_wrapper");
+}
+
+// A program may never import the second module, so the GIL is taken to look for the two only once in an attachment.
+void watch_imported_package() {
+  static constinit uint64_t looked_in = 0;
+  if (std::exchange(looked_in, attachment.number) == attachment.number) return;
+  python::with_imported(python_api, "ai_edge_litert._pywrap_litert_interpreter_wrapper", "InterpreterWrapper",
+                        [](Object* module) {
+                          if (!are_interpreters_wrapped) wrap_interpreters(module);
+                        });
+  python::with_imported(python_api, "ai_edge_litert._pywrap_litert_compiled_model_wrapper",
+                        "CreateCompiledModelFromFile", [](Object* module) {
+                          if (!are_compiled_models_wrapped) wrap_compiled_models(module);
+                        });
 }
 
 }  // namespace opscope::litert

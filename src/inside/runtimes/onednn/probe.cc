@@ -120,6 +120,8 @@ void connect_late(const Library& library) {
 
 Result<> attach(const Library& /*library*/) {
   if (is_collector()) return {};
+  if (attachment.is_from_outside)
+    return fail(ErrorId::unsupported, "its primitives are seen only if the program is started under opscope record");
   return fail(ErrorId::unsupported, fmt::format("{} does not name opscope's library", itt_collector_variable));
 }
 

@@ -1,6 +1,10 @@
 // Tracks the sessions of the C and C++ API, by replacing entries in the API's table.
 
+#include <fcntl.h>
+
+#include "common/base/text.h"
 #include "inside/probe/patch.h"
+#include "inside/probe/probe.h"
 #include "inside/runtimes/onnxruntime/sessions.h"
 
 namespace opscope::onnxruntime {
@@ -30,8 +34,25 @@ OrtStatus* create_from_bytes(OrtStatus* (*real)(void*, const char*, size_t, Rest
   return status;
 }
 
+// The API cannot tell which file a session was loaded from, but one of the session's first members is that path. Its
+// memory is read as a file, so a word that is no pointer does no harm.
+void note_unseen_c_session(const OrtSession* session) {
+  if (!attachment.is_from_outside) return;
+  const auto lock = lock_probes();  // Several threads may begin to run the session at once.
+  if (!was_loaded_unseen(session)) return;
+  const Descriptor memory(open("/proc/self/mem", O_RDONLY | O_CLOEXEC));
+  std::array<uint64_t, 128> members{};
+  read_at(memory.get(), reinterpret_cast<uintptr_t>(session), members);
+  for (const uint64_t member : members) {
+    std::array<char, 4096> text{};
+    read_at(memory.get(), member, std::span<char>(text).first(text.size() - 1));
+    if (lowercase(text.data()).ends_with(".onnx")) return note_model_file(session, text.data());
+  }
+}
+
 template <class... Rest>
 OrtStatus* run(OrtStatus* (*real)(OrtSession*, Rest...), OrtSession* session, Rest... rest) {
+  note_unseen_c_session(session);
   const SessionRun running(session);
   OrtStatus* status = real(session, rest...);
   if (status != nullptr) running.fail();
@@ -40,6 +61,7 @@ OrtStatus* run(OrtStatus* (*real)(OrtSession*, Rest...), OrtSession* session, Re
 
 template <class... Rest>
 OrtStatus* start(OrtStatus* (*real)(OrtSession*, Rest...), OrtSession* session, Rest... rest) {
+  note_unseen_c_session(session);
   note_start(session);
   return real(session, rest...);
 }

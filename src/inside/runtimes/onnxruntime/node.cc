@@ -106,10 +106,13 @@ void add_node(const Api& api, const Kernel* kernel, Position& position) {
 const Node& Node::of(const Api& api, const Kernel* kernel, const OrtKernelContext* context, uint32_t parent,
                      bool is_cuda) {
   const Node* cached = recent(kernel).load(std::memory_order_acquire);
-  if (cached != nullptr && cached->kernel_.load(std::memory_order_acquire) == kernel) [[likely]]
+  if (cached != nullptr && cached->kernel_.load(std::memory_order_acquire) == kernel && !cached->has_wrong_model())
+      [[likely]]
     return *cached;
   const auto lock = lock_probes();
   Node*& node = nodes().by_kernel[kernel];
+  // Other threads may be using a node with the wrong model, so it is left as it is and never used again.
+  if (node != nullptr && node->has_wrong_model()) std::exchange(node, nullptr)->kernel_ = nullptr;
   if (node == nullptr) {
     if (nodes().spare.empty()) nodes().spare.push_back(new Node);
     node = nodes().spare.back();
@@ -119,6 +122,10 @@ const Node& Node::of(const Api& api, const Kernel* kernel, const OrtKernelContex
   }
   recent(kernel) = node;
   return *node;
+}
+
+bool Node::has_wrong_model() const {
+  return this_threads_model != 0 ? this_threads_model != model_ : model_ == 0 && running_model() != 0;
 }
 
 void Node::forget(const Kernel* kernel) {
@@ -163,6 +170,7 @@ void Node::describe(const Api& api, const OrtKernelInfo* info, const OrtKernelCo
     outputs_.push_back(declared.known() && !declared.dims.empty() ? std::move(declared) : Tensor{});
   }
   if (site.name.empty()) site.name = site.outputs.empty() ? site.type : site.outputs[0];
+  model_ = site.model;
   site_ = recorder::define(std::move(site));
 }
 

@@ -29,7 +29,11 @@ class Node {
   void describe(const Api& api, const OrtKernelInfo* info, const OrtKernelContext* context, uint32_t parent,
                 Placement placement);
 
+  // Its model was guessed if it first ran in a call that had begun before opscope attached.
+  bool has_wrong_model() const;
+
   std::atomic<const Kernel*> kernel_ = nullptr;
+  uint32_t model_ = 0;
   uint32_t site_ = 0;
   // The positions of the inputs whose shapes can be read. For any other input, the API may allocate an error status.
   std::vector<uint32_t> visible_;

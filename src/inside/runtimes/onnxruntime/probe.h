@@ -9,11 +9,16 @@ namespace opscope::onnxruntime {
 Result<> attach(const Library& library);
 Result<> attach_cuda_provider(const Library& library);
 bool is_cuda_provider(const Library& library);
+void watch_imported_module();
 
 inline constexpr std::string_view python_entry = "PyInit_onnxruntime_pybind11_state";
 
-inline constexpr Probe probe{"onnxruntime", "OrtGetApiBase PyInit_onnxruntime_pybind11_state", attach,
-                             "which session a node belongs to, in Python"};
+inline constexpr Probe probe{.runtime = "onnxruntime",
+                             .symbols = "OrtGetApiBase PyInit_onnxruntime_pybind11_state",
+                             .attach = attach,
+                             .misses_when_late = "which session a node belongs to, in Python",
+                             .misses_when_attached = "",
+                             .catch_up = watch_imported_module};
 
 inline constexpr Probe cuda_probe{
     .runtime = probe.runtime, .symbols = "GetProvider", .attach = attach_cuda_provider, .recognises = is_cuda_provider};

@@ -11,6 +11,7 @@ namespace {
 using python::Object;
 
 constinit python::Api python_api{};
+constinit std::atomic<bool> is_wrapped = false;
 
 Object* session_in(Object* arguments) {
   return python_api.tuple_size(arguments) > 0 ? python_api.tuple_item(arguments, 0) : nullptr;
@@ -28,6 +29,21 @@ void note_new_session(Object* arguments) {
   note_model_file(session_in(arguments), std::string(bytes->view).c_str());
 }
 
+// The package's own session, which is the caller's `self`, remembers what it was created from.
+void note_unseen_session(Object* session) {
+  if (!was_loaded_unseen(session)) return;
+  Object* variables = python_api.callers_variables();
+  const python::Owned owner(python_api, variables != nullptr ? python_api.get_item(variables, "self") : nullptr);
+  const auto member = [&](const char* name) {
+    return python::Owned(python_api, owner ? python_api.get_attribute(owner.get(), name) : nullptr);
+  };
+  if (member("_sess").get() != session) return;
+  if (const auto path = python::bytes_of(python_api, member("_model_path").get(), true))
+    return note_model_file(session, std::string(path->view).c_str());
+  const python::Owned model = member("_model_bytes");
+  if (const auto bytes = python::bytes_of(python_api, model.get(), false)) note_model_bytes(session, bytes->view);
+}
+
 Object* init_method(Object* real, Object* arguments, Object* keywords) {
   Object* result = python_api.call(real, arguments, keywords);
   if (result != nullptr) note_new_session(arguments);
@@ -40,6 +56,7 @@ Object* initialize_method(Object* real, Object* arguments, Object* keywords) {
 }
 
 Object* run_method(Object* real, Object* arguments, Object* keywords) {
+  note_unseen_session(session_in(arguments));
   const SessionRun running(session_in(arguments));
   Object* result = python_api.call(real, arguments, keywords);
   if (result == nullptr) running.fail();
@@ -47,6 +64,7 @@ Object* run_method(Object* real, Object* arguments, Object* keywords) {
 }
 
 Object* run_async_method(Object* real, Object* arguments, Object* keywords) {
+  note_unseen_session(session_in(arguments));
   note_start(session_in(arguments));
   return python_api.call(real, arguments, keywords);
 }
@@ -62,6 +80,7 @@ constinit auto methods = std::to_array<python::MethodDefinition>({
 });
 
 void wrap_sessions(Object* module) {
+  is_wrapped = true;
   if (!python::wrap_methods(python_api, module, "InferenceSession", methods))
     report_probe(probe.runtime, "its Python module has no InferenceSession, so its runs are not marked");
 }
@@ -71,6 +90,13 @@ void wrap_sessions(Object* module) {
 Result<> watch_python_sessions(const Library& library) {
   python_api = TRY(python::find_api());
   return python::when_imported<wrap_sessions>(library, python_entry);
+}
+
+void watch_imported_module() {
+  if (python_api.call == nullptr || is_wrapped) return;
+  python::with_imported(python_api, "onnxruntime.capi._pybind_state", "InferenceSession", [](Object* module) {
+    if (!is_wrapped) wrap_sessions(module);
+  });
 }
 
 }  // namespace opscope::onnxruntime

@@ -20,6 +20,12 @@ void note_model_file(const void* session, const char* path);
 void note_model_bytes(const void* session, std::string_view bytes);
 void forget_session(const void* session);
 
+// Whether the session's model should be looked for now, because it was loaded while nothing was recorded.
+bool was_loaded_unseen(const void* session);
+
+// The model site of the session that this thread is running, or 0 if that is not known.
+[[gnu::tls_model("initial-exec")]] inline constinit thread_local uint32_t this_threads_model = 0;
+
 // Returns the model site of the session that this thread is running. On one of the runtime's own threads, it returns
 // that of the session that was started last.
 uint32_t running_model();

@@ -16,8 +16,10 @@ struct ModuleSite {
 [[gnu::tls_model("initial-exec")]] inline constinit thread_local ModuleSite running_module{};
 
 Result<> attach_modules(const Library& library);
+void watch_imported_torch();
 
 // THPVariableClass is a variable that only libtorch_python exports.
-inline constexpr Probe modules_probe{"pytorch", "THPVariableClass", attach_modules};
+inline constexpr Probe modules_probe{
+    .runtime = "pytorch", .symbols = "THPVariableClass", .attach = attach_modules, .catch_up = watch_imported_torch};
 
 }  // namespace opscope::pytorch

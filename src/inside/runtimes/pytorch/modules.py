@@ -1,4 +1,4 @@
-"""Runs inside a recorded program as it imports torch, and reports each call of a module to the agent.
+"""Runs inside a recorded program and reports each call of a module to the agent.
 
 It wraps Module._call_impl. Forward hooks would be simpler, but a module that has hooks leaves its fast path.
 """
@@ -17,12 +17,15 @@ from types import FrameType, ModuleType, SimpleNamespace
 from typing import Any
 
 Id = ctypes.c_uint32
-DEFINE, RUNNING, ENTER, LEAVE, BIND = globals()["ADDRESSES"]  # The addresses of the functions in modules.cc.
+# The addresses of the functions in modules.cc.
+DEFINE, RUNNING, ENTER, LEAVE, BIND, IS_OVER, KEEP_INSTALLER = globals()["ADDRESSES"]
 define = ctypes.PYFUNCTYPE(Id, ctypes.c_char_p, ctypes.c_char_p, Id, Id)(DEFINE)
 running_site = ctypes.PYFUNCTYPE(Id)(RUNNING)
 enter = ctypes.PYFUNCTYPE(ctypes.c_void_p, Id, Id, ctypes.c_bool)(ENTER)
 leave = ctypes.PYFUNCTYPE(None, ctypes.c_void_p, ctypes.c_bool)(LEAVE)
 bind = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.py_object)(BIND)
+is_recording_over = ctypes.PYFUNCTYPE(ctypes.c_bool)(IS_OVER)
+keep_installer = ctypes.PYFUNCTYPE(None, ctypes.py_object)(KEEP_INSTALLER)
 
 # After so many modules of one class had no parent, the search ends for that class. A program may create one for each
 # call, as it does with a loss.
@@ -160,6 +163,7 @@ class Place:
 
 class Running(threading.local):
     place: Place | None = None
+    wrapper: Any = None  # The wrapper that has seen the start of this thread's calls.
 
 
 running = Running()
@@ -182,12 +186,34 @@ def begin(module: Any) -> tuple[Place | None, int]:
     return outer, enter(place.site, place.model, outer is None)
 
 
+def is_in_unseen_call(real: Callable[..., Any]) -> bool:
+    """Whether this thread is in a call of a module that began before the wrapper was installed."""
+    frame: FrameType | None = sys._getframe()
+    while frame is not None and frame.f_code is not getattr(real, "__code__", None):
+        frame = frame.f_back
+    return frame is not None
+
+
+def is_recorded(wrapper: Any) -> bool:
+    """Decides for a call that no other is known to be around. The wrapper removes itself when recording is over."""
+    if is_recording_over():
+        base = sys.modules["torch"].nn.Module
+        if base._call_impl is wrapper:
+            base._call_impl = wrapper.opscope.real
+        if not is_recording_over():  # Another recording has begun meanwhile.
+            install()
+        return False
+    if running.wrapper is not wrapper and not is_in_unseen_call(wrapper.opscope.real):
+        running.wrapper = wrapper
+    return running.wrapper is wrapper
+
+
 def timed(real: Callable[..., Any]) -> Callable[..., Any]:
     torch = sys.modules["torch"]
 
     def _call_impl(self: Any, /, *arguments: Any, **keywords: Any) -> Any:
         # torch.compile must trace only the model, and none of our code.
-        if torch.compiler.is_compiling():
+        if torch.compiler.is_compiling() or (running.place is None and not is_recorded(_call_impl)):
             return real(self, *arguments, **keywords)
         outer, call = begin(self)
         returned = False
@@ -207,6 +233,12 @@ def timed(real: Callable[..., Any]) -> Callable[..., Any]:
     return _call_impl
 
 
+def install() -> None:
+    base = sys.modules["torch.nn.modules.module"].Module
+    if not hasattr(base._call_impl, "opscope"):
+        base._call_impl = timed(base._call_impl)
+
+
 class Finder:
     """An import hook that wraps Module._call_impl as soon as the file that defines it has been imported."""
 
@@ -219,10 +251,14 @@ class Finder:
 
         def load_and_wrap(module: ModuleType) -> None:
             load(module)
-            module.Module._call_impl = timed(module.Module._call_impl)
+            install()
 
         spec.loader.exec_module = load_and_wrap
         return spec  # type: ignore[no-any-return]
 
 
-sys.meta_path.insert(0, Finder())
+keep_installer(install)
+if "torch.nn.modules.module" in sys.modules:
+    install()
+else:
+    sys.meta_path.insert(0, Finder())

@@ -7,8 +7,12 @@ namespace opscope::pytorch {
 
 Result<> attach(const Library& library);
 
-inline constexpr Probe probe{"pytorch", "_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE", attach,
-                             "oneDNN's primitives, if it has run one already"};
+inline constexpr Probe probe{
+    .runtime = "pytorch",
+    .symbols = "_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE",
+    .attach = attach,
+    .misses_when_late = "oneDNN's primitives, if it has run one already",
+    .misses_when_attached = "oneDNN's primitives, and custom operators that Python dispatches"};
 
 std::span<const Probe> probes();
 

@@ -32,6 +32,7 @@ void run_tile(void* pointer, W a, W b, W c, W d, W e, W f, W g, W h, W i) {
   const auto& work = *static_cast<const Work*>(pointer);
   const uint32_t link = work.region.link();
   if (task.link != link) task = {link, recorder::OpenSpan(work.region.task_site(), 0, link)};
+  task.span.reopen();
   const Task mine = task;  // Saved because the tile may start a region in another pool.
   work.tile(work.context, a, b, c, d, e, f, g, h, i);
   task = mine;

@@ -12,6 +12,7 @@
 #include "inside/probe/boundary.h"
 #include "inside/probe/copies.h"
 #include "inside/probe/delegation.h"
+#include "inside/probe/late_runs.h"
 #include "inside/probe/patch.h"
 #include "inside/probe/runs.h"
 #include "inside/probe/scoped.h"
@@ -136,6 +137,7 @@ void write_spans(Runtime runtime, RuntimeState& watched) {
 
 Status create(Create* real, void* subgraph, void* cache, void* workspace, void* pool, uint32_t flags,
               Runtime* runtime) {
+  if (is_detached()) return real(subgraph, cache, workspace, pool, flags, runtime);
   const Status status = real(subgraph, cache, workspace, pool, flags | profiling_flag, runtime);
   if (status != Status::success) return status;
   RuntimeState watched{
@@ -171,7 +173,12 @@ Status invoke_watched(Status (*real)(Runtime), Runtime runtime, RuntimeState& wa
 
 Status invoke(Status (*real)(Runtime), Runtime runtime) {
   RuntimeState* watched = find(runtime);
-  if (watched == nullptr) return real(runtime);
+  if (watched == nullptr) {
+    const LateRun run(runtime, probe.runtime);
+    const Status status = real(runtime);
+    run.fail_if(status != Status::success);
+    return status;
+  }
   const Status status = invoke_watched(real, runtime, *watched);
   if (watched->recording && status == Status::success) write_spans(runtime, *watched);
   return status;

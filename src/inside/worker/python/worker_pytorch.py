@@ -136,7 +136,7 @@ class PyTorch:
 
     def __init__(self, package: str, threads: int) -> None:
         make_importable(package)
-        os.environ["OPSCOPE_MODULES"] = str(Path(__file__).parents[1] / "modules.py")
+        os.environ["OPSCOPE_MODULES"] = "1"
         os.environ.setdefault("INTEL_LIBITTNOTIFY64", str(AGENT))
         os.environ.setdefault("DNNL_ITT_TASK_LEVEL", "1")
         self.torch = importlib.import_module("torch")

@@ -12,6 +12,8 @@
 namespace opscope {
 namespace {
 
+constexpr size_t no_step = SIZE_MAX;
+
 // Finds the step that a span belongs to, by the rules that decide which run counts it.
 class StepsOfSpans {
  public:
@@ -25,17 +27,16 @@ class StepsOfSpans {
     for (const Lane& lane : trace.lanes) of_lane_.push_back(&by_owner_[counted.owner_of(lane)]);
   }
 
-  std::optional<size_t> find(const Lane& lane, size_t span) {
+  // The result is not an optional, because copying one for each of millions of spans takes longer than the search.
+  size_t find(const Lane& lane, size_t span) {
     const bool has_call = lane.device && lane.launches[span].called_ns != unknown_time;
     const size_t owner = has_call ? lane.launches[span].lane : static_cast<size_t>(&lane - trace_.lanes.data());
     const int64_t time = has_call ? lane.launches[span].called_ns : lane.start_ns[span];
     if (owner != owner_ || time < valid_.start || time >= valid_.end) look_up(owner, time);
-    if (!latest_ || time >= steps_[*latest_].end_ns || (lane.device && lane.launches[span].predates_trace))
-      return std::nullopt;
+    if (time >= latest_end_ns_ || (lane.device && lane.launches[span].predates_trace)) return no_step;
     // A range around a whole request may start together with its first step.
-    const bool outlasts =
-        trace_.sites[lane.site[span]].level == Level::scope && lane.end_ns(span) > steps_[*latest_].end_ns;
-    return outlasts ? std::nullopt : latest_;
+    const bool outlasts = lane.end_ns(span) > latest_end_ns_ && trace_.sites[lane.site[span]].level == Level::scope;
+    return outlasts ? no_step : latest_;
   }
 
  private:
@@ -43,8 +44,9 @@ class StepsOfSpans {
     const std::vector<size_t>& own = *of_lane_[lane];
     const auto after = std::ranges::upper_bound(own, time, {}, [&](size_t step) { return steps_[step].start_ns; });
     owner_ = lane;
-    latest_ = after == own.begin() ? std::nullopt : std::optional(after[-1]);
-    valid_ = {latest_ ? steps_[*latest_].start_ns : INT64_MIN,
+    latest_ = after == own.begin() ? no_step : after[-1];
+    latest_end_ns_ = latest_ == no_step ? INT64_MIN : steps_[latest_].end_ns;
+    valid_ = {latest_ != no_step ? steps_[latest_].start_ns : INT64_MIN,
               after == own.end() ? INT64_MAX : steps_[*after].start_ns};
   }
 
@@ -53,7 +55,8 @@ class StepsOfSpans {
   std::map<CountedTime::Owner, std::vector<size_t>> by_owner_;
   std::vector<const std::vector<size_t>*> of_lane_;
   // The last result of look_up(), and the lane and the times that it holds for.
-  std::optional<size_t> latest_;
+  size_t latest_ = no_step;
+  int64_t latest_end_ns_ = INT64_MIN;
   size_t owner_ = SIZE_MAX;
   Interval valid_{};
 };
@@ -73,9 +76,9 @@ void split_by_phase(Trace& trace, std::span<const Pass> passes) {
   std::vector<int64_t> done_ns(trace.steps.size());
   SiteSplitter splitter(trace);
   splitter.move_calls([&](const Lane& lane, size_t span) {
-    const auto step = steps.find(lane, span);
-    if (step && lane.device) done_ns[*step] = std::max(done_ns[*step], lane.end_ns(span));
-    const size_t phase = step ? phase_of_step[*step] : 0;
+    const size_t step = steps.find(lane, span);
+    if (step != no_step && lane.device) done_ns[step] = std::max(done_ns[step], lane.end_ns(span));
+    const size_t phase = step != no_step ? phase_of_step[step] : 0;
     uint32_t& variant = variants[lane.site[span]][phase];
     if (variant == 0 && lane.site[span] != 0) {
       variant = splitter.add_variant(lane.site[span], lane.shapes[span]);

@@ -39,6 +39,7 @@ class StepSums {
     std::optional<int64_t> prefill_end_ns;
     bool is_counted = false;
     bool is_prompt_counted = true;  // every step before its decoding counts
+    bool has_counted_prefill = false;
     bool shows_its_start = false;
   };
 
@@ -77,6 +78,7 @@ class StepSums {
       request.shows_its_start = true;
       request.is_prompt_counted &= counts;
       if (step.phase == phases::prefill) request.prefill_end_ns = step.end_ns;
+      request.has_counted_prefill |= step.phase == phases::prefill && counts;
     }
     if (step.phase != phases::encoder) request.last = &step;
   }
@@ -95,6 +97,7 @@ class StepSums {
       // Where prefills show the starts of requests, one without a prefill began before the trace.
       const bool is_one = request.shows_its_start || sums_.prefill.has_value();
       sums_.requests = add(sums_.requests, is_one ? std::optional<int64_t>(1) : std::nullopt);
+      sums_.prefilled_requests += request.has_counted_prefill ? 1 : 0;
       if (request.prefill_end_ns && request.is_prompt_counted)
         first_token_ns.push_back(static_cast<double>(*request.prefill_end_ns - request.start_ns));
     }

@@ -35,6 +35,7 @@ struct EncoderCalls {
 
 struct Generation {
   std::optional<int64_t> requests;  // absent if the steps do not show where a request begins
+  int64_t prefilled_requests = 0;   // those whose prefill is in the trace; one may have begun before it
   std::optional<Phase> prefill;
   std::optional<Phase> decode;
   std::optional<EncoderCalls> encoder;

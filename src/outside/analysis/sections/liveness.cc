@@ -9,7 +9,7 @@ namespace opscope {
 namespace {
 
 // `first` and `last` are positions in the order in which the operators ran.
-struct Lifetime {
+struct LiveRange {
   AliveTensor tensor;
   size_t first = 0;
   size_t last = 0;
@@ -21,9 +21,9 @@ std::string operator_name(const ResolvedOperator& op, const Trace& trace) {
   return op.layers.empty() ? trace.sites[op.site].name : trace.model->layers[op.layers[0]].name;
 }
 
-std::vector<Lifetime> lifetimes_of(const Trace& trace) {
+std::vector<LiveRange> lifetimes_of(const Trace& trace) {
   const auto& operators = trace.model->operators;
-  std::vector<Lifetime> lifetimes;
+  std::vector<LiveRange> lifetimes;
   std::unordered_map<std::string_view, size_t> by_name;
   for (size_t step = 0; step < operators.size(); ++step) {
     for (const NamedTensor& input : operators[step].inputs) {
@@ -48,14 +48,14 @@ std::vector<Lifetime> lifetimes_of(const Trace& trace) {
 
 std::optional<TensorMemory> tensor_memory(const Trace& trace) {
   if (!trace.model || trace.model->operators.empty()) return std::nullopt;
-  std::vector<Lifetime> lifetimes = lifetimes_of(trace);
+  std::vector<LiveRange> lifetimes = lifetimes_of(trace);
   // Without the tensors' names, we cannot tell which operator reads which output.
-  if (std::ranges::any_of(lifetimes, [](const Lifetime& lifetime) { return lifetime.tensor.name.empty(); }))
+  if (std::ranges::any_of(lifetimes, [](const LiveRange& lifetime) { return lifetime.tensor.name.empty(); }))
     return std::nullopt;
 
   TensorMemory memory;
   std::vector<int64_t> change(trace.model->operators.size() + 1);
-  for (const Lifetime& lifetime : lifetimes) {
+  for (const LiveRange& lifetime : lifetimes) {
     if (lifetime.tensor.constant) {
       memory.weights_bytes = add(memory.weights_bytes, lifetime.bytes());
     } else {
@@ -71,8 +71,8 @@ std::optional<TensorMemory> tensor_memory(const Trace& trace) {
   }
 
   memory.peak_operator = operator_name(trace.model->operators[peak], trace);
-  std::ranges::stable_sort(lifetimes, std::greater(), &Lifetime::bytes);
-  for (const Lifetime& lifetime : lifetimes) {
+  std::ranges::stable_sort(lifetimes, std::greater(), &LiveRange::bytes);
+  for (const LiveRange& lifetime : lifetimes) {
     if (!lifetime.tensor.constant && lifetime.first <= peak && peak <= lifetime.last)
       memory.alive.push_back(lifetime.tensor);
   }

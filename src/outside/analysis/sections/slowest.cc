@@ -275,21 +275,32 @@ struct SlowCandidate {
   int64_t excess_ns() const { return run->duration_ns() - peers->usual_ns; }
 };
 
+// The runs that a flight recorder kept from before its window are its slowest, so they do not show what is usual.
+// Returns all the runs.
+std::vector<const Run*> leave_out_kept_runs(Peers& peers) {
+  std::vector<const Run*> all = peers.runs;
+  if (!std::ranges::all_of(all, &Run::is_before_window)) std::erase_if(peers.runs, std::mem_fn(&Run::is_before_window));
+  return all;
+}
+
 // A run is compared with its model if most of its excess comes from being in a slower workload. Such runs may be
 // many, so the n-th slowest of a workload ranks with an n-th of its excess. That leaves room for the stalls of others.
 void add_candidates(std::vector<SlowCandidate>& candidates, const Trace& trace, ModelPeers& model, Counting counting) {
   std::vector<int64_t> times;
+  leave_out_kept_runs(model.all);
   for (const Run* run : model.all.runs) times.push_back(run->duration_ns());
   model.all.usual_ns = lower_median(times);
   for (auto& [workload, own] : model.by_workload) {
+    const std::vector<const Run*> all_own = leave_out_kept_runs(own);
     // Where sizes differ, the usual time must be a real run's, as the usual size is.
     times.clear();
     for (const Run* run : own.runs) times.push_back(run->duration_ns());
     own.usual_ns = trace.work_of(*own.runs[0]).size ? lower_median(times) : median_of(times, std::identity());
     const bool has_others = model.by_workload.size() > 1;
     const size_t first = candidates.size();
-    for (const Run* run : own.runs) {
-      if (run->counts(counting)) candidates.push_back({run, &own, has_others, run->duration_ns() - own.usual_ns});
+    for (const Run* run : all_own) {
+      if (run->counts(counting) || (run->is_before_window && !run->is_left_out(counting)))
+        candidates.push_back({run, &own, has_others, run->duration_ns() - own.usual_ns});
     }
     const auto usual_ns = static_cast<double>(model.all.usual_ns);
     if (!has_others || static_cast<double>(own.usual_ns) < far_above * usual_ns) continue;

@@ -10,10 +10,11 @@
 namespace opscope {
 
 Result<Trace> import_opscope_trace(Input& input);
+Trace import_contents(const tracefile::Contents& contents);
 
 // Reads only the spans that began before `begun_before_ns` and have not ended. That takes little memory however large
 // the trace is. A program may still be writing it.
-Result<Trace> read_open_spans(const tracefile::TraceFile& file, int64_t begun_before_ns = INT64_MAX);
+Result<Trace> read_open_spans(const Path& file, int64_t begun_before_ns = INT64_MAX);
 
 // Encode and decode records in the form that a trace file stores them. Chrome exports embed the result.
 std::string encode_records(const TraceRecords& records);

@@ -7,10 +7,13 @@
 #include "common/base/units.h"
 #include "common/tracefile/reader.h"
 #include "common/tracefile/same_sites.h"
+#include "common/tracefile/spool_reader.h"
 #include "outside/import/base/device_events.h"
 #include "outside/import/base/guesses.h"
 #include "outside/import/base/opscope_trace.h"
 #include "outside/import/base/stored_records.h"
+#include "outside/live/flight_reader.h"
+#include "outside/live/snapshot.h"
 #include "outside/trace/run_samples.h"
 
 namespace opscope {
@@ -58,8 +61,13 @@ class TraceFileImporter {
     }
     // An unprofiled run leaves no open spans.
     if (trace_.measurement && trace_.source.open.empty()) trace_.source.open = trace_.measurement->unfinished_operators;
+    add_losses();
     add_devices();
-    if (trace_.recording && trace_.recording->delay_ns == 0) mark_first_runs();
+    if (trace_.lifetime) {
+      for (Run& run : trace_.runs) run.is_before_window = run.start_ns < trace_.lifetime->window_began_ns;
+    }
+    if (trace_.recording && trace_.recording->delay_ns == 0 && !trace_.lifetime && contents_.resumed == 0)
+      mark_first_runs();
     sort_runs(trace_);
     add_recorded_usage();
     add_sampled_usage();
@@ -146,6 +154,26 @@ class TraceFileImporter {
     dropped_by_notice_[{std::move(notice.message), std::move(notice.id)}] += dropped;
   }
 
+  void add_losses() {
+    for (const tracefile::Loss& loss : contents_.lost) {
+      const std::string cause = loss.error == EOVERFLOW ? "too many of its spans never ended"
+                                                        : fmt::format("it could not map more of the trace ({})",
+                                                                      std::generic_category().message(loss.error));
+      trace_.notices.push_back(Warning{"process-not-recorded",
+                                       fmt::format("process {} was not recorded to its end: {}", loss.process, cause)});
+    }
+    if (const int64_t more = contents_.losses - std::ssize(contents_.lost); more > 0)
+      trace_.notices.push_back(
+          Warning{"process-not-recorded", fmt::format("{} more were not recorded to their end", more)});
+    if (contents_.losses != 0 && contents_.stopped == 0) trace_.source.dropped_with_notice = trace_.source.dropped;
+  }
+
+  // The time after which spans of this process may be missing.
+  int64_t stop_of(uint32_t process) const {
+    const auto loss = std::ranges::find(contents_.lost, process, &tracefile::Loss::process);
+    return loss == contents_.lost.end() ? stopped_ns_ : std::min(stopped_ns_, contents_.to_ns(loss->time));
+  }
+
   void add_devices() {
     for (DeviceEvent& event : events_) {
       event.site = event.site < work_site_.size() ? work_site_[event.site] : 0;
@@ -195,10 +223,12 @@ class TraceFileImporter {
 
   void add_spans(const tracefile::SpanChunk& chunk, Lane& lane) {
     const tracefile::TickConverter to_ns = chunk.in_nanoseconds ? tracefile::TickConverter() : contents_.to_ns;
-    const int64_t latest_ns = chunk.in_nanoseconds ? latest_time_ns : stopped_ns_;
+    const int64_t latest_ns = chunk.in_nanoseconds ? latest_time_ns : stop_of(chunk.process);
     const size_t shapes = trace_.shapes.size();
     for (const tracefile::Span& shared : chunk.spans) {
       const tracefile::Span span = shared;  // copied, because a running process may still write to it
+      if (span.start < contents_.resumed && span.duration != tracefile::still_open) [[unlikely]]
+        continue;
       // Convert the end and not the duration, so that spans that are adjacent in ticks stay adjacent.
       const int64_t start = to_ns(span.start);
       const int64_t end = to_ns(span.start + span.duration);
@@ -211,6 +241,8 @@ class TraceFileImporter {
         // The span ended after recording stopped, so its children are missing and it is left out. That is a loss only
         // if recording stopped because the trace was full, and not because --duration had passed.
         if (contents_.dropped != 0) ++trace_.source.dropped;
+      } else if (span.duration == tracefile::still_open && start > latest_ns) {
+        continue;  // It began after recording had stopped.
       } else if (span.site >= trace_.sites.size() || trace_.sites[span.site].id == 0 ||
                  (!timed && span.duration != tracefile::still_open)) {
         ++trace_.source.invalid;
@@ -336,16 +368,21 @@ class TraceFileImporter {
 }  // namespace
 
 Result<Trace> import_opscope_trace(Input& input) {
-  const std::string_view bytes = TRY(input.whole());
+  std::string_view bytes = TRY(input.whole());
+  std::string assembled;
+  if (flight::is_flight_recording(bytes)) bytes = assembled = TRY(flight::to_trace(bytes));
   PageReleaser pages = input.page_releaser();
-  const tracefile::Contents contents = TRY(tracefile::read_chunks(bytes, pages));
+  const tracefile::Contents contents = TRY(tracefile::read(bytes, pages));
   return TraceFileImporter(contents, pages).import();
 }
 
-Result<Trace> read_open_spans(const tracefile::TraceFile& file, int64_t begun_before_ns) {
-  const MappedFile mapped = TRY(MappedFile::open(file.open_path()));
+Trace import_contents(const tracefile::Contents& contents) { return TraceFileImporter(contents).import(); }
+
+Result<Trace> read_open_spans(const Path& file, int64_t begun_before_ns) {
+  const MappedFile mapped = TRY(MappedFile::open(file));
+  const std::optional<Snapshot> snapshot = TRY(Snapshot::take(file));
   PageReleaser pages(mapped);
-  tracefile::Contents contents = TRY(tracefile::read_chunks(mapped.bytes(), pages));
+  tracefile::Contents contents = TRY(tracefile::read(snapshot ? snapshot->bytes() : mapped.bytes(), pages));
   for (const tracefile::SpanChunk& chunk : std::exchange(contents.span_chunks, {})) {
     pages.will_read(std::as_bytes(chunk.spans));
     for (const tracefile::Span& span : chunk.spans) {
@@ -358,8 +395,9 @@ Result<Trace> read_open_spans(const tracefile::TraceFile& file, int64_t begun_be
 
 Result<Trace> decode_records(std::string_view bytes) {
   const RecordList list = TRY(wire::decode<RecordList>(bytes));
-  tracefile::Contents contents;
-  for (const RecordList::Entry& record : list.records) contents.records.push_back({record.type, record.payload});
+  std::string body;
+  for (const RecordList::Entry& record : list.records) tracefile::append_record(body, record.type, record.payload);
+  const tracefile::Contents contents{.record_chunks = {body}};
   return TraceFileImporter(contents).import();
 }
 

@@ -1,25 +1,12 @@
-// `opscope record` as a function. It runs a command line, and gives its trace and exit status.
+// `opscope record` as a function. It runs a command line or attaches to a process, and gives the trace.
 #pragma once
 
 #include <functional>
-#include <string>
-#include <vector>
 
-#include "common/tracefile/trace_file.h"
-#include "outside/measure/devices.h"
+#include "outside/jobs/record/options.h"
 #include "outside/trace/trace.h"
 
 namespace opscope {
-
-struct RecordOptions {
-  std::vector<std::string> command;
-  Path output = "opscope.trace";
-  uint64_t max_bytes = tracefile::default_capacity;
-  int64_t delay_ns = 0;
-  std::optional<int64_t> duration_ns;
-  bool modules = false;
-  GpuOptions gpu;
-};
 
 struct Recorded {
   int exit_status = 0;
@@ -30,5 +17,9 @@ struct Recorded {
 // function goes on to wait for the program. `warn_at_once` is called if the program is stuck in a run after Ctrl-C.
 Result<Recorded> record_program(const RecordOptions& options, const std::function<void(Result<Trace>)>& recorded,
                                 const std::function<void(const Warning&)>& warn_at_once);
+
+// Records the running process `options.process` until --duration has passed, the process has ended, opscope is
+// interrupted, or `goes_on` returns false. That is called as soon as recording has begun, and then every 50 ms.
+Result<Trace> record_process(const RecordOptions& options, const std::function<bool()>& goes_on);
 
 }  // namespace opscope

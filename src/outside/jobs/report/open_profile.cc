@@ -38,6 +38,30 @@ Result<ResolvedModel> match_to_model(Trace& trace, const Path& model, std::strin
   return matched;
 }
 
+// Gives the file to each model that was loaded before opscope attached, if most of that model's operators are in it.
+Result<> give_to_recorded_models(Trace& trace, const Path& model, std::string_view bytes) {
+  const std::vector<uint32_t> lacking = models_without_file(trace);
+  std::erase_if(trace.model_files, [&](const ModelFile& file) { return std::ranges::count(lacking, file.model) != 0; });
+  std::vector<ModelFile> files = std::move(trace.model_files);
+  const size_t known = files.size();
+  for (const uint32_t site : lacking) {
+    trace.model_files = {{site, std::string(bytes)}};
+    const std::vector<ResolvedOperator> operators =
+        find_recorded_layers(trace).model.value_or(ResolvedModel()).operators;
+    if (2 * std::ranges::count_if(operators, [](const ResolvedOperator& op) { return !op.layers.empty(); }) <=
+        std::ssize(operators))
+      continue;
+    files.push_back(std::move(trace.model_files[0]));
+    trace.sites[site].name = model.filename();
+  }
+  trace.model_files = std::move(files);
+  if (trace.model_files.size() == known)
+    return fail(ErrorId::mismatch, "its layers are not those of any model whose file the recording lacks",
+                "give the model that the process had loaded");
+  trace.model = find_recorded_layers(trace).model;
+  return {};
+}
+
 void warn_if_model_is_needed(Trace& trace) {
   const ProfileMatching* matching = matching_for(trace);
   if (trace.model || matching == nullptr || matching->warning_without_model == nullptr) return;
@@ -54,8 +78,10 @@ Result<Trace> read_with_layers(const Path& profile, const Path& model) {
   if (!trace.model) trace.model = find_recorded_layers(trace).model;
   if (model.empty()) {
     warn_if_model_is_needed(trace);
+  } else if (const MappedFile file = TRY(MappedFile::open(model));
+             trace.recording && !models_without_file(trace).empty()) {
+    TRY(about(model.native(), give_to_recorded_models(trace, model, file.bytes())));
   } else {
-    const MappedFile file = TRY(MappedFile::open(model));
     trace.model = TRY(about(model.native(), match_to_model(trace, model, file.bytes())));
   }
   sort_into_workloads(trace);

@@ -41,7 +41,12 @@ Profile summarise(const Trace& trace, Counting counting, size_t slowest) {
   profile.ranks = rank_use(trace, counting);
   profile.conditions = conditions_of(trace, counting);
   profile.gpu_metrics = trace.gpu_metrics;
-  if (slowest > 0) profile.slowest = slowest_runs(trace, profile.breakdown, slowest, counting);
+  // A run from before a flight recorder's window may have called operators that have no row in the window.
+  if (slowest > 0 && trace.lifetime) {
+    profile.slowest = slowest_runs(trace, break_down(trace, Counting::all_runs), slowest, counting);
+  } else if (slowest > 0) {
+    profile.slowest = slowest_runs(trace, profile.breakdown, slowest, counting);
+  }
   const Breakdown& of_runs = profile.breakdown.of_runs();
   const LaunchCounts launches = count_launches(trace, counting);
   profile.findings =
@@ -57,6 +62,12 @@ Profile summarise(const Trace& trace, Counting counting, size_t slowest) {
                                             use.device.name, format_duration(static_cast<double>(use.skew_ns)))});
   }
   append(profile.warnings, launch_warnings(trace, launches));
+  // This comes last, because the findings compare the rows with the latency of the same runs.
+  if (trace.lifetime && !trace.selected) {
+    profile.lifetime = trace.lifetime;
+    profile.latency = latency_of(trace.lifetime->all);
+    profile.models = runs_by_model(trace, *trace.lifetime);
+  }
   return profile;
 }
 

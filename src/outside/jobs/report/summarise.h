@@ -28,6 +28,7 @@ struct Profile {
   std::vector<std::string> runtimes;  // the runtimes and device back ends that were watched
   std::optional<Machine> machine;
   std::optional<Selection> selection;  // only with --workload or --run
+  std::optional<Lifetime> lifetime;    // If it is set, `latency` and `models` cover all of it, and the rest its window.
   std::optional<Latency> latency;
   std::vector<ModelRuns> models;
   Breakdown breakdown;

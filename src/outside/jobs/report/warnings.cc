@@ -8,6 +8,7 @@
 #include "outside/analysis/latency.h"
 #include "outside/analysis/sections/clusters.h"
 #include "outside/jobs/report/doubts.h"
+#include "outside/layers/find_layers.h"
 #include "outside/machine/load.h"
 #include "outside/machine/machine.h"
 #include "outside/runtimes/runtime.h"
@@ -65,7 +66,11 @@ std::string why_recording_is_empty(const Trace& trace, const Recording& recordin
            "or ulimit -v may be too low. " +
            what_opscope_looks_for();
   }
-  const bool was_partly_recorded = recording.delay_ns > 0 || !recording.exit_status;
+  if (std::ranges::count(recording.warnings.ids, "process-not-recorded") != 0)
+    return "nothing ran in the processes that opscope could record";
+  if (recording.attached_to && !trace.probes.empty())
+    return "the process ran nothing in its runtimes while it was recorded";
+  const bool was_partly_recorded = !recording.attached_to && (recording.delay_ns > 0 || !recording.exit_status);
   const std::string missed = "nothing ran while it was recorded: check --delay and --duration";
   if (trace.probes.empty())
     return fmt::format("the program loaded no runtime that opscope knows{}. {}",
@@ -97,9 +102,20 @@ void warn_about_recording(Warnings& warnings, const Trace& trace, const Recordin
   }
   for (const std::string& refusal : refusals) warnings.push_back(Warning{"probe-refused", refusal});
 
+  if (const auto lacking = recording.attached_to ? models_without_file(trace) : std::vector<uint32_t>();
+      !lacking.empty()) {
+    warnings.push_back(
+        Warning{"model-not-found",
+                fmt::format("there is no file for {} that the process had loaded, so layers and some MACs are unknown; "
+                            "give it to opscope report --model",
+                            plural(std::ssize(lacking), "model"))});
+  }
+
   const bool is_empty =
       trace.lanes.empty() && trace.runs.empty() && trace.source.open.empty() && trace.source.dropped == 0;
-  if (is_empty && refusals.empty() && trace.notices.empty())
+  const bool is_explained =
+      std::ranges::any_of(trace.notices, [](const Warning& one) { return one.id != "late-start"; });
+  if (is_empty && refusals.empty() && !is_explained)
     warnings.push_back(Warning{"nothing-recorded", why_recording_is_empty(trace, recording)});
   if (const int64_t untimed = untimed_commands(trace); untimed > 0) {
     warnings.push_back(Warning{
@@ -130,6 +146,14 @@ std::string describe_open_spans(const Trace& trace) {
   return text;
 }
 
+std::string_view why_events_are_dropped(const Trace& trace) {
+  if (trace.lifetime)
+    return ": they came faster than opscope could store them, or after it was killed, so the counts are too low";
+  if (trace.recording && trace.recording->attached_to)
+    return ": recording stops at --max-size, when disk space runs low, or when opscope falls far behind";
+  return trace.recording ? ": recording stops at --max-size, or when disk space runs low" : "";
+}
+
 void warn_about_lost_events(Warnings& warnings, const Trace& trace) {
   const Source& source = trace.source;
   if (!source.complete)
@@ -142,10 +166,8 @@ void warn_about_lost_events(Warnings& warnings, const Trace& trace) {
     warnings.push_back(Warning{"open-spans", describe_open_spans(trace)});
   append(warnings, trace.notices);
   if (const int64_t dropped = source.dropped - source.dropped_with_notice; dropped > 0) {
-    warnings.push_back(
-        Warning{"trace-full",
-                fmt::format("{} did not fit in the trace{}", plural(dropped, "event"),
-                            trace.recording ? ": recording stops at --max-size, or when disk space runs low" : "")});
+    warnings.push_back(Warning{"trace-full", fmt::format("{} did not fit in the trace{}", plural(dropped, "event"),
+                                                         why_events_are_dropped(trace))});
   }
   if (source.invalid > 0)
     warnings.push_back(Warning{"invalid-events", fmt::format("{} could not be read", plural(source.invalid, "event"))});

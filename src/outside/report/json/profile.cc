@@ -141,6 +141,14 @@ Json selection_json(const Selection& selection) {
   return object({{"workload", selection.workload}, {"run", or_null(selection.run)}});
 }
 
+Json lifetime_json(const Lifetime& life) {
+  return object({{"duration_ns", life.duration_ns},
+                 {"window_ns", life.window_ns},
+                 {"runs", life.all.runs},
+                 {"failed_runs", life.all.failed_runs},
+                 {"spans", life.spans}});
+}
+
 Json program_json(const Profile& profile) {
   if (!profile.recording) return nullptr;
   const auto cluster_runs_json = [](const ClusterRuns& part) {
@@ -148,6 +156,7 @@ Json program_json(const Profile& profile) {
   };
   return object({{"command", profile.recording->command},
                  {"exit_status", or_null(profile.recording->exit_status)},
+                 {"pid", or_null(profile.recording->attached_to)},
                  {"runtimes", profile.runtimes},
                  {"clusters", list(profile.cluster_runs, cluster_runs_json)},
                  {"models", list(profile.models, model_runs_json)}});
@@ -205,6 +214,7 @@ Json profile_json(const Profile& profile, std::span<const Row> rows) {
       {"program", program_json(profile)},
       {"machine", or_null(profile.machine, machine_json)},
       {"selection", or_null(profile.selection, selection_json)},
+      {"lifetime", or_null(profile.lifetime, lifetime_json)},
       {"runs", breakdown.runs},
       {"failed_runs", breakdown.failed_runs},
       {"latency", or_null(profile.latency, latency_json)},

@@ -51,8 +51,7 @@ constexpr ModelFormat function_format = {.plural = "Python functions",
                                          .files = script_and_modules};
 
 Result<std::vector<Setting>> environment(const RecordingSetup& setup, Warnings& /*warnings*/) {
-  const Path script = setup.names_modules ? TRY(installed_file("opscope/modules.py")) : Path();
-  return std::vector<Setting>{{modules_variable, script}};
+  return std::vector<Setting>{{modules_variable, setup.names_modules ? "1" : ""}};
 }
 
 }  // namespace

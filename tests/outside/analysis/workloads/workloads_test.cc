@@ -52,7 +52,13 @@ class MadeUpServer {
       lane.add(start + 20 + product_ns, 10, model + 4, activation);
       now_ += product_ns + 50;
       const RunUsage usage{.cpu_ns = request.tokens * token_ns, .waits = request.stall_ns > 0 ? 1 : 0};
-      trace_.runs.push_back({start, now_ - 10, models_seen_.insert(model).second, model, 1, request.thread, usage});
+      trace_.runs.push_back({.start_ns = start,
+                             .end_ns = now_ - 10,
+                             .warm_up = models_seen_.insert(model).second,
+                             .site = model,
+                             .process = 1,
+                             .thread = request.thread,
+                             .usage = usage});
     }
     return *this;
   }

@@ -8,6 +8,7 @@ import pytest
 from support.browser import ENTER
 from support.command import text
 from support.pages import assert_fits_a_phone, data_of, nanoseconds, pixels, trace, write_page_with
+from support.places import ROOT
 from support.profiles import span
 
 
@@ -79,3 +80,9 @@ def test_evidence_selects_the_operator_of_the_module_that_it_names(browser):
     browser.open("page.html")
     browser.click(".evidence button")
     assert browser.text("#details h2") == "mm in body"
+
+
+def test_a_flight_recording_says_what_its_window_is_a_part_of(browser):
+    text("report", ROOT / "tests/data/format-2-flight.trace.gz", "--html", "page.html")
+    browser.open("page.html")
+    assert "5,000 runs, the slowest 300 ms" in " ".join(browser.texts(".tiles"))

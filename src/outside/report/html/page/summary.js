@@ -67,7 +67,7 @@ const latencyTiles = (profile) => {
 
 /** @param {Profile} profile */
 export function tiles(profile) {
-  const { latency, memory, overhead, overhead_interval: interval, bound_ns: bound } = profile;
+  const { latency, lifetime, memory, overhead, overhead_interval: interval, bound_ns: bound } = profile;
   const pacing = latency?.pacing;
   // The bound is that of the mean run, which in a set of examples may do much more work than the median one.
   const meanRun = pacing ? over(profile.profiled_ns, profile.runs) : latency?.mean_ns;
@@ -81,6 +81,13 @@ export function tiles(profile) {
       !!profile.profiled_ns &&
       tile(profile.runs ? "Time in a run" : "Total time", duration(perRun(profile, profile.profiled_ns))),
     ...latencyTiles(profile),
+    lifetime &&
+      tile(
+        "Whole recording",
+        duration(lifetime.duration_ns),
+        latency && `${plural(lifetime.runs, "run")}, the slowest ${duration(latency.max_ns)}`,
+        `the plots and tables cover the last ${duration(lifetime.window_ns)}`,
+      ),
     pacing &&
       tile(
         "Paced at",

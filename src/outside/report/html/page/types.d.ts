@@ -218,6 +218,7 @@ interface Profile extends Numbers<
   };
   machine?: Machine;
   latency?: Latency;
+  lifetime?: { duration_ns: number; window_ns: number; runs: number };
   generation?: Generation;
   workloads?: Workload[];
   selection?: { workload: string; run?: number };

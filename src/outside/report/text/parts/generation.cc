@@ -59,8 +59,9 @@ Line context_line(const Generation& generation, std::pair<int64_t, int64_t> cont
 void add_generation(std::vector<Line>& all, const Profile& profile) {
   if (!profile.generation) return;
   const Generation& generation = *profile.generation;
-  const std::string requests =
-      profile.measurement || !generation.requests ? "" : plural(*generation.requests, "request");
+  // The count stands on the first line, which is the prefill's if there is one.
+  const std::optional<int64_t> count = generation.prefill ? generation.prefilled_requests : generation.requests;
+  const std::string requests = profile.measurement || !count ? "" : plural(*count, "request");
   const size_t first = all.size();
   if (generation.prefill) {
     all.push_back(speed_line("Prefill", *generation.prefill));

@@ -44,18 +44,6 @@ std::string precision(const Breakdown& breakdown) {
   return text;
 }
 
-// The recorded command, cut after the last word that fits on a line.
-std::string command_line(const Recording& recording) {
-  constexpr size_t widest = 76;
-  std::string line;
-  for (const std::string& word : recording.command) {
-    const std::string typed = line.empty() ? shell_word(split(word, '/').back()) : " " + shell_word(word);
-    if (!line.empty() && line.size() + typed.size() > widest) return line + " …";
-    line += typed;
-  }
-  return line;
-}
-
 std::string macs_text(int64_t macs, bool is_whole) {
   return fmt::format("{}{} MACs", is_whole ? "" : "at least ", format_count(static_cast<double>(macs)));
 }
@@ -75,7 +63,7 @@ Parts title(const Profile& profile) {
     add_target(parts, measured->target);
   }
   if (profile.recording) {
-    parts = {command_line(*profile.recording), fmt::format("{}", fmt::join(profile.runtimes, ", "))};
+    parts = {command_line(profile.recording->command), fmt::format("{}", fmt::join(profile.runtimes, ", "))};
   }
   const Breakdown& breakdown = profile.breakdown;
   if (const auto& macs = breakdown.known_macs_per_run; (breakdown.macs_per_run || macs > 0) && !do_runs_differ(profile))
@@ -201,6 +189,23 @@ void add_clusters(std::vector<Line>& all, const Profile& profile) {
   if (!line.parts.empty()) all.push_back(std::move(line));
 }
 
+void add_window(std::vector<Line>& all, const Profile& profile) {
+  const auto& life = profile.lifetime;
+  if (!life) return;
+  const int64_t runs = profile.breakdown.runs;
+  Line whole{"Lifetime", {duration(life->duration_ns), plural(life->spans, "span")}};
+  if (life->all.runs > 0) {
+    whole.parts.back() = plural(life->all.runs, "run");
+    whole.parts.push_back(fmt::format("the slowest {} (see --slowest)", duration(life->all.max_ns)));
+  }
+  all.push_back(std::move(whole));
+  const bool has_latency_line = profile.latency && !profile.generation;
+  all.push_back(
+      {"Window",
+       {fmt::format("the last {}{}", duration(life->window_ns), runs > 0 ? ", with " + plural(runs, "run") : ""),
+        fmt::format("it gives all figures{}", has_latency_line ? " but the latency" : "")}});
+}
+
 std::vector<Line> recorded_lines(const Profile& profile) {
   const Breakdown& breakdown = profile.breakdown;
   if (!profile.latency) {
@@ -208,6 +213,7 @@ std::vector<Line> recorded_lines(const Profile& profile) {
     std::vector<Line> all = {
         {"Recorded", {duration(breakdown.profiled_ns) + " from the first span to the last; times are totals"}},
         {"Latency", {breakdown.failed_runs > 0 ? "unknown: every run failed" : "unknown: no run is marked"}}};
+    add_window(all, profile);
     add_modules_hint(all, profile);
     return all;
   }
@@ -216,6 +222,7 @@ std::vector<Line> recorded_lines(const Profile& profile) {
   add_generation(all, profile);
   if (profile.latency->first_ns && !profile.generation)
     all.push_back({"Start-up", {"first run " + duration(profile.latency->first_ns)}});
+  add_window(all, profile);
   add_clusters(all, profile);
   add_delegation(all, profile.breakdown);
   add_modules_hint(all, profile);
@@ -306,6 +313,17 @@ Parts converted(Parts parts, std::string (*convert)(std::string_view)) {
 }
 
 }  // namespace
+
+std::string command_line(const std::vector<std::string>& command) {
+  constexpr size_t widest = 76;
+  std::string line;
+  for (const std::string& word : command) {
+    const std::string typed = line.empty() ? shell_word(split(word, '/').back()) : " " + shell_word(word);
+    if (!line.empty() && line.size() + typed.size() > widest) return line + " …";
+    line += typed;
+  }
+  return line;
+}
 
 void add_target(Parts& parts, const std::string& target) {
   if (!target.empty()) parts.push_back("on " + target);

@@ -26,4 +26,7 @@ void add_target(std::vector<std::string>& parts, const std::string& target);
 // Lists the inputs' distinct shapes, up to three of them.
 std::string input_shapes(const std::vector<NamedTensor>& inputs);
 
+// A recorded command, cut after the last word that fits on a line.
+std::string command_line(const std::vector<std::string>& command);
+
 }  // namespace opscope

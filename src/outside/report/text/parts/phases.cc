@@ -49,7 +49,7 @@ PhaseColumns::PhaseColumns(const Profile& profile) {
   };
   if (const auto& encoder = generation.encoder)
     use_steps(phases::encoder, static_cast<double>(encoder->ns), encoder->calls);
-  if (generation.prefill) use_steps(phases::prefill, generation.prefill->ns, generation.requests);
+  if (generation.prefill) use_steps(phases::prefill, generation.prefill->ns, generation.prefilled_requests);
   if (const auto& decode = generation.decode) {
     const bool has_steps = wholes[phase_index(phases::decode)].count > 0;
     use_steps(phases::decode, decode->ns, has_steps ? std::nullopt : std::optional(decode->tokens));

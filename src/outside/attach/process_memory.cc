@@ -1,0 +1,101 @@
+#include "outside/attach/process_memory.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <cstring>
+#include <sstream>
+
+#include "common/base/text.h"
+
+namespace opscope {
+namespace {
+
+uint32_t gnu_hash(std::string_view name) {
+  uint32_t hash = 5381;
+  for (const char c : name) hash = hash * 33 + static_cast<unsigned char>(c);
+  return hash;
+}
+
+}  // namespace
+
+bool LoadedImage::holds(uint64_t address) const {
+  return std::ranges::any_of(segments, [&](const Elf64_Phdr& segment) {
+    return segment.p_type == PT_LOAD && address - (base + segment.p_vaddr) < segment.p_memsz;
+  });
+}
+
+std::optional<ProcessMemory> ProcessMemory::open(pid_t process) {
+  Descriptor memory(::open(fmt::format("/proc/{}/mem", process).c_str(), O_RDWR | O_CLOEXEC));
+  return memory ? std::optional(ProcessMemory(process, std::move(memory))) : std::nullopt;
+}
+
+std::vector<LoadedImage> ProcessMemory::images() const {
+  std::vector<LoadedImage> images;
+  std::optional<LoadedImage> last_header;
+  const std::string maps = read_text(fmt::format("/proc/{}/maps", process_));
+  for (const std::string_view line : split(maps, '\n')) {
+    std::istringstream fields{std::string(line)};
+    uint64_t start = 0;
+    uint64_t offset = 0;
+    std::string skipped;
+    std::string access;
+    std::string path;
+    fields >> std::hex >> start >> skipped >> access >> offset >> skipped >> skipped >> std::ws;
+    std::getline(fields, path);
+    if (access.size() != 4 || access[0] != 'r' || access[3] != 'p' || path.starts_with("/dev/")) continue;
+    if (!path.starts_with('/') && path != "[vdso]") continue;
+    if (offset == 0) {
+      const auto header = read<Elf64_Ehdr>(start);
+      LoadedImage image{path, header.e_machine};
+      const bool is_elf = std::memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 && header.e_ident[EI_CLASS] == ELFCLASS64;
+      for (size_t i = 0; is_elf && i < std::min<size_t>(header.e_phnum, 64); ++i)
+        image.segments.push_back(read<Elf64_Phdr>(start + header.e_phoff + i * sizeof(Elf64_Phdr)));
+      if (const auto first = std::ranges::find(image.segments, PT_LOAD, &Elf64_Phdr::p_type);
+          first != image.segments.end()) {
+        image.base = start - (first->p_vaddr - first->p_offset);
+        last_header = std::move(image);
+      }
+    }
+    // A file that is merely mapped for reading has no code that runs.
+    if (last_header && access[2] == 'x' && last_header->path == path) images.push_back(*std::exchange(last_header, {}));
+  }
+  return images;
+}
+
+// The entry may hold an address or an offset: glibc turns the offsets into addresses, unless the section is read-only.
+uint64_t ProcessMemory::dynamic_table(const LoadedImage& image, int64_t tag) const {
+  const auto dynamic = std::ranges::find(image.segments, PT_DYNAMIC, &Elf64_Phdr::p_type);
+  if (dynamic == image.segments.end()) return 0;
+  for (uint64_t at = 0; at < dynamic->p_memsz; at += sizeof(Elf64_Dyn)) {
+    const auto [found, value] = read<std::array<uint64_t, 2>>(image.base + dynamic->p_vaddr + at);
+    if (found == DT_NULL) break;
+    if (found == static_cast<uint64_t>(tag)) return image.holds(value) ? value : image.base + value;
+  }
+  return 0;
+}
+
+uint64_t ProcessMemory::find_function(const LoadedImage& image, std::string_view name) const {
+  const uint64_t table = dynamic_table(image, DT_GNU_HASH);
+  const auto [bucket_count, first_hashed, filter_words] = read<std::array<uint32_t, 3>>(table);
+  if (table == 0 || bucket_count == 0) return 0;
+  const uint32_t hash = gnu_hash(name);
+  const uint64_t buckets = table + 16 + uint64_t{filter_words} * 8;
+  const uint64_t chains = buckets + uint64_t{bucket_count} * 4;
+  for (uint64_t index = read<uint32_t>(buckets + uint64_t{hash % bucket_count} * 4);
+       index != 0 && index >= first_hashed; ++index) {
+    const auto chained = read<uint32_t>(chains + (index - first_hashed) * 4);
+    if ((chained | 1) == (hash | 1)) {
+      const auto symbol = read<Elf64_Sym>(dynamic_table(image, DT_SYMTAB) + index * sizeof(Elf64_Sym));
+      std::string found(name.size() + 1, '?');
+      read_at(memory_.get(), dynamic_table(image, DT_STRTAB) + symbol.st_name, std::span(found));
+      if (found == std::string(name) + '\0' && symbol.st_shndx != SHN_UNDEF &&
+          ELF64_ST_TYPE(symbol.st_info) == STT_FUNC)
+        return image.base + symbol.st_value;
+    }
+    if ((chained & 1) != 0 || chained == 0) break;
+  }
+  return 0;
+}
+
+}  // namespace opscope

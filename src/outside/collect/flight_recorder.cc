@@ -1,0 +1,423 @@
+#include "outside/collect/flight_recorder.h"
+
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <thread>
+
+#include "common/base/units.h"
+#include "common/tracefile/device_records.h"
+#include "outside/import/read_profile.h"
+#include "outside/live/chunks.h"
+
+namespace opscope {
+namespace {
+
+using tracefile::ChunkHeader;
+using tracefile::ChunkKind;
+using tracefile::Span;
+using tracefile::still_open;
+
+// A probe may still change a span that has just ended, so a span is left in the spool for this long.
+constexpr int64_t settling_ns = 100 * millisecond_ns;
+constexpr int slots_in_window = 6;
+constexpr size_t most_descriptions = 1000;
+
+// The first field of a RunUsage or a RunFailure.
+struct RunStart {
+  uint64_t start = 0;
+
+  void fields(auto& field) { field(1, start); }
+};
+
+uint64_t start_in(const tracefile::Record& note) {
+  return wire::decode<RunStart>(note.payload).value_or(RunStart()).start;
+}
+
+// Gives readers a while to finish copying the file. They notice if it changes all the same, and begin again.
+class ReadersKeptOut {
+ public:
+  explicit ReadersKeptOut(int file) : file_(file) {
+    for (int waited = 0; flock(file, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK && waited < 1000; ++waited)
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  ReadersKeptOut(const ReadersKeptOut&) = delete;
+  ReadersKeptOut& operator=(const ReadersKeptOut&) = delete;
+  ~ReadersKeptOut() { flock(file_, LOCK_UN); }
+
+ private:
+  int file_;
+};
+
+}  // namespace
+
+FlightRecorder::FlightRecorder(LiveFile file, uint64_t max_bytes, int64_t window_ns) : Sink(std::move(file)) {
+  const uint64_t share = (max_bytes - flight::slots_offset) / (flight::state_slots + flight::ring_slots);
+  index_.slot_bytes = share / tracefile::header_bytes * tracefile::header_bytes;
+  state_.window_ns = window_ns;
+}
+
+bool FlightRecorder::begin_pass(const tracefile::Header& spool) {
+  const bool had_gap = spool.resumed != header_.resumed;
+  header_ = spool;
+  if (had_gap) state_.history.open.clear();
+  const bool begins_again = file().begin_again_if_changed();
+  // All its blocks are allocated at once, so that the recording goes on when the disk is full.
+  file().reserve(index_.file_bytes());
+  if (!begins_again) return false;
+  // The ring is lost, and with it the parts of kept runs that were still there. The rest is in memory.
+  state_.history.forget_kept_if([&](const flight::KeptRun& run) { return run.end() > state_.history.evicted_until; });
+  state_.history.evicted_until = std::max(newest_end_, state_.history.evicted_until);
+  index_.oldest = ++index_.newest;
+  index_.used_bytes = {};
+  slots_.assign(1, {});
+  definitions_.begin_slot();
+  is_state_due_ = true;
+  return false;
+}
+
+bool FlightRecorder::take(int spool, PendingChunk& chunk) {
+  if (chunk.header.kind == ChunkKind::spans) {
+    take_spans(spool, chunk);
+  } else if (tracefile::RecordHeader next{};
+             read_at(spool, chunk.offset + sizeof(ChunkHeader) + chunk.taken_bytes, next) && next.type != 0) {
+    copy_.read(spool, chunk, chunk.taken_bytes);
+    take_records(chunk);
+  }
+  write_needed_definitions();
+  return !write_error_;
+}
+
+void FlightRecorder::take_records(PendingChunk& chunk) {
+  chunk.taken_bytes = copy_.used_bytes();
+  std::vector<tracefile::Record> events;
+  for (const tracefile::Record& record : copy_.records()) {
+    chunk.has_definitions |= tracefile::is_definition(record.type);
+    if (record.type == ModelFile::record_type && record.payload.size() > index_.slot_bytes / 2) {
+      const auto warning =
+          Warning{"unreadable-model", "a model's graph is too large for this --max-size, so its layers are unknown"};
+      is_state_due_ |=
+          descriptions_.emplace(DeviceNotice::record_type, wire::encode(DeviceNotice{warning.message, 0, warning.id}))
+              .second;
+      continue;
+    }
+    if (definitions_.add(record)) continue;
+    if (tracefile::is_definition(record.type) || record.type == DeviceNotice::record_type) {
+      is_state_due_ |=
+          descriptions_.size() < most_descriptions && descriptions_.emplace(record.type, record.payload).second;
+      continue;
+    }
+    if (record.type == RunFailure::record_type || record.type == RunUsage::record_type) {
+      Thread& thread = threads_[chunk.header.lane];
+      thread.notes.push_back({start_in(record), record.type, std::string(record.payload)});
+      if (record.type == RunFailure::record_type) thread.failures.insert(thread.notes.back().start);
+    } else {
+      events.push_back(record);
+    }
+  }
+  write_records(chunk.header, events);
+  write_notes(chunk.header);
+}
+
+// Writes the notes of the thread's runs that have been counted. A run that is kept gets a copy of its own.
+void FlightRecorder::write_notes(ChunkHeader chunk) {
+  const auto found = threads_.find(chunk.lane);
+  if (found == threads_.end()) return;
+  Thread& thread = found->second;
+  const auto is_due = [&](const Note& note) { return note.start < thread.counted_until; };
+  const auto due_end = std::ranges::find_if_not(thread.notes, is_due);
+  const std::vector<Note> due(std::move_iterator(thread.notes.begin()), std::move_iterator(due_end));
+  thread.notes.erase(thread.notes.begin(), due_end);
+  thread.failures.erase(thread.failures.begin(), thread.failures.lower_bound(thread.outer_run.begin));
+  if (due.empty()) return;
+
+  chunk.kind = ChunkKind::records;
+  state_.history.for_each_kept([&](flight::KeptRun& run) {
+    if (run.lane != chunk.lane || run.start < due.front().start || run.start > due.back().start) return;
+    std::string body;
+    for (const Note& note : due) {
+      if (note.start == run.start) tracefile::append_record(body, note.type, note.payload);
+    }
+    if (!body.empty()) run.chunks += tracefile::make_chunk(chunk, body);
+  });
+  std::vector<tracefile::Record> records;
+  for (const Note& note : due) records.push_back({note.type, note.payload});
+  write_records(chunk, records);
+}
+
+void FlightRecorder::take_spans(int spool, PendingChunk& chunk) {
+  const uint32_t taken = chunk.taken_bytes / sizeof(Span);
+  const uint32_t first = chunk.waiting.empty() ? taken : chunk.waiting.front();
+  copy_.read(spool, chunk, first * sizeof(Span));
+  // The records of a span that ended before this pass began have been taken. A span that began later is for the next.
+  const uint64_t pass_began = header_.calibration[1].ticks;
+  const uint64_t latest_end = flight::latest_plausible_end(header_);
+  std::span<const Span> spans = copy_.spans();
+  if (first + spans.size() < taken) return;
+  const auto is_too_new = [&](const Span& span) { return span.start > pass_began && span.start < latest_end; };
+  if (chunk.header.closed == 0)
+    spans = {spans.begin(), std::find_if(spans.begin() + (taken - first), spans.end(), is_too_new)};
+  chunk.taken_bytes = (first + spans.size()) * sizeof(Span);
+  if (chunk.header.closed != 0 && chunk.waiting.empty()) return write_spans(chunk.header, spans);
+
+  const uint64_t settled = pass_began - tracefile::ticks_in(settling_ns, header_);
+  std::vector<uint32_t> positions = std::exchange(chunk.waiting, {});
+  for (uint32_t position = taken; position < first + spans.size(); ++position) positions.push_back(position);
+  std::vector<Span> ready;
+  for (const uint32_t position : positions) {
+    const Span& span = spans[position - first];
+    const bool is_run = definitions_.marks_runs(span.site);
+    const bool has_ended = span.duration != still_open && span.start + span.duration < (is_run ? pass_began : settled);
+    if (has_ended || chunk.header.closed != 0) {
+      ready.push_back(span);
+      continue;
+    }
+    chunk.waiting.push_back(position);
+    if (!is_run) continue;
+    // The runs before it come first, so that those after it can be recognised as inside it.
+    write_spans(chunk.header, std::exchange(ready, {}));
+    if (is_outermost(chunk.header, span))
+      state_.history.add_open({chunk.header.lane, chunk.header.process, span.site, span.start, span.duration});
+  }
+  write_spans(chunk.header, ready);
+}
+
+// A run inside another on the same thread is an ordinary span.
+bool FlightRecorder::is_outermost(const ChunkHeader& chunk, const Span& run) {
+  tracefile::Extent& outer = threads_[chunk.lane].outer_run;
+  const uint64_t end = tracefile::end_of(run.start, run.duration);
+  if (run.start > outer.begin && end <= outer.end) return false;
+  if (run.start >= outer.begin) outer = {run.start, end};
+  return true;
+}
+
+void FlightRecorder::write_spans(const ChunkHeader& chunk, std::span<const Span> spans) {
+  const uint64_t latest_end = flight::latest_plausible_end(header_);
+  const size_t most = index_.slot_bytes / 4 / sizeof(Span);
+  for (; !spans.empty(); spans = spans.subspan(std::min(most, spans.size()))) {
+    const std::span<const Span> part = spans.first(std::min(most, spans.size()));
+    tracefile::Extent time{UINT64_MAX, 0};
+    for (const Span& span : part) {
+      time.begin = std::min(time.begin, span.start);
+      if (const uint64_t end = tracefile::end_of(span.start, span.duration); end <= latest_end)
+        time.end = std::max(time.end, end);
+    }
+    write_piece(chunk, bytes_of(part), time);
+    state_.history.spans += std::ssize(part);
+    for (const Span& span : part) {
+      definitions_.need(span.site, span.shapes);
+      if (!definitions_.marks_runs(span.site) || !is_outermost(chunk, span)) continue;
+      flight::KeptRun run{chunk.lane, chunk.process, span.site, span.start, span.duration};
+      if (span.duration != still_open) {
+        Thread& thread = threads_[chunk.lane];
+        thread.counted_until = std::max(thread.counted_until, run.end());
+        state_.history.add(std::move(run), thread.failures.erase(span.start) != 0, header_);
+      } else {  // Its process has ended.
+        threads_.erase(chunk.lane);
+        std::erase_if(state_.history.open, [&](const flight::KeptRun& open) { return open.lane == chunk.lane; });
+      }
+    }
+    write_notes(chunk);
+    write_needed_definitions();
+  }
+}
+
+void FlightRecorder::write_records(const ChunkHeader& chunk, std::span<const tracefile::Record> records) {
+  std::string body;
+  std::vector<DeviceEvent> events;
+  const auto flush = [&] {
+    if (!body.empty()) write_piece(chunk, std::exchange(body, {}), {UINT64_MAX, 0});
+    for (const DeviceEvent& event : std::exchange(events, {})) definitions_.need(event.site, event.shapes);
+  };
+  for (const tracefile::Record& record : records) {
+    if (record.payload.size() > index_.slot_bytes / 2) {
+      ++dropped_;
+      continue;
+    }
+    if (body.size() + record.payload.size() > index_.slot_bytes / 4) flush();
+    tracefile::append_record(body, record.type, record.payload);
+    if (record.type == DeviceEvent::record_type)
+      events.push_back(wire::decode<DeviceEvent>(record.payload).value_or(DeviceEvent()));
+  }
+  flush();
+}
+
+void FlightRecorder::write_needed_definitions() {
+  write_records({.kind = ChunkKind::records}, definitions_.take_needed());
+}
+
+void FlightRecorder::write_piece(const ChunkHeader& chunk, std::string_view body, tracefile::Extent time) {
+  Piece piece{0, chunk, time};
+  piece.header.size = static_cast<uint32_t>(tracefile::round_up(sizeof chunk + body.size(), tracefile::chunk_unit));
+  if (index_.used(index_.newest) + piece.header.size > index_.slot_bytes) begin_slot();
+  // After an error the index on disk stays as it is, so nothing that it refers to may be overwritten.
+  if (write_error_) return;
+  piece.offset = index_.offset_of(index_.newest) + index_.used(index_.newest);
+  if (const auto written = file().write(piece.offset, tracefile::make_chunk(chunk, body)); !written) {
+    write_error_ = written.error();
+    return;
+  }
+  index_.used(index_.newest) += piece.header.size;
+  is_index_due_ = true;
+  Slot& slot = slots_.back();
+  slot.pieces.push_back(piece);
+  if (slot.first_end == 0) slot.first_end = time.end;
+  slot.last_end = std::max(slot.last_end, time.end);
+  newest_end_ = std::max(newest_end_, time.end);
+}
+
+void FlightRecorder::begin_slot() {
+  if (slots_.size() == flight::ring_slots) evict_oldest();
+  ++index_.newest;
+  slots_.emplace_back();
+  definitions_.begin_slot();
+}
+
+// Copies the run's spans out of a slot, and those of its process's threads that make no runs.
+void FlightRecorder::rescue(flight::KeptRun& run, const Slot& slot) {
+  for (const Piece& piece : slot.pieces) {
+    if (piece.time.begin > run.end() || piece.time.end < run.start || piece.header.process != run.process) continue;
+    if (piece.header.kind != ChunkKind::spans ||
+        (piece.header.lane != run.lane && threads_.contains(piece.header.lane)))
+      continue;
+    std::string body(piece.header.size - sizeof(ChunkHeader), '\0');
+    read_at(file().descriptor(), piece.offset + sizeof(ChunkHeader), std::span(body));
+    std::string kept;
+    for (const Span& span : flight::spans_in(body)) {
+      if (span.start >= run.start && span.start < run.end()) kept += bytes_of(span);
+    }
+    if (!kept.empty()) run.chunks += tracefile::make_chunk(piece.header, kept);
+  }
+}
+
+void FlightRecorder::evict_oldest() {
+  const Slot slot = std::move(slots_.front());
+  slots_.pop_front();
+  flight::History& history = state_.history;
+  history.for_each_kept([&](flight::KeptRun& run) { rescue(run, slot); });
+  history.forget_kept_if([&](const flight::KeptRun& run) { return run.chunks.size() > index_.slot_bytes / 2; });
+  history.evicted_until = std::max(history.evicted_until, slot.last_end);
+  const uint64_t long_ago = header_.calibration[1].ticks - tracefile::ticks_in(10 * second_ns, header_);
+  std::erase_if(threads_, [&](const auto& entry) {
+    const Thread& thread = entry.second;
+    const uint64_t newest = std::max(thread.outer_run.end, thread.notes.empty() ? 0 : thread.notes.back().start);
+    return newest < std::min(history.evicted_until, long_ago);
+  });
+
+  index_.used(index_.oldest++) = 0;
+  write_state();
+}
+
+std::string FlightRecorder::encode_state() {
+  std::vector<uint64_t> keys;
+  for (const flight::ModelHistory& model : state_.history.models)
+    keys.push_back(tracefile::definition_key(Site::record_type, model.site));
+  std::unordered_set<uint64_t> of_spans;
+  state_.history.for_each_kept([&](const flight::KeptRun& run) {
+    flight::for_each_chunk(run.chunks, [&](const ChunkHeader& chunk, std::string_view body, size_t) {
+      for (const Span& span : flight::spans_in(chunk.kind == ChunkKind::spans ? body : "")) {
+        of_spans.insert(tracefile::definition_key(Site::record_type, span.site));
+        of_spans.insert(tracefile::definition_key(Shapes::record_type, span.shapes));
+      }
+    });
+  });
+  keys.insert(keys.end(), of_spans.begin(), of_spans.end());
+  state_.records.clear();
+  for (const auto& [type, payload] : descriptions_) tracefile::append_record(state_.records, type, payload);
+  definitions_.append_to(state_.records, std::move(keys));
+  return wire::encode(state_);
+}
+
+void FlightRecorder::write_state() {
+  if (write_error_) return;
+  state_.counted_slot = index_.newest;
+  state_.counted_bytes = index_.used(index_.newest);
+  const auto elapsed = [&](const flight::KeptRun& run) { return std::min(run.end(), newest_end_) - run.start; };
+  std::string encoded = encode_state();
+  // The fastest of the kept runs make way, half of them at a time.
+  while (encoded.size() > index_.slot_bytes) {
+    std::vector<uint64_t> durations;
+    state_.history.for_each_kept([&](const flight::KeptRun& run) {
+      if (!run.chunks.empty()) durations.push_back(elapsed(run));
+    });
+    if (durations.empty() && state_.history.open.empty()) {
+      write_error_ = Error{ErrorId::no_room, "the counts of the runs do not fit in --max-size"};
+      return;
+    }
+    if (durations.empty()) state_.history.open.clear();
+    std::ranges::sort(durations);
+    state_.history.forget_kept_if([&](const flight::KeptRun& run) {
+      return !run.chunks.empty() && elapsed(run) <= durations[(durations.size() - 1) / 2];
+    });
+    encoded = encode_state();
+  }
+  const ReadersKeptOut lock(file().descriptor());
+  flight::Index next = index_;
+  ++next.states;
+  next.state_bytes = encoded.size();
+  if (const auto written = file().write(next.state_offset(), encoded); !written) {
+    write_error_ = written.error();
+    return;
+  }
+  index_ = next;
+  is_state_due_ = false;
+  write_index();
+}
+
+void FlightRecorder::write_index() {
+  std::string page(bytes_of(index_));
+  page.resize(tracefile::header_bytes);
+  if (!write_error_) is_index_due_ = !file().write(flight::index_offset, page);
+}
+
+void FlightRecorder::end_pass() {
+  const uint64_t window = tracefile::ticks_in(state_.window_ns, header_);
+  if (slots_.back().first_end != 0 && slots_.back().first_end + window / slots_in_window < newest_end_) begin_slot();
+  while (slots_.size() > 1 && slots_.front().last_end + window + window / slots_in_window < newest_end_) evict_oldest();
+  if (is_state_due_) write_state();
+  if (is_index_due_) write_index();
+  tracefile::Header header = header_;
+  header.dropped += dropped_;
+  file().write_header(header, index_.file_bytes());
+}
+
+Result<> FlightRecorder::amend(const Machine& machine, const Recording& recording) {
+  std::erase_if(descriptions_, [](const auto& record) {
+    return record.first == Machine::record_type || record.first == Recording::record_type;
+  });
+  // The readings of the machine's sensors are left out if they would take the room of the slowest runs.
+  Machine stored = machine;
+  if (wire::encode(stored).size() > index_.slot_bytes / 8) stored.conditions.reset();
+  descriptions_.emplace(Machine::record_type, wire::encode(stored));
+  descriptions_.emplace(Recording::record_type, wire::encode(recording));
+  header_.finished = 1;
+  is_state_due_ = true;
+  end_pass();
+  return write_error_ ? Result<>(tl::unexpected(*write_error_)) : Result<>();
+}
+
+void FlightRecorder::give_back_unused_space() {
+  const auto give_back = [&](uint64_t slot_offset, uint64_t used) {
+    tracefile::free_extent(file().descriptor(), {slot_offset + used, slot_offset + index_.slot_bytes});
+  };
+  if (write_error_) return;
+  for (uint64_t slot = 0; slot < flight::ring_slots; ++slot) give_back(index_.offset_of(slot), index_.used(slot));
+  for (uint64_t slot = 0; slot < flight::state_slots; ++slot) {
+    const uint64_t offset = flight::slots_offset + slot * index_.slot_bytes;
+    give_back(offset, offset == index_.state_offset() ? index_.state_bytes : 0);
+  }
+}
+
+Result<FinishedTrace> FlightRecorder::finish(const Machine& machine, TraceEnding ending) {
+  const Result<> written = amend(machine, std::get<Recording>(ending.description));
+  if (ending.on_closed) ending.on_closed();
+  give_back_unused_space();
+  Trace trace = TRY(read_profile(file().trace_file().open_path()));
+  FoundLayers found = ending.find_layers(trace);
+  trace.model = std::move(found.model);
+  append(trace.notices, found.warnings);
+  if (!trace.recording) trace.recording = std::get<Recording>(ending.description);
+  return FinishedTrace{std::move(trace), written ? std::nullopt : std::optional(written.error())};
+}
+
+}  // namespace opscope

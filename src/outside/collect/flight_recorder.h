@@ -1,0 +1,83 @@
+// The sink of `record --last`. It keeps the newest events in a ring of a fixed size, and a history of all runs.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <set>
+
+#include "outside/collect/flight_definitions.h"
+#include "outside/collect/sink.h"
+#include "outside/live/flight_format.h"
+
+namespace opscope {
+
+class FlightRecorder final : public Sink {
+ public:
+  FlightRecorder(LiveFile file, uint64_t max_bytes, int64_t window_ns);
+
+  bool begin_pass(const tracefile::Header& spool) override;
+  bool take(int spool, PendingChunk& chunk) override;
+  void end_pass() override;
+  Result<FinishedTrace> finish(const Machine& machine, TraceEnding ending) override;
+  Result<> amend(const Machine& machine, const Recording& recording) override;
+
+ private:
+  // A chunk in the ring.
+  struct Piece {
+    uint64_t offset;
+    tracefile::ChunkHeader header;
+    tracefile::Extent time;  // From the start of its first span to the end of its last.
+  };
+  struct Slot {
+    std::vector<Piece> pieces;
+    uint64_t first_end = 0;  // of the first piece that has spans
+    uint64_t last_end = 0;
+  };
+
+  // A RunUsage or a RunFailure. It is written with its run, so that both leave the ring together.
+  struct Note {
+    uint64_t start;
+    uint32_t type;
+    std::string payload;
+  };
+  // A thread that makes runs.
+  struct Thread {
+    tracefile::Extent outer_run;  // its newest
+    uint64_t counted_until = 0;
+    std::deque<Note> notes;
+    std::set<uint64_t> failures;  // the starts of its failed runs
+  };
+
+  void take_records(PendingChunk& chunk);
+  void take_spans(int spool, PendingChunk& chunk);
+  bool is_outermost(const tracefile::ChunkHeader& chunk, const tracefile::Span& run);
+  void write_spans(const tracefile::ChunkHeader& chunk, std::span<const tracefile::Span> spans);
+  void write_records(const tracefile::ChunkHeader& chunk, std::span<const tracefile::Record> records);
+  void write_notes(tracefile::ChunkHeader chunk);
+  void write_needed_definitions();
+  void write_piece(const tracefile::ChunkHeader& chunk, std::string_view body, tracefile::Extent time);
+  void begin_slot();
+  void evict_oldest();
+  void rescue(flight::KeptRun& run, const Slot& slot);
+  std::string encode_state();
+  void write_state();
+  void write_index();
+  void give_back_unused_space();
+
+  flight::Index index_{};
+  flight::State state_;
+  std::deque<Slot> slots_{1};
+  FlightDefinitions definitions_;
+  // The records that describe the whole recording. A Machine or a Recording replaces the one before.
+  std::set<std::pair<uint32_t, std::string>> descriptions_;
+  std::unordered_map<uint32_t, Thread> threads_;  // by lane
+  tracefile::Header header_{};
+  tracefile::ChunkCopy copy_;
+  uint64_t newest_end_ = 0;
+  uint64_t dropped_ = 0;
+  bool is_state_due_ = true;
+  bool is_index_due_ = true;
+  std::optional<Error> write_error_;
+};
+
+}  // namespace opscope
