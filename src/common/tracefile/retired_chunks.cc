@@ -53,8 +53,7 @@ void RetiredChunks::add(tracefile::ChunkHeader* chunk) {
 }
 
 void RetiredChunks::close_some() {
-  for (Waiting* adopted = orphans.exchange(nullptr); adopted != nullptr;)
-    push(std::exchange(adopted, adopted->next));
+  for (Waiting* adopted = orphans.exchange(nullptr); adopted != nullptr;) push(std::exchange(adopted, adopted->next));
   const Waiting* newest = last_;
   for (int looked = 0; looked < 16 && first_ != nullptr; ++looked) {
     Waiting* waiting = std::exchange(first_, first_->next);

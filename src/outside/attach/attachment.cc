@@ -115,9 +115,9 @@ Result<SpoolOffer> load_agent(pid_t process, const Path& agent, bool names_modul
                                          })};
   Descriptor agent_file;
   const auto is_offered = [&]() -> Result<bool> {
-    if (!agent_file && (agent_file = open_offered(process, fmt::format(OPSCOPE_AGENT_FILE_PREFIX "{:x}", request)))) {
-      TRY(write_at(agent_file.get(), 0, library.bytes()));
-      seal(agent_file.get());
+    if (!agent_file) {
+      agent_file = open_offered(process, fmt::format(OPSCOPE_AGENT_FILE_PREFIX "{:x}", request));
+      if (agent_file) TRY(write_at(agent_file.get(), 0, library.bytes()).map([&] { seal(agent_file.get()); }));
     }
     if (std::array<char, 1024> start{}; read_at(agent_file.get(), 0, start) && start[0] != library.bytes()[0])
       return explain_loader_error(split({start.data(), start.size()}, '\n')[0]);
@@ -139,8 +139,7 @@ Attachment::Attachment(int spool, tracefile::Header& header) : header_(header) {
   pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
   pthread_mutex_init(tracefile::presence_in(header), &attributes);
   holder_ = std::thread([this, spool] {
-    pthread_mutex_trylock(tracefile::presence_in(header_));
-    seal(spool);
+    if (pthread_mutex_trylock(tracefile::presence_in(header_)) == 0) seal(spool);
     is_over_.wait(false);
   });
 }

@@ -1,10 +1,5 @@
 #include "outside/collect/flight_recorder.h"
 
-#include <sys/file.h>
-#include <unistd.h>
-
-#include <thread>
-
 #include "common/base/units.h"
 #include "common/tracefile/device_records.h"
 #include "outside/import/read_profile.h"
@@ -34,28 +29,10 @@ uint64_t start_in(const tracefile::Record& note) {
   return wire::decode<RunStart>(note.payload).value_or(RunStart()).start;
 }
 
-// Gives readers a while to finish copying the file. They notice if it changes all the same, and begin again.
-class ReadersKeptOut {
- public:
-  explicit ReadersKeptOut(int file) : file_(file) {
-    for (int waited = 0; flock(file, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK && waited < 1000; ++waited)
-      std::this_thread::sleep_for(std::chrono::milliseconds(1));
-  }
-  ReadersKeptOut(const ReadersKeptOut&) = delete;
-  ReadersKeptOut& operator=(const ReadersKeptOut&) = delete;
-  ~ReadersKeptOut() { flock(file_, LOCK_UN); }
-
- private:
-  int file_;
-};
-
 }  // namespace
 
-FlightRecorder::FlightRecorder(LiveFile file, uint64_t max_bytes, int64_t window_ns) : Sink(std::move(file)) {
-  const uint64_t share = (max_bytes - flight::slots_offset) / (flight::state_slots + flight::ring_slots);
-  index_.slot_bytes = share / tracefile::header_bytes * tracefile::header_bytes;
-  state_.window_ns = window_ns;
-}
+FlightRecorder::FlightRecorder(LiveFile live_file, uint64_t max_bytes, int64_t window_ns)
+    : Sink(std::move(live_file)), ring_(file(), max_bytes), state_{.window_ns = window_ns} {}
 
 bool FlightRecorder::begin_pass(const tracefile::Header& spool) {
   const bool had_gap = spool.resumed != header_.resumed;
@@ -63,14 +40,12 @@ bool FlightRecorder::begin_pass(const tracefile::Header& spool) {
   if (had_gap) state_.history.open.clear();
   const bool begins_again = file().begin_again_if_changed();
   // All its blocks are allocated at once, so that the recording goes on when the disk is full.
-  file().reserve(index_.file_bytes());
+  file().reserve(ring_.index().file_bytes());
   if (!begins_again) return false;
   // The ring is lost, and with it the parts of kept runs that were still there. The rest is in memory.
   state_.history.forget_kept_if([&](const flight::KeptRun& run) { return run.end() > state_.history.evicted_until; });
   state_.history.evicted_until = std::max(newest_end_, state_.history.evicted_until);
-  index_.oldest = ++index_.newest;
-  index_.used_bytes = {};
-  slots_.assign(1, {});
+  ring_.begin_again();
   definitions_.begin_slot();
   is_state_due_ = true;
   return false;
@@ -85,7 +60,12 @@ bool FlightRecorder::take(int spool, PendingChunk& chunk) {
     take_records(chunk);
   }
   write_needed_definitions();
-  return !write_error_;
+  return !ring_.error();
+}
+
+void FlightRecorder::describe(const tracefile::Record& record) {
+  if (descriptions_.size() < most_descriptions)
+    is_state_due_ |= descriptions_.emplace(record.type, record.payload).second;
 }
 
 void FlightRecorder::take_records(PendingChunk& chunk) {
@@ -93,18 +73,15 @@ void FlightRecorder::take_records(PendingChunk& chunk) {
   std::vector<tracefile::Record> events;
   for (const tracefile::Record& record : copy_.records()) {
     chunk.has_definitions |= tracefile::is_definition(record.type);
-    if (record.type == ModelFile::record_type && record.payload.size() > index_.slot_bytes / 2) {
+    if (record.type == ModelFile::record_type && record.payload.size() > ring_.index().slot_bytes / 2) {
       const auto warning =
           Warning{"unreadable-model", "a model's graph is too large for this --max-size, so its layers are unknown"};
-      is_state_due_ |=
-          descriptions_.emplace(DeviceNotice::record_type, wire::encode(DeviceNotice{warning.message, 0, warning.id}))
-              .second;
+      describe({DeviceNotice::record_type, wire::encode(DeviceNotice{warning.message, 0, warning.id})});
       continue;
     }
     if (definitions_.add(record)) continue;
     if (tracefile::is_definition(record.type) || record.type == DeviceNotice::record_type) {
-      is_state_due_ |=
-          descriptions_.size() < most_descriptions && descriptions_.emplace(record.type, record.payload).second;
+      describe(record);
       continue;
     }
     if (record.type == RunFailure::record_type || record.type == RunUsage::record_type) {
@@ -193,7 +170,7 @@ bool FlightRecorder::is_outermost(const ChunkHeader& chunk, const Span& run) {
 
 void FlightRecorder::write_spans(const ChunkHeader& chunk, std::span<const Span> spans) {
   const uint64_t latest_end = flight::latest_plausible_end(header_);
-  const size_t most = index_.slot_bytes / 4 / sizeof(Span);
+  const size_t most = ring_.index().slot_bytes / 4 / sizeof(Span);
   for (; !spans.empty(); spans = spans.subspan(std::min(most, spans.size()))) {
     const std::span<const Span> part = spans.first(std::min(most, spans.size()));
     tracefile::Extent time{UINT64_MAX, 0};
@@ -230,11 +207,11 @@ void FlightRecorder::write_records(const ChunkHeader& chunk, std::span<const tra
     for (const DeviceEvent& event : std::exchange(events, {})) definitions_.need(event.site, event.shapes);
   };
   for (const tracefile::Record& record : records) {
-    if (record.payload.size() > index_.slot_bytes / 2) {
+    if (record.payload.size() > ring_.index().slot_bytes / 2) {
       ++dropped_;
       continue;
     }
-    if (body.size() + record.payload.size() > index_.slot_bytes / 4) flush();
+    if (body.size() + record.payload.size() > ring_.index().slot_bytes / 4) flush();
     tracefile::append_record(body, record.type, record.payload);
     if (record.type == DeviceEvent::record_type)
       events.push_back(wire::decode<DeviceEvent>(record.payload).value_or(DeviceEvent()));
@@ -247,43 +224,26 @@ void FlightRecorder::write_needed_definitions() {
 }
 
 void FlightRecorder::write_piece(const ChunkHeader& chunk, std::string_view body, tracefile::Extent time) {
-  Piece piece{0, chunk, time};
-  piece.header.size = static_cast<uint32_t>(tracefile::round_up(sizeof chunk + body.size(), tracefile::chunk_unit));
-  if (index_.used(index_.newest) + piece.header.size > index_.slot_bytes) begin_slot();
-  // After an error the index on disk stays as it is, so nothing that it refers to may be overwritten.
-  if (write_error_) return;
-  piece.offset = index_.offset_of(index_.newest) + index_.used(index_.newest);
-  if (const auto written = file().write(piece.offset, tracefile::make_chunk(chunk, body)); !written) {
-    write_error_ = written.error();
-    return;
-  }
-  index_.used(index_.newest) += piece.header.size;
-  is_index_due_ = true;
-  Slot& slot = slots_.back();
-  slot.pieces.push_back(piece);
-  if (slot.first_end == 0) slot.first_end = time.end;
-  slot.last_end = std::max(slot.last_end, time.end);
+  if (!ring_.has_room_for(body)) begin_slot();
+  ring_.append(chunk, body, time);
   newest_end_ = std::max(newest_end_, time.end);
 }
 
 void FlightRecorder::begin_slot() {
-  if (slots_.size() == flight::ring_slots) evict_oldest();
-  ++index_.newest;
-  slots_.emplace_back();
+  if (ring_.slots().size() == flight::ring_slots) evict_oldest();
+  ring_.begin_slot();
   definitions_.begin_slot();
 }
 
 // Copies the run's spans out of a slot, and those of its process's threads that make no runs.
-void FlightRecorder::rescue(flight::KeptRun& run, const Slot& slot) {
-  for (const Piece& piece : slot.pieces) {
+void FlightRecorder::rescue(flight::KeptRun& run, const FlightRing::Slot& slot) {
+  for (const FlightRing::Piece& piece : slot.pieces) {
     if (piece.time.begin > run.end() || piece.time.end < run.start || piece.header.process != run.process) continue;
     if (piece.header.kind != ChunkKind::spans ||
         (piece.header.lane != run.lane && threads_.contains(piece.header.lane)))
       continue;
-    std::string body(piece.header.size - sizeof(ChunkHeader), '\0');
-    read_at(file().descriptor(), piece.offset + sizeof(ChunkHeader), std::span(body));
     std::string kept;
-    for (const Span& span : flight::spans_in(body)) {
+    for (const Span& span : flight::spans_in(ring_.body_of(piece))) {
       if (span.start >= run.start && span.start < run.end()) kept += bytes_of(span);
     }
     if (!kept.empty()) run.chunks += tracefile::make_chunk(piece.header, kept);
@@ -291,11 +251,10 @@ void FlightRecorder::rescue(flight::KeptRun& run, const Slot& slot) {
 }
 
 void FlightRecorder::evict_oldest() {
-  const Slot slot = std::move(slots_.front());
-  slots_.pop_front();
+  const FlightRing::Slot& slot = ring_.slots().front();
   flight::History& history = state_.history;
   history.for_each_kept([&](flight::KeptRun& run) { rescue(run, slot); });
-  history.forget_kept_if([&](const flight::KeptRun& run) { return run.chunks.size() > index_.slot_bytes / 2; });
+  history.forget_kept_if([&](const flight::KeptRun& run) { return run.chunks.size() > ring_.index().slot_bytes / 2; });
   history.evicted_until = std::max(history.evicted_until, slot.last_end);
   const uint64_t long_ago = header_.calibration[1].ticks - tracefile::ticks_in(10 * second_ns, header_);
   std::erase_if(threads_, [&](const auto& entry) {
@@ -304,7 +263,7 @@ void FlightRecorder::evict_oldest() {
     return newest < std::min(history.evicted_until, long_ago);
   });
 
-  index_.used(index_.oldest++) = 0;
+  ring_.drop_oldest();
   write_state();
 }
 
@@ -329,21 +288,18 @@ std::string FlightRecorder::encode_state() {
 }
 
 void FlightRecorder::write_state() {
-  if (write_error_) return;
-  state_.counted_slot = index_.newest;
-  state_.counted_bytes = index_.used(index_.newest);
+  state_.counted_slot = ring_.index().newest;
+  state_.counted_bytes = ring_.index().used(ring_.index().newest);
   const auto elapsed = [&](const flight::KeptRun& run) { return std::min(run.end(), newest_end_) - run.start; };
   std::string encoded = encode_state();
   // The fastest of the kept runs make way, half of them at a time.
-  while (encoded.size() > index_.slot_bytes) {
+  while (encoded.size() > ring_.index().slot_bytes) {
     std::vector<uint64_t> durations;
     state_.history.for_each_kept([&](const flight::KeptRun& run) {
       if (!run.chunks.empty()) durations.push_back(elapsed(run));
     });
-    if (durations.empty() && state_.history.open.empty()) {
-      write_error_ = Error{ErrorId::no_room, "the counts of the runs do not fit in --max-size"};
-      return;
-    }
+    if (durations.empty() && state_.history.open.empty())
+      return ring_.fail({ErrorId::no_room, "the counts of the runs do not fit in --max-size"});
     if (durations.empty()) state_.history.open.clear();
     std::ranges::sort(durations);
     state_.history.forget_kept_if([&](const flight::KeptRun& run) {
@@ -351,34 +307,21 @@ void FlightRecorder::write_state() {
     });
     encoded = encode_state();
   }
-  const ReadersKeptOut lock(file().descriptor());
-  flight::Index next = index_;
-  ++next.states;
-  next.state_bytes = encoded.size();
-  if (const auto written = file().write(next.state_offset(), encoded); !written) {
-    write_error_ = written.error();
-    return;
-  }
-  index_ = next;
+  ring_.write_state(encoded);
   is_state_due_ = false;
-  write_index();
-}
-
-void FlightRecorder::write_index() {
-  std::string page(bytes_of(index_));
-  page.resize(tracefile::header_bytes);
-  if (!write_error_) is_index_due_ = !file().write(flight::index_offset, page);
 }
 
 void FlightRecorder::end_pass() {
   const uint64_t window = tracefile::ticks_in(state_.window_ns, header_);
-  if (slots_.back().first_end != 0 && slots_.back().first_end + window / slots_in_window < newest_end_) begin_slot();
-  while (slots_.size() > 1 && slots_.front().last_end + window + window / slots_in_window < newest_end_) evict_oldest();
+  if (ring_.slots().back().first_end != 0 && ring_.slots().back().first_end + window / slots_in_window < newest_end_)
+    begin_slot();
+  while (ring_.slots().size() > 1 && ring_.slots().front().last_end + window + window / slots_in_window < newest_end_)
+    evict_oldest();
   if (is_state_due_) write_state();
-  if (is_index_due_) write_index();
+  ring_.write_index_if_due();
   tracefile::Header header = header_;
   header.dropped += dropped_;
-  file().write_header(header, index_.file_bytes());
+  file().write_header(header, ring_.index().file_bytes());
 }
 
 Result<> FlightRecorder::amend(const Machine& machine, const Recording& recording) {
@@ -387,31 +330,19 @@ Result<> FlightRecorder::amend(const Machine& machine, const Recording& recordin
   });
   // The readings of the machine's sensors are left out if they would take the room of the slowest runs.
   Machine stored = machine;
-  if (wire::encode(stored).size() > index_.slot_bytes / 8) stored.conditions.reset();
+  if (wire::encode(stored).size() > ring_.index().slot_bytes / 8) stored.conditions.reset();
   descriptions_.emplace(Machine::record_type, wire::encode(stored));
   descriptions_.emplace(Recording::record_type, wire::encode(recording));
   header_.finished = 1;
   is_state_due_ = true;
   end_pass();
-  return write_error_ ? Result<>(tl::unexpected(*write_error_)) : Result<>();
-}
-
-void FlightRecorder::give_back_unused_space() {
-  const auto give_back = [&](uint64_t slot_offset, uint64_t used) {
-    tracefile::free_extent(file().descriptor(), {slot_offset + used, slot_offset + index_.slot_bytes});
-  };
-  if (write_error_) return;
-  for (uint64_t slot = 0; slot < flight::ring_slots; ++slot) give_back(index_.offset_of(slot), index_.used(slot));
-  for (uint64_t slot = 0; slot < flight::state_slots; ++slot) {
-    const uint64_t offset = flight::slots_offset + slot * index_.slot_bytes;
-    give_back(offset, offset == index_.state_offset() ? index_.state_bytes : 0);
-  }
+  return ring_.error() ? Result<>(tl::unexpected(*ring_.error())) : Result<>();
 }
 
 Result<FinishedTrace> FlightRecorder::finish(const Machine& machine, TraceEnding ending) {
   const Result<> written = amend(machine, std::get<Recording>(ending.description));
   if (ending.on_closed) ending.on_closed();
-  give_back_unused_space();
+  ring_.give_back_unused_space();
   Trace trace = TRY(read_profile(file().trace_file().open_path()));
   FoundLayers found = ending.find_layers(trace);
   trace.model = std::move(found.model);

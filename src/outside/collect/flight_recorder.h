@@ -2,18 +2,17 @@
 #pragma once
 
 #include <deque>
-#include <map>
 #include <set>
 
 #include "outside/collect/flight_definitions.h"
+#include "outside/collect/flight_ring.h"
 #include "outside/collect/sink.h"
-#include "outside/live/flight_format.h"
 
 namespace opscope {
 
 class FlightRecorder final : public Sink {
  public:
-  FlightRecorder(LiveFile file, uint64_t max_bytes, int64_t window_ns);
+  FlightRecorder(LiveFile live_file, uint64_t max_bytes, int64_t window_ns);
 
   bool begin_pass(const tracefile::Header& spool) override;
   bool take(int spool, PendingChunk& chunk) override;
@@ -22,18 +21,6 @@ class FlightRecorder final : public Sink {
   Result<> amend(const Machine& machine, const Recording& recording) override;
 
  private:
-  // A chunk in the ring.
-  struct Piece {
-    uint64_t offset;
-    tracefile::ChunkHeader header;
-    tracefile::Extent time;  // From the start of its first span to the end of its last.
-  };
-  struct Slot {
-    std::vector<Piece> pieces;
-    uint64_t first_end = 0;  // of the first piece that has spans
-    uint64_t last_end = 0;
-  };
-
   // A RunUsage or a RunFailure. It is written with its run, so that both leave the ring together.
   struct Note {
     uint64_t start;
@@ -48,6 +35,7 @@ class FlightRecorder final : public Sink {
     std::set<uint64_t> failures;  // the starts of its failed runs
   };
 
+  void describe(const tracefile::Record& record);
   void take_records(PendingChunk& chunk);
   void take_spans(int spool, PendingChunk& chunk);
   bool is_outermost(const tracefile::ChunkHeader& chunk, const tracefile::Span& run);
@@ -58,15 +46,12 @@ class FlightRecorder final : public Sink {
   void write_piece(const tracefile::ChunkHeader& chunk, std::string_view body, tracefile::Extent time);
   void begin_slot();
   void evict_oldest();
-  void rescue(flight::KeptRun& run, const Slot& slot);
+  void rescue(flight::KeptRun& run, const FlightRing::Slot& slot);
   std::string encode_state();
   void write_state();
-  void write_index();
-  void give_back_unused_space();
 
-  flight::Index index_{};
+  FlightRing ring_;
   flight::State state_;
-  std::deque<Slot> slots_{1};
   FlightDefinitions definitions_;
   // The records that describe the whole recording. A Machine or a Recording replaces the one before.
   std::set<std::pair<uint32_t, std::string>> descriptions_;
@@ -76,8 +61,6 @@ class FlightRecorder final : public Sink {
   uint64_t newest_end_ = 0;
   uint64_t dropped_ = 0;
   bool is_state_due_ = true;
-  bool is_index_due_ = true;
-  std::optional<Error> write_error_;
 };
 
 }  // namespace opscope

@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "common/base/files.h"
+#include "common/base/units.h"
 #include "common/base/wire.h"
 #include "common/tracefile/definitions.h"
 #include "common/tracefile/device_records.h"
@@ -264,6 +265,10 @@ Result<std::string> to_trace(std::string_view recording, std::string_view tail) 
   const auto encoded = part(index.state_offset(), index.state_bytes);
   auto state = wire::decode<State>(encoded.value_or(""));
   if (!encoded || !state || !is_sound(state->history) || index.newest - index.oldest >= ring_slots) return damaged();
+
+  // A run is stored up to half a second before the last of its spans. Without the spool, those are missing.
+  if (header.finished == 0 && header.stopped == 0 && tail.empty())
+    header.stopped = header.calibration[1].ticks - tracefile::ticks_in(500 * millisecond_ns, header);
 
   Assembler assembler(header, std::move(*state));
   for (uint64_t slot = index.oldest; slot != index.newest + 1; ++slot) {

@@ -67,7 +67,7 @@ uint32_t midr_of(int core, const Path& folder, const ProcessorList& list) {
 }
 
 // A figure that some cores lack cannot tell the cores apart.
-void forget_unless_all_have(std::vector<CoreFacts>& cores, int64_t CoreFacts::*figure) {
+void forget_unless_all_have(std::vector<CoreFacts>& cores, int64_t CoreFacts::* figure) {
   if (std::ranges::count(cores, 0, figure) == 0) return;
   for (CoreFacts& core : cores) core.*figure = 0;
 }
@@ -100,7 +100,7 @@ std::vector<CoreFacts> read_cores(const Path& root, const std::vector<int>& onli
 
 bool are_alike(const CoreFacts& a, const CoreFacts& b) {
   const double step = a.midr != 0 ? least_step_on_arm : least_step_on_x86;
-  const auto are_close = [&](int64_t CoreFacts::*figure) {
+  const auto are_close = [&](int64_t CoreFacts::* figure) {
     const auto [low, high] = std::minmax(a.*figure, b.*figure);
     return static_cast<double>(high) <= step * static_cast<double>(low);
   };
