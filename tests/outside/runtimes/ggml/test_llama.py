@@ -106,7 +106,7 @@ def test_llama_bench_is_recorded(llama):
     options = ["-m", SMALL.write("m.gguf"), "-p", 8, "-n", 4, "-r", 2, "-t", 2, "-o", "json", "--no-warmup"]
     done = opscope("record", "--", llama / "llama-bench", *options)
     assert [(test["n_prompt"], test["n_gen"]) for test in json.loads(done.stdout)] == [(8, 0), (0, 4)]
-    assert "Prefill   4 requests" in done.stderr
+    assert "Prefill   2 requests, 16 tokens" in done.stderr
     # On a busy machine, findings may push the operators out of the summary.
     assert "MUL_MAT" in text("report", "opscope.trace", "--by", "type")
     profile = result("report", "opscope.trace", "--all-runs")
