@@ -1,9 +1,11 @@
 // Invokes two fully connected layers and a softmax four times on two threads.
-// With an argument it also uses opscope's header, and prints the events and the log.
+// With the argument "header" it also uses opscope's header, and prints the events and the log. With "serve" it then
+// invokes them once more for each line of its input.
 
 #include <array>
 #include <cstdio>
 #include <opscope/xnnpack.hpp>
+#include <string_view>
 #include <vector>
 
 namespace {
@@ -33,8 +35,9 @@ xnn_runtime_t make_runtime(const std::vector<float>& weights, uint32_t flags) {
 
 }  // namespace
 
-int main(int argc, char** /*argv*/) {
-  const bool with_header = argc > 1;
+int main(int argc, char** argv) {
+  const std::string_view mode = argc > 1 ? argv[1] : "";
+  const bool with_header = mode == "header";
   xnn_initialize(nullptr);
   const std::vector<float> weights(width * width, 0.001F);
   std::vector<float> input(width * width + XNN_EXTRA_BYTES, 1);
@@ -59,4 +62,6 @@ int main(int argc, char** /*argv*/) {
   }
   if (with_header) profiler.log();
   std::printf("result|%g\n", output[0] * width);
+  while (mode == "serve" && std::fflush(stdout) == 0 && std::getchar() != EOF)
+    std::printf("status|%d\n", xnn_invoke_runtime(runtime));
 }

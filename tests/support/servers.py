@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,7 @@ from support import graphs
 from support.command import OPSCOPE, environment, result
 from support.places import BUILD, ROOT
 from support.recording import PROGRAMS
+from support.waiting import is_running, wait_until
 
 AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 needs_root = pytest.mark.skipif(
@@ -36,6 +38,18 @@ def started(*command, env=None, **options):
 def ask(process, line=""):
     print(line, file=process.stdin, flush=True)
     return process.stdout.readline().strip()
+
+
+def kill_recorded_program(recorder, after_seconds, with_recorder):
+    """Kills a program whose first line of output is its id, and perhaps opscope just before it."""
+    program = int(recorder.stdout.readline())
+    time.sleep(after_seconds)
+    if with_recorder:
+        recorder.kill()
+    with contextlib.suppress(ProcessLookupError):
+        os.kill(program, signal.SIGKILL)
+    recorder.communicate()
+    wait_until(lambda: not is_running(program))
 
 
 def server_command(runtime, *arguments):

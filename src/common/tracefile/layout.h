@@ -58,14 +58,16 @@ struct Header {
   uint32_t losses;   // The number of processes that gave up. The first of them are in `lost`.
   uint64_t resumed;  // The time at which recording went on after a gap, or 0. Spans that began earlier are not whole.
 
-  // The next five fields matter only in a spool, which is a trace file that a collector empties as it fills.
+  // The next seven fields matter only in a spool, which is a trace file that a collector empties as it fills.
   int64_t room;       // How many more bytes may be claimed before the collector frees some.
   uint32_t laps;      // How often the collector has moved `end` to another part of the file.
   uint32_t sessions;  // The number of running sessions. The collector keeps the chunks that they will read.
   // A robust pthread mutex, which the command holds while it is attached to a running process.
   std::array<uint64_t, 8> presence;
-  uint32_t overruns;  // How often the collector has had to free chunks all the same, while a session ran.
-  std::array<char, 756> unused;
+  uint32_t overruns;       // How often the collector has had to free chunks all the same, while a session ran.
+  uint32_t largest_chunk;  // The most bytes that a thread should claim at once, or 0 if there is no such limit.
+  uint32_t is_ring;        // If set, the collector ends a pause once it has made room.
+  std::array<char, 748> unused;
 
   std::array<char, 1024> spool;  // In an unfinished trace, the path of the spool that has its newest chunks.
   std::array<Loss, 128> lost;

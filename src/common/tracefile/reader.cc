@@ -1,22 +1,10 @@
 #include "common/tracefile/reader.h"
 
 #include <algorithm>
+#include <cstring>
 
 namespace opscope::tracefile {
 namespace {
-
-// Returns false if it stopped at a malformed record.
-bool read_records(std::string_view body, const std::function<void(const Record&)>& visit) {
-  while (body.size() >= sizeof(RecordHeader)) {
-    const auto& record = *reinterpret_cast<const RecordHeader*>(body.data());
-    const uint32_t type = observe(record.type);
-    if (type == 0) break;
-    if (record.size > body.size() - sizeof record) return false;
-    visit({type, body.substr(sizeof record, record.size)});
-    body.remove_prefix(std::min<size_t>(body.size(), round_up(sizeof record + record.size, 8)));
-  }
-  return true;
-}
 
 uint64_t written_size(const Header& header) { return std::min(observe(header.end), observe(header.capacity)); }
 
@@ -96,12 +84,26 @@ Result<Contents> read(std::string_view bytes, PageReleaser& pages) {
   return contents;
 }
 
+VisitedRecords visit_records(std::string_view body, const std::function<void(const Record&)>& visit) {
+  size_t at = 0;
+  for (RecordHeader record{}; at + sizeof record <= body.size(); at += round_up(sizeof record + record.size, 8)) {
+    // The body may be unaligned, or a writer may be appending to it. The type is read first, since it is written last.
+    std::memcpy(&record.type, &body[at], sizeof record.type);
+    if (record.type == 0) break;
+    std::atomic_thread_fence(std::memory_order_acquire);
+    std::memcpy(&record, &body[at], sizeof record);
+    if (record.size > body.size() - at - sizeof record) return {at, true};
+    visit({record.type, body.substr(at + sizeof record, record.size)});
+  }
+  return {std::min(at, body.size())};
+}
+
 uint64_t for_each_record(const Contents& contents, PageReleaser& pages,
                          const std::function<void(const Record&)>& visit) {
   uint64_t damaged = 0;
   for (const std::string_view body : contents.record_chunks) {
     pages.will_read(body);
-    damaged += read_records(body, visit) ? 0 : 1;
+    damaged += visit_records(body, visit).is_damaged ? 1 : 0;
   }
   return damaged;
 }

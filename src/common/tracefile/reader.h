@@ -50,4 +50,12 @@ Result<Contents> read(std::string_view bytes, PageReleaser& pages);
 uint64_t for_each_record(const Contents& contents, PageReleaser& pages,
                          const std::function<void(const Record&)>& visit);
 
+struct VisitedRecords {
+  size_t bytes = 0;         // of the whole records
+  bool is_damaged = false;  // A malformed record follows them.
+};
+
+// Calls `visit` with each whole record in the body of one chunk.
+VisitedRecords visit_records(std::string_view body, const std::function<void(const Record&)>& visit);
+
 }  // namespace opscope::tracefile

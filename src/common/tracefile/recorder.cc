@@ -101,8 +101,12 @@ std::optional<tracefile::Extent> reserve_bytes(uint32_t size, bool to_huge_page)
     const uint64_t capacity = observe(header().capacity);
     const uint64_t page_end = tracefile::round_up(offset + 1, huge_page_bytes);
     const uint64_t wanted_end = to_huge_page && page_end <= capacity ? page_end : offset + size;
-    if (std::atomic_ref(header().full).load() != 0 || wanted_end > capacity) return std::nullopt;
-    if (end.compare_exchange_weak(offset, wanted_end)) return tracefile::Extent{offset, wanted_end};
+    if (std::atomic_ref(header().full).load() != 0) return std::nullopt;
+    if (wanted_end <= capacity) {
+      if (end.compare_exchange_weak(offset, wanted_end)) return tracefile::Extent{offset, wanted_end};
+    } else if (const uint64_t tried = std::exchange(offset, end.load()); tried == offset) {
+      return std::nullopt;  // If `end` had moved, `capacity` might have been that of a ring's next lap.
+    }
   }
 }
 
@@ -124,6 +128,8 @@ void give_up(int error) {
   tracefile::publish(loss.process, static_cast<uint32_t>(getpid()));
 }
 
+uint64_t largest_chunk() { return header().largest_chunk != 0 ? header().largest_chunk : huge_page_bytes; }
+
 // Chunks start small and double, so thousands of short-lived threads cost little. They stay resident while they are
 // written, so they stop doubling earlier when many are in use.
 uint32_t size_after(const ChunkHeader* previous, uint64_t needed) {
@@ -131,17 +137,18 @@ uint32_t size_after(const ChunkHeader* previous, uint64_t needed) {
   const bool is_for_spans = previous != nullptr && previous->kind == ChunkKind::spans;
   uint64_t largest = is_for_spans && in_use < 7 * mebibyte ? usual_chunk_bytes : 64 * kibibyte;
   if (in_use > 13 * mebibyte) largest = 16 * kibibyte;
-  const uint64_t doubled = previous != nullptr ? std::min(2 * uint64_t{previous->size}, largest) : 0;
+  const uint64_t doubled = previous != nullptr ? std::min({2 * uint64_t{previous->size}, largest, largest_chunk()}) : 0;
   return static_cast<uint32_t>(
       tracefile::round_up(std::max(doubled, sizeof(ChunkHeader) + needed), tracefile::chunk_unit));
 }
 
 // A few busy threads get a huge page each. One page fault then does the work of 512, and a span costs a third less.
 bool deserves_huge_page(ChunkKind kind) {
-  return kind == ChunkKind::spans && state.is_busy && can_map_huge_pages && mapped_bytes() < 5 * mebibyte;
+  return kind == ChunkKind::spans && state.is_busy && can_map_huge_pages && mapped_bytes() < 5 * mebibyte &&
+         largest_chunk() >= huge_page_bytes;
 }
 
-ChunkHeader* map_new_chunk(ChunkKind kind, uint32_t size) {
+ChunkHeader* map_new_chunk(ChunkKind kind, uint32_t size, bool is_definition) {
   const auto extent = reserve_bytes(size, deserves_huge_page(kind));
   if (!extent) return tracefile::stop(header(), ticks()), nullptr;
   if (RetiredChunks::are_too_many()) return give_up(EOVERFLOW), nullptr;
@@ -155,10 +162,11 @@ ChunkHeader* map_new_chunk(ChunkKind kind, uint32_t size) {
   if (chunk == nullptr) return give_up(errno), nullptr;
   if (allocate_chunk(chunk, reserved)) {
     chunk->size = reserved;
-    std::atomic_ref(header().room) -= reserved;
     return chunk;
   }
   unmap_chunk(chunk, reserved);
+  // The disk is full, which a flight recorder must outlast. It cannot do without a definition, though.
+  if (header().is_ring != 0 && !is_definition) return tracefile::pause(header(), ticks()), nullptr;
   tracefile::stop(header(), ticks());
   // Lower the capacity so that readers stop before the hole. On a full tmpfs, even reading it would raise SIGBUS.
   if (extent->begin < observe(header().capacity)) tracefile::publish(header().capacity, extent->begin);
@@ -177,7 +185,7 @@ bool claim(ChunkKind kind, ChunkHeader*& current, uint64_t needed, bool is_defin
   // The old chunk goes first, so that a program which is at its limit of memory has room for the new one.
   if (kind == ChunkKind::spans) state.retired.close_some();
   state.retired.add(std::exchange(current, nullptr));
-  current = map_new_chunk(kind, size);
+  current = map_new_chunk(kind, size, is_definition);
   pthread_setspecific(thread_end, &state);
   errno = host_errno;
   if (current == nullptr) return count_drop(), false;
@@ -189,6 +197,8 @@ bool claim(ChunkKind kind, ChunkHeader*& current, uint64_t needed, bool is_defin
   current->pid_namespace = pid_namespace;
   current->calibration = tracefile::calibrate(detail::clock);
   tracefile::publish(current->kind, kind);
+  // This comes last, because the collector gives back only the room of chunks that it finds.
+  std::atomic_ref(header().room) -= current->size;
   return true;
 }
 

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "common/base/files.h"
 #include "common/tracefile/device_records.h"
@@ -23,17 +22,6 @@ bool begins_chunk(const ChunkHeader& header, uint64_t room) {
 uint64_t skip_unwritten(int spool, uint64_t offset, uint64_t end) {
   const off_t data = lseek(spool, static_cast<off_t>(offset + chunk_unit), SEEK_DATA);
   return data < 0 ? end : std::min(round_up(static_cast<uint64_t>(data), chunk_unit), end);
-}
-
-// Calls `visit` with each whole record, and returns the number of bytes that they take.
-size_t visit_records(std::string_view body, auto visit) {
-  size_t at = 0;
-  for (RecordHeader record{}; at + sizeof record <= body.size(); at += round_up(sizeof record + record.size, 8)) {
-    std::memcpy(&record, &body[at], sizeof record);
-    if (record.type == 0 || record.size > body.size() - at - sizeof record) break;
-    visit(Record{record.type, body.substr(at + sizeof record, record.size)});
-  }
-  return std::min(at, body.size());
 }
 
 std::span<const Span> as_spans(std::string_view body) {
@@ -110,7 +98,7 @@ std::span<const Span> ChunkCopy::spans() const { return as_spans(kind_ == ChunkK
 std::vector<Record> ChunkCopy::records() const { return records_in(kind_ == ChunkKind::records ? body() : ""); }
 
 uint32_t used_bytes_of(ChunkKind kind, std::string_view body) {
-  if (kind != ChunkKind::spans) return static_cast<uint32_t>(visit_records(body, [](const Record&) {}));
+  if (kind != ChunkKind::spans) return static_cast<uint32_t>(visit_records(body, [](const Record&) {}).bytes);
   const auto spans = as_spans(body);
   return static_cast<uint32_t>((std::ranges::find(spans, 0U, &Span::site) - spans.begin()) * sizeof(Span));
 }

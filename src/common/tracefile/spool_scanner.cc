@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/base/units.h"
+
 namespace opscope::tracefile {
 
 void SpoolScanner::scan(Extent extent, int64_t seen_ns, std::vector<FoundChunk>& found) {
@@ -17,10 +19,15 @@ void SpoolScanner::scan(Extent extent, int64_t seen_ns, std::vector<FoundChunk>&
   }
 }
 
-std::vector<FoundChunk> SpoolScanner::scan_to(uint64_t end) {
+std::vector<FoundChunk> SpoolScanner::scan_to(uint64_t end, Gaps gaps) {
   std::vector<FoundChunk> found;
-  for (const auto& [offset, seen_ns] : std::exchange(gaps_, {}))
-    scan({offset, in_use_.extract(offset).mapped()}, seen_ns, found);
+  for (const auto& [offset, seen_ns] : std::exchange(gaps_, {})) {
+    if (gaps == Gaps::recent && now_ns() - seen_ns > second_ns) {
+      gaps_[offset] = seen_ns;
+    } else {
+      scan({offset, in_use_.extract(offset).mapped()}, seen_ns, found);
+    }
+  }
   end = std::clamp(end, ahead_.begin, ahead_.end);
   scan({std::exchange(ahead_.begin, end), end}, now_ns(), found);
   return found;
@@ -46,13 +53,13 @@ void SpoolScanner::forget_gaps_older_than(int64_t age_ns) {
 }
 
 void SpoolScanner::release(const FoundChunk& chunk) {
-  in_use_.erase(chunk.offset);
   released_.push_back({chunk.offset, chunk.offset + chunk.header.size});
   released_bytes_ += chunk.header.size;
 }
 
 // A file system frees only whole pages, so each hole takes in all the free space around a released chunk.
 uint64_t SpoolScanner::free_released() {
+  for (const Extent chunk : released_) in_use_.erase(chunk.begin);
   std::ranges::sort(released_, {}, &Extent::begin);
   uint64_t freed_until = 0;
   for (const Extent chunk : std::exchange(released_, {})) {

@@ -12,8 +12,12 @@ class SpoolScanner {
  public:
   SpoolScanner(int spool, uint64_t capacity) : spool_(spool), ahead_{header_bytes, capacity}, capacity_(capacity) {}
 
-  // Returns the chunks before `end` that no earlier call has returned. They count as in use until release().
-  std::vector<FoundChunk> scan_to(uint64_t end);
+  // Which gaps to search again. An old one is probably that of a process which died while it began a chunk.
+  enum class Gaps : uint8_t { all, recent };
+
+  // Returns the chunks before `end` that no earlier call has returned. They count as in use until they are freed, so
+  // that no hole is made in space that threads have begun to use again.
+  std::vector<FoundChunk> scan_to(uint64_t end, Gaps gaps = Gaps::all);
 
   // The part of the file that has not been scanned, and that is free apart from new chunks.
   Extent ahead() const { return ahead_; }

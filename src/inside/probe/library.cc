@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "common/base/gnu_hash.h"
+
 namespace opscope {
 namespace {
 
@@ -41,23 +43,7 @@ Library describe(const dl_phdr_info& info) {
   return library;
 }
 
-// Calls `visit` with the index of each symbol that may be named `name`, from a GNU hash table (DT_GNU_HASH). It does
-// not use the table's Bloom filter.
-void search_gnu_table(const uint32_t* table, std::string_view name, const auto& visit) {
-  if (table[0] == 0) return;
-  uint32_t hash = 5381;
-  for (const char c : name) hash = hash * 33 + static_cast<unsigned char>(c);
-  const uint32_t first_hashed = table[1];
-  const uint32_t* buckets = table + 4 + table[2] * (sizeof(ElfW(Addr)) / sizeof(uint32_t));
-  const uint32_t* chains = buckets + table[0];
-  for (uint32_t index = buckets[hash % table[0]]; index != 0 && index >= first_hashed; ++index) {
-    const uint32_t chained = chains[index - first_hashed];
-    if ((chained | 1) == (hash | 1)) visit(index);
-    if ((chained & 1) != 0) break;
-  }
-}
-
-// Does the same for the older kind of table (DT_HASH), which is the only one in NVIDIA's OpenCL loader.
+// Like search_gnu_hash_table(), for the older kind of table (DT_HASH). NVIDIA's OpenCL loader has only that.
 void search_sysv_table(const uint32_t* table, std::string_view name, const auto& visit) {
   if (table[0] == 0) return;
   uint32_t hash = 0;
@@ -81,7 +67,7 @@ std::vector<ElfW(Sym)*> Library::symbols(std::string_view name) const {
       found.push_back(&symbol);
   };
   if (hash_table != nullptr) {
-    search_gnu_table(hash_table, name, keep_if_named);
+    search_gnu_hash_table([this](size_t word) { return hash_table[word]; }, name, keep_if_named);
   } else if (const auto* older = dynamic_table<const uint32_t>(*this, DT_HASH)) {
     search_sysv_table(older, name, keep_if_named);
   }

@@ -68,14 +68,15 @@ Result<> start_thread_in(pid_t process, const ProcessMemory& memory, const std::
 }
 
 Descriptor open_offered(pid_t process, const std::string& name) {
+  const auto is_offered = [target = "/memfd:" + name + " (deleted)"](const Path& descriptor) {
+    std::error_code ignored;
+    return std::filesystem::read_symlink(descriptor, ignored) == target;
+  };
   for (const Path& entry : sysfs::entries(fmt::format("/proc/{}/fd", process))) {
-    if (std::error_code ignored; std::filesystem::read_symlink(entry, ignored) != "/memfd:" + name + " (deleted)")
-      continue;
+    if (!is_offered(entry)) continue;
     Descriptor file(open(entry.c_str(), O_RDWR | O_CLOEXEC | O_NONBLOCK));
     // The process may have used the number for another file meanwhile.
-    if (std::error_code ignored; std::filesystem::read_symlink(fmt::format("/proc/self/fd/{}", file.get()), ignored) ==
-                                 "/memfd:" + name + " (deleted)")
-      return file;
+    if (is_offered(fmt::format("/proc/self/fd/{}", file.get()))) return file;
   }
   return Descriptor();
 }

@@ -6,18 +6,10 @@
 #include <cstring>
 #include <sstream>
 
+#include "common/base/gnu_hash.h"
 #include "common/base/text.h"
 
 namespace opscope {
-namespace {
-
-uint32_t gnu_hash(std::string_view name) {
-  uint32_t hash = 5381;
-  for (const char c : name) hash = hash * 33 + static_cast<unsigned char>(c);
-  return hash;
-}
-
-}  // namespace
 
 bool LoadedImage::holds(uint64_t address) const {
   return std::ranges::any_of(segments, [&](const Elf64_Phdr& segment) {
@@ -77,25 +69,16 @@ uint64_t ProcessMemory::dynamic_table(const LoadedImage& image, int64_t tag) con
 
 uint64_t ProcessMemory::find_function(const LoadedImage& image, std::string_view name) const {
   const uint64_t table = dynamic_table(image, DT_GNU_HASH);
-  const auto [bucket_count, first_hashed, filter_words] = read<std::array<uint32_t, 3>>(table);
-  if (table == 0 || bucket_count == 0) return 0;
-  const uint32_t hash = gnu_hash(name);
-  const uint64_t buckets = table + 16 + uint64_t{filter_words} * 8;
-  const uint64_t chains = buckets + uint64_t{bucket_count} * 4;
-  for (uint64_t index = read<uint32_t>(buckets + uint64_t{hash % bucket_count} * 4);
-       index != 0 && index >= first_hashed; ++index) {
-    const auto chained = read<uint32_t>(chains + (index - first_hashed) * 4);
-    if ((chained | 1) == (hash | 1)) {
-      const auto symbol = read<Elf64_Sym>(dynamic_table(image, DT_SYMTAB) + index * sizeof(Elf64_Sym));
-      std::string found(name.size() + 1, '?');
-      read_at(memory_.get(), dynamic_table(image, DT_STRTAB) + symbol.st_name, std::span(found));
-      if (found == std::string(name) + '\0' && symbol.st_shndx != SHN_UNDEF &&
-          ELF64_ST_TYPE(symbol.st_info) == STT_FUNC)
-        return image.base + symbol.st_value;
-    }
-    if ((chained & 1) != 0 || chained == 0) break;
-  }
-  return 0;
+  uint64_t address = 0;
+  const auto word_at = [&](size_t word) { return table == 0 ? 0 : read<uint32_t>(table + word * sizeof(uint32_t)); };
+  search_gnu_hash_table(word_at, name, [&](uint32_t index) {
+    const auto symbol = read<Elf64_Sym>(dynamic_table(image, DT_SYMTAB) + index * sizeof(Elf64_Sym));
+    std::string found(name.size() + 1, '?');
+    read_at(memory_.get(), dynamic_table(image, DT_STRTAB) + symbol.st_name, std::span(found));
+    const bool is_function = symbol.st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol.st_info) == STT_FUNC;
+    if (address == 0 && is_function && found == std::string(name) + '\0') address = image.base + symbol.st_value;
+  });
+  return address;
 }
 
 }  // namespace opscope

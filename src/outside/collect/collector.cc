@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <csignal>
+#include <map>
 #include <unordered_set>
 
 #include "common/base/units.h"
@@ -18,6 +19,20 @@ constexpr int64_t whole_pass_interval_ns = 250 * millisecond_ns;
 // Freeing delays the programs' page faults for a moment, so it is done seldom.
 constexpr uint64_t freeing_batch_bytes = 8 << 20;
 constexpr uint64_t most_retained_bytes = 32 << 20;
+
+// Chunks are found in the order in which they were begun, but a thread that is preempted may finish its chunk much
+// later. A chunk has ended when its thread begins the next. A flight recorder evicts in this order.
+std::vector<PendingChunk*> due_in_order_of_ending(std::vector<PendingChunk>& chunks, ChunkKind kind) {
+  std::vector<PendingChunk*> ordered;
+  std::map<uint32_t, PendingChunk*> latest_by_lane;
+  for (PendingChunk& chunk : chunks) {
+    if (chunk.header.kind != kind) continue;
+    if (PendingChunk* earlier = std::exchange(latest_by_lane[chunk.header.lane], &chunk)) ordered.push_back(earlier);
+  }
+  for (const auto& [lane, latest] : latest_by_lane) ordered.push_back(latest);
+  std::erase_if(ordered, [](const PendingChunk* chunk) { return !chunk->is_due; });
+  return ordered;
+}
 
 }  // namespace
 
@@ -54,7 +69,7 @@ void Collector::finish() {
   make_pass(Pass::last);
 }
 
-void Collector::find_new_chunks() {
+void Collector::find_new_chunks(Pass pass) {
   const std::atomic_ref end(spool_.header().end);
   uint64_t scanned_end = end.load();
   std::optional<tracefile::Extent> next;
@@ -72,7 +87,10 @@ void Collector::find_new_chunks() {
     scanned_end = end.exchange(next->begin);
     tracefile::publish(header.capacity, next->end);
   }
-  for (const tracefile::FoundChunk& chunk : scanner_.scan_to(scanned_end)) pending_.push_back({chunk});
+  using Gaps = tracefile::SpoolScanner::Gaps;
+  for (const tracefile::FoundChunk& chunk :
+       scanner_.scan_to(scanned_end, pass == Pass::recent ? Gaps::recent : Gaps::all))
+    pending_.push_back({chunk});
   if (next) scanner_.continue_in(*next);
 }
 
@@ -138,8 +156,8 @@ void Collector::choose_due_chunks(Pass pass) {
 }
 
 void Collector::give_to_sink(ChunkKind kind, Pass pass) {
-  for (PendingChunk& chunk : pending_) {
-    if (!chunk.is_due || chunk.header.kind != kind) continue;
+  for (PendingChunk* due : due_in_order_of_ending(pending_, kind)) {
+    PendingChunk& chunk = *due;
     // In the last pass the sink takes all of a chunk, but one that a thread still has mapped must not be freed.
     const uint32_t closed = chunk.header.closed;
     if (pass == Pass::last) chunk.header.closed = 1;
@@ -152,14 +170,14 @@ void Collector::give_to_sink(ChunkKind kind, Pass pass) {
 }
 
 uint64_t Collector::make_pass(Pass pass) {
-  find_new_chunks();
+  find_new_chunks(pass);
   choose_due_chunks(pass);
   tracefile::Header header{};
   read_at(spool_.file().descriptor(), 0, header);
   header.calibration[1] = tracefile::calibrate(header.clock);
   // The sink gets every record that was written until now before it gets any span, because spans refer to records.
   const size_t known = pending_.size();
-  find_new_chunks();
+  find_new_chunks(pass);
   for (PendingChunk& chunk : std::span(pending_).subspan(known))
     chunk.is_due = chunk.header.kind == ChunkKind::records || pass == Pass::last;
 

@@ -29,7 +29,7 @@ class Collector {
   };
 
   uint64_t make_pass(Pass pass);  // Returns the number of bytes that it has finished with.
-  void find_new_chunks();
+  void find_new_chunks(Pass pass);
   void choose_due_chunks(Pass pass);
   void give_to_sink(tracefile::ChunkKind kind, Pass pass);
   bool is_abandoned(const tracefile::ChunkHeader& chunk) const;

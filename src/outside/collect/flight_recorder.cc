@@ -43,8 +43,9 @@ bool FlightRecorder::begin_pass(const tracefile::Header& spool) {
   file().reserve(ring_.index().file_bytes());
   if (!begins_again) return false;
   // The ring is lost, and with it the parts of kept runs that were still there. The rest is in memory.
-  state_.history.forget_kept_if([&](const flight::KeptRun& run) { return run.end() > state_.history.evicted_until; });
-  state_.history.evicted_until = std::max(newest_end_, state_.history.evicted_until);
+  flight::Evictions& evictions = state_.history.evictions;
+  state_.history.forget_kept_if([&](const flight::KeptRun& run) { return run.end() > evictions.until(run.lane); });
+  evictions = {.others_until = newest_end_};
   ring_.begin_again();
   definitions_.begin_slot();
   is_state_due_ = true;
@@ -173,13 +174,15 @@ void FlightRecorder::write_spans(const ChunkHeader& chunk, std::span<const Span>
   const size_t most = ring_.index().slot_bytes / 4 / sizeof(Span);
   for (; !spans.empty(); spans = spans.subspan(std::min(most, spans.size()))) {
     const std::span<const Span> part = spans.first(std::min(most, spans.size()));
-    tracefile::Extent time{UINT64_MAX, 0};
+    FlightRing::Times times;
     for (const Span& span : part) {
-      time.begin = std::min(time.begin, span.start);
-      if (const uint64_t end = tracefile::end_of(span.start, span.duration); end <= latest_end)
-        time.end = std::max(time.end, end);
+      times.first_start = std::min(times.first_start, span.start);
+      if (const uint64_t end = tracefile::end_of(span.start, span.duration); end <= latest_end) {
+        times.last_start = std::max(times.last_start, span.start);
+        times.last_end = std::max(times.last_end, end);
+      }
     }
-    write_piece(chunk, bytes_of(part), time);
+    write_piece(chunk, bytes_of(part), times);
     state_.history.spans += std::ssize(part);
     for (const Span& span : part) {
       definitions_.need(span.site, span.shapes);
@@ -203,7 +206,7 @@ void FlightRecorder::write_records(const ChunkHeader& chunk, std::span<const tra
   std::string body;
   std::vector<DeviceEvent> events;
   const auto flush = [&] {
-    if (!body.empty()) write_piece(chunk, std::exchange(body, {}), {UINT64_MAX, 0});
+    if (!body.empty()) write_piece(chunk, std::exchange(body, {}), {});
     for (const DeviceEvent& event : std::exchange(events, {})) definitions_.need(event.site, event.shapes);
   };
   for (const tracefile::Record& record : records) {
@@ -223,10 +226,10 @@ void FlightRecorder::write_needed_definitions() {
   write_records({.kind = ChunkKind::records}, definitions_.take_needed());
 }
 
-void FlightRecorder::write_piece(const ChunkHeader& chunk, std::string_view body, tracefile::Extent time) {
+void FlightRecorder::write_piece(const ChunkHeader& chunk, std::string_view body, FlightRing::Times times) {
   if (!ring_.has_room_for(body)) begin_slot();
-  ring_.append(chunk, body, time);
-  newest_end_ = std::max(newest_end_, time.end);
+  ring_.append(chunk, body, times);
+  newest_end_ = std::max(newest_end_, times.last_end);
 }
 
 void FlightRecorder::begin_slot() {
@@ -238,7 +241,8 @@ void FlightRecorder::begin_slot() {
 // Copies the run's spans out of a slot, and those of its process's threads that make no runs.
 void FlightRecorder::rescue(flight::KeptRun& run, const FlightRing::Slot& slot) {
   for (const FlightRing::Piece& piece : slot.pieces) {
-    if (piece.time.begin > run.end() || piece.time.end < run.start || piece.header.process != run.process) continue;
+    if (piece.times.first_start > run.end() || piece.times.last_end < run.start || piece.header.process != run.process)
+      continue;
     if (piece.header.kind != ChunkKind::spans ||
         (piece.header.lane != run.lane && threads_.contains(piece.header.lane)))
       continue;
@@ -255,12 +259,15 @@ void FlightRecorder::evict_oldest() {
   flight::History& history = state_.history;
   history.for_each_kept([&](flight::KeptRun& run) { rescue(run, slot); });
   history.forget_kept_if([&](const flight::KeptRun& run) { return run.chunks.size() > ring_.index().slot_bytes / 2; });
-  history.evicted_until = std::max(history.evicted_until, slot.last_end);
+  for (const auto& [offset, chunk, times] : slot.pieces) {
+    if (chunk.kind == ChunkKind::spans)
+      history.evictions.add(chunk.lane, threads_.contains(chunk.lane), times.last_start, times.last_end);
+  }
   const uint64_t long_ago = header_.calibration[1].ticks - tracefile::ticks_in(10 * second_ns, header_);
   std::erase_if(threads_, [&](const auto& entry) {
     const Thread& thread = entry.second;
     const uint64_t newest = std::max(thread.outer_run.end, thread.notes.empty() ? 0 : thread.notes.back().start);
-    return newest < std::min(history.evicted_until, long_ago);
+    return newest < std::min(history.evictions.latest_start, long_ago);
   });
 
   ring_.drop_oldest();

@@ -14,6 +14,10 @@ class FlightRecorder final : public Sink {
  public:
   FlightRecorder(LiveFile live_file, uint64_t max_bytes, int64_t window_ns);
 
+  // Each thread's chunk enters the ring in one go, and pushes out other threads' spans that may be newer. So the chunks
+  // must be small beside the ring, or no run would stay whole.
+  static uint32_t largest_chunk_for(uint64_t max_bytes) { return std::min<uint64_t>(max_bytes / 32, UINT32_MAX); }
+
   bool begin_pass(const tracefile::Header& spool) override;
   bool take(int spool, PendingChunk& chunk) override;
   void end_pass() override;
@@ -43,7 +47,7 @@ class FlightRecorder final : public Sink {
   void write_records(const tracefile::ChunkHeader& chunk, std::span<const tracefile::Record> records);
   void write_notes(tracefile::ChunkHeader chunk);
   void write_needed_definitions();
-  void write_piece(const tracefile::ChunkHeader& chunk, std::string_view body, tracefile::Extent time);
+  void write_piece(const tracefile::ChunkHeader& chunk, std::string_view body, FlightRing::Times times);
   void begin_slot();
   void evict_oldest();
   void rescue(flight::KeptRun& run, const FlightRing::Slot& slot);

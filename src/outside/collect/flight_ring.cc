@@ -44,16 +44,16 @@ bool FlightRing::has_room_for(std::string_view body) const {
   return index_.used(index_.newest) + size_of_chunk(body) <= index_.slot_bytes;
 }
 
-void FlightRing::append(const tracefile::ChunkHeader& chunk, std::string_view body, tracefile::Extent time) {
-  Piece piece{index_.offset_of(index_.newest) + index_.used(index_.newest), chunk, time};
+void FlightRing::append(const tracefile::ChunkHeader& chunk, std::string_view body, Times times) {
+  Piece piece{index_.offset_of(index_.newest) + index_.used(index_.newest), chunk, times};
   piece.header.size = size_of_chunk(body);
   if (!write(piece.offset, tracefile::make_chunk(chunk, body))) return;
   index_.used(index_.newest) += piece.header.size;
   is_index_due_ = true;
   Slot& slot = slots_.back();
   slot.pieces.push_back(piece);
-  if (slot.first_end == 0) slot.first_end = time.end;
-  slot.last_end = std::max(slot.last_end, time.end);
+  if (slot.first_end == 0) slot.first_end = times.last_end;
+  slot.last_end = std::max(slot.last_end, times.last_end);
 }
 
 std::string FlightRing::body_of(const Piece& piece) const {

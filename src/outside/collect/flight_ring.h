@@ -12,11 +12,17 @@ namespace opscope {
 
 class FlightRing {
  public:
+  // The extent of some spans. It is empty for records.
+  struct Times {
+    uint64_t first_start = UINT64_MAX;
+    uint64_t last_start = 0;
+    uint64_t last_end = 0;
+  };
   // A chunk in the ring.
   struct Piece {
     uint64_t offset;
     tracefile::ChunkHeader header;
-    tracefile::Extent time;  // From the start of its first span to the end of its last.
+    Times times;
   };
   struct Slot {
     std::vector<Piece> pieces;
@@ -34,7 +40,7 @@ class FlightRing {
   void fail(Error error) { error_ = std::move(error); }
 
   bool has_room_for(std::string_view body) const;
-  void append(const tracefile::ChunkHeader& chunk, std::string_view body, tracefile::Extent time);
+  void append(const tracefile::ChunkHeader& chunk, std::string_view body, Times times);
   std::string body_of(const Piece& piece) const;
 
   // The ring must have a free slot. One that was dropped is free once a state has been written.

@@ -16,8 +16,9 @@ tracefile::Header Mirror::header() const {
 
 bool Mirror::begin_pass(const tracefile::Header& spool) {
   spool_ = spool;
+  const uint64_t now = tracefile::ticks(spool.clock);
   const bool begins_again = file().begin_again_if_changed();
-  if (begins_again) resumed_ = tracefile::ticks(spool.clock);
+  if (begins_again) resumed_ = now;
   // The blocks are allocated a little ahead, so that a program which fills the disk leaves room to finish the trace.
   constexpr uint64_t step = 256 << 10;
   file().reserve(std::min(tracefile::round_up(spool.end + step / 2, step), spool.capacity));

@@ -26,6 +26,7 @@ Spool::Spool(std::optional<ScratchFolder> folder, tracefile::TraceFile file, Spo
   size_.capacity = header().capacity;
   size_.backlog = std::min(size.backlog, size.is_ring ? size_.capacity / 8 : size_.capacity);
   header().room = static_cast<int64_t>(size_.backlog);
+  header().is_ring = size.is_ring ? 1 : 0;
   file_.let_probes_mark_runs();
   flock(file_.descriptor(), LOCK_EX | LOCK_NB);  // It shows that the spool is not abandoned.
 }

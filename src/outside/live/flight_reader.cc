@@ -65,7 +65,7 @@ class Assembler {
   std::string finish() && {
     for (auto& [id, lane] : lanes_) count_runs(lane);
     const uint64_t window_began = window_start();
-    bool is_trimmed = state_.history.evicted_until != 0 || header_.resumed != 0;
+    bool is_trimmed = evicted_before() > 1 || header_.resumed != 0;
     for (auto& [id, lane] : lanes_) is_trimmed |= trim(lane, window_began);
     return write(is_trimmed ? std::optional(window_began) : std::nullopt);
   }
@@ -92,9 +92,10 @@ class Assembler {
       if (chunk.kind == ChunkKind::records) add_records(body, origin == Origin::tail);
       if (chunk.kind != ChunkKind::spans) return;
       StoredLane& lane = lanes_.try_emplace(chunk.lane, chunk).first->second;
+      const uint64_t evicted_until = state_.history.evictions.until(chunk.lane);
       for (const Span& span : spans_in(body)) {
         // The spool may still have spans that the ring has evicted.
-        if (origin == Origin::tail && end_of(span) <= state_.history.evicted_until) continue;
+        if (origin == Origin::tail && end_of(span) <= evicted_until) continue;
         (origin == Origin::tail ? lane.tail : lane.spans).push_back(span);
         if (origin == Origin::uncounted) ++state_.history.spans;
         if (origin == Origin::counted && run_sites_.contains(span.site)) lane.counted_runs.insert(span.start);
@@ -125,6 +126,11 @@ class Assembler {
     }
   }
 
+  // No run that began at this time or later has lost a span.
+  uint64_t evicted_before() const {
+    return std::max(state_.history.evictions.latest_start, state_.history.evictions.others_until) + 1;
+  }
+
   // The window ends with the newest span. It takes in the runs that end in it, if the ring still has them whole.
   uint64_t window_start() const {
     const uint64_t window = tracefile::ticks_in(state_.window_ns, header_);
@@ -133,12 +139,14 @@ class Assembler {
     for (const tracefile::Extent run : run_extents_) {
       if (run.end >= asked) start = std::min(start, run.begin);
     }
-    return std::max({start, state_.history.evicted_until + 1, header_.resumed});
+    return std::max({start, evicted_before(), header_.resumed});
   }
 
   // Removes the spans before the window that belong to none of the slowest runs. Returns whether any are that early.
   bool trim(StoredLane& lane, uint64_t window_began) const {
-    const auto earlier = std::ranges::lower_bound(lane.spans, window_began, {}, &Span::start) - lane.spans.begin();
+    // A run that was evicted may have gone on into the window.
+    const uint64_t whole_from = std::max(window_began, state_.history.evictions.until(lane.header.lane) + 1);
+    const auto earlier = std::ranges::lower_bound(lane.spans, whole_from, {}, &Span::start) - lane.spans.begin();
     std::vector<bool> is_kept(earlier);
     for (const ModelHistory& model : state_.history.models) {
       for (const KeptRun& run : model.slowest) {

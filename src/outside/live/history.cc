@@ -74,8 +74,27 @@ double Histogram::quantile(double fraction) const {
   return std::lerp(duration_at(std::floor(rank)), duration_at(std::ceil(rank)), rank - std::floor(rank));
 }
 
+void Evictions::add(uint32_t lane, bool makes_runs, uint64_t last_start, uint64_t last_end) {
+  latest_start = std::max(latest_start, last_start);
+  if (!makes_runs) {
+    others_until = std::max(others_until, last_end);
+  } else if (const auto known = std::ranges::find(lanes, lane, &Lane::lane); known != lanes.end()) {
+    known->until = std::max(known->until, last_end);
+  } else if (lanes.size() < most_evicted_lanes) {
+    lanes.push_back({lane, last_end});
+  } else {
+    Lane& oldest = *std::ranges::min_element(lanes, {}, &Lane::until);
+    others_until = std::max(others_until, std::exchange(oldest, {lane, last_end}).until);
+  }
+}
+
+uint64_t Evictions::until(uint32_t lane) const {
+  const auto known = std::ranges::find(lanes, lane, &Lane::lane);
+  return known != lanes.end() ? known->until : others_until;
+}
+
 void History::add(KeptRun run, bool failed, const tracefile::Header& header) {
-  bool is_whole = run.start > evicted_until;
+  bool is_whole = evictions.spare(run);
   if (const auto begun = find_open(open, run); begun != open.end()) {
     run.chunks = std::move(begun->chunks);
     is_whole = true;
@@ -96,14 +115,15 @@ void History::add(KeptRun run, bool failed, const tracefile::Header& header) {
 void History::add_open(KeptRun run) {
   if (const auto known = find_open(open, run); known != open.end()) {
     known->duration = run.duration;
-  } else if (run.start > evicted_until) {
+  } else if (evictions.spare(run)) {
     open.push_back(std::move(run));
   }
 }
 
 bool is_sound(const History& history) {
   const auto is_count = [](int64_t count) { return count >= 0 && count < int64_t{1} << 50; };
-  return is_count(history.spans) && history.models.size() <= most_models + 1 &&
+  return is_count(history.spans) && history.evictions.lanes.size() <= most_evicted_lanes &&
+         history.models.size() <= most_models + 1 &&
          std::ranges::all_of(history.models, [&](const ModelHistory& model) {
            const Histogram& durations = model.durations;
            return is_count(model.failed_runs) && is_count(durations.count) &&

@@ -2,6 +2,7 @@
 // All times are in the ticks of the trace's clock.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -12,7 +13,8 @@
 namespace opscope::flight {
 
 inline constexpr size_t slowest_runs_kept = 16;  // for each model
-inline constexpr size_t most_models = 1000;      // The runs of any others are counted together.
+inline constexpr size_t most_evicted_lanes = 256;
+inline constexpr size_t most_models = 1000;  // The runs of any others are counted together.
 
 // Counts durations in buckets that are at most 1/128 of their value wide.
 struct Histogram {
@@ -55,9 +57,26 @@ struct ModelHistory {
   void fields(auto& field) { field(1, site), field(2, failed_runs), field(3, durations), field(4, slowest); }
 };
 
+// Which spans have left the ring. Threads are evicted at different times, so one that makes runs has its own limit.
+struct Evictions {
+  struct Lane {
+    uint32_t lane = 0;
+    uint64_t until = 0;
+
+    void fields(auto& field) { field(1, lane), field(2, until); }
+  };
+  uint64_t latest_start = 0;  // of any of those spans
+  std::vector<Lane> lanes;    // The latest end of one on each lane that makes runs.
+  uint64_t others_until = 0;  // The same for all other lanes, which may have helped in any run.
+
+  void add(uint32_t lane, bool makes_runs, uint64_t last_start, uint64_t last_end);
+  uint64_t until(uint32_t lane) const;
+  bool spare(const KeptRun& run) const { return run.start > std::max(until(run.lane), others_until); }
+};
+
 struct History {
   int64_t spans = 0;
-  uint64_t evicted_until = 0;        // The latest end of a span that has left the ring.
+  Evictions evictions;
   std::vector<ModelHistory> models;  // sorted by site
   std::vector<KeptRun> open;         // Any of these may turn out to be slow, so their spans are kept too.
 
@@ -76,7 +95,10 @@ struct History {
     for (ModelHistory& model : models) std::erase_if(model.slowest, is_unwanted);
   }
 
-  void fields(auto& field) { field(1, spans), field(2, evicted_until), field(3, models), field(4, open); }
+  void fields(auto& field) {
+    field(1, spans), field(2, evictions.others_until), field(3, models), field(4, open);
+    field(5, evictions.latest_start), field(6, evictions.lanes);
+  }
 };
 
 // False for a history from a damaged file, whose numbers would overflow or take too much memory.

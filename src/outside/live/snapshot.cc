@@ -61,6 +61,7 @@ std::optional<Tail> read_tail(Header trace) {
 void take_progress(Header& header, const Header& spool) {
   header.dropped = spool.dropped;
   header.stopped = header.full != 0 ? header.stopped : spool.stopped;
+  header.resumed = std::max(header.resumed, spool.resumed);
   header.last_process = spool.last_process;
   header.losses = spool.losses;
   header.lost = spool.lost;

@@ -1,18 +1,15 @@
 """A recorded program behaves as it does without opscope, and its trace is readable however the program ends."""
 
-import contextlib
-import os
 import random
 import signal
-import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
 
 from support.command import OPSCOPE
 from support.recording import PROGRAMS, alone, calls, record, report, unharmed
+from support.servers import kill_recorded_program, started
 from support.waiting import wait_until
 
 HOST = PROGRAMS / "rough-host"
@@ -55,15 +52,8 @@ def test_200_kills_leave_every_finished_span():
     moments = random.Random(1)
     for kill in range(200):
         Path("made").write_bytes(bytes(8))
-        command = [OPSCOPE, "record", HOST, "for-ever", "made"]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as recorder:
-            program = int(recorder.stdout.readline())
-            time.sleep(moments.uniform(0, 0.01))
-            if kill % 2:
-                recorder.kill()
-            with contextlib.suppress(ProcessLookupError):
-                os.kill(program, signal.SIGKILL)
-            recorder.stdout.read()
+        with started(OPSCOPE, "record", HOST, "for-ever", "made") as recorder:
+            kill_recorded_program(recorder, moments.uniform(0, 0.01), with_recorder=kill % 2)
         profile = report()
         made = int.from_bytes(Path("made").read_bytes(), "little")
         # The program counts its calls in the file "made". Each of its two threads may have finished a call that it had

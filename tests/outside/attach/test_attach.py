@@ -196,6 +196,14 @@ def test_a_model_that_hides_its_operators_has_its_runs_and_unknown_macs_until_it
     assert report()["known_macs_per_run"] > 0
 
 
+def test_an_xnnpack_runtime_that_was_created_earlier_has_its_runs_and_unknown_macs():
+    with started(PROGRAMS / "xnnpack-host", "serve") as host:
+        assert host.stdout.readline() == "result|1\n"
+        with attached(host.pid):
+            assert [ask(host) for _ in range(5)] == ["status|0"] * 5
+    assert (report()["runs"], report()["macs_per_run"], "late-start" in diagnostics(report())) == (5, None, True)
+
+
 def test_a_model_whose_file_is_gone_gets_its_layers_from_report():
     with busy_server("onnx") as server:
         os.rename("model.onnx", "moved.onnx")

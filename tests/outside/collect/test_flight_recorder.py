@@ -1,6 +1,5 @@
 """`record --last` keeps a window in a fixed space, and the counts and the slowest runs of the whole life."""
 
-import contextlib
 import gzip
 import os
 import random
@@ -8,6 +7,7 @@ import re
 import signal
 import struct
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -18,8 +18,8 @@ from support import graphs
 from support.command import OPSCOPE, failure, opscope, result, text
 from support.places import BUILD, ROOT
 from support.recording import PROGRAMS, calls, record, report
-from support.servers import started
-from support.waiting import is_running, wait_until
+from support.servers import kill_recorded_program, started
+from support.waiting import wait_until
 
 HOST = PROGRAMS / "marked-host"
 
@@ -44,7 +44,7 @@ def check_life(runs, ranges, threads, size):
     return profile
 
 
-@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("threads", [1, 3, 8])
 def test_a_stall_is_still_explained_when_it_has_long_left_the_window(threads):
     (slow,) = check_life(50_000, 100, threads, 2 << 20)["slowest"]
     assert (slow["cause"], slow["grew"][0]["name"]) == ("waiting", "stall")
@@ -111,14 +111,7 @@ def kill_at_random(kills):
     for kill in range(kills):
         Path("made").write_bytes(bytes(8))
         with started(OPSCOPE, "record", "--last", "1s", "--max-size", "1M", HOST, 0, 20) as recorder:
-            program = int(recorder.stdout.readline())
-            time.sleep(moments.uniform(0, 0.06))
-            if kill % 3:
-                recorder.kill()
-            with contextlib.suppress(ProcessLookupError):
-                os.kill(program, signal.SIGKILL)
-            recorder.stderr.read()
-        wait_until(lambda: not is_running(program))  # noqa: B023
+            kill_recorded_program(recorder, moments.uniform(0, 0.06), with_recorder=kill % 3)
         profile = report("--all-runs")
         assert (profile["source"]["invalid"], profile["source"]["dropped"]) == (0, 0)
         counted = profile["latency"]["runs"] if profile["latency"] else 0
@@ -156,6 +149,46 @@ def test_a_collector_that_falls_behind_loses_events_and_says_so_and_goes_on():
     assert "counts are too low" in " ".join(errors.split())
     assert profile["source"]["invalid"] == 0
     assert calls(profile, "scope")["step"] == 100 * profile["runs"]
+
+
+def test_no_span_vanishes_when_the_spool_is_used_again():
+    limit = ["prlimit", f"--fsize={256 << 20}"]
+    with started(*limit, OPSCOPE, "record", "--last", "10m", "--max-size", "4M", HOST, 100_000, 100) as recorder:
+        recorder.communicate()
+    profile = report()
+    assert profile["lifetime"]["spans"] + profile["source"]["dropped"] >= 100_000 * 101
+    assert profile["source"]["invalid"] == 0
+
+
+FILLS_THE_DISK = """
+import ctypes, os, sys, time
+library = ctypes.CDLL(sys.argv[1])
+def make_runs(count):
+    for _ in range(count):
+        library.opscope_run_begin(), library.opscope_run_end()
+make_runs(100)
+os.system("cat /dev/zero >$TMPDIR/filler 2>/dev/null")
+make_runs(20_000)
+os.remove(os.environ["TMPDIR"] + "/filler")
+time.sleep(1)
+library.opscope_range_begin(b"afterwards"), library.opscope_range_end()
+"""
+
+
+def test_a_flight_recorder_goes_on_after_the_spools_disk_has_been_full():
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        os.chmod(folder, 0o777)
+        mount = ["unshare", "-rm", "sh", "-c", 'mount -t tmpfs -o size=64m none "$TMPDIR" && exec "$@"', "sh"]
+        program = [sys.executable, "-c", FILLS_THE_DISK, BUILD / "lib/libopscope.so.1"]
+        with started(*mount, OPSCOPE, "record", "--last", "10m", *program, env={"TMPDIR": folder}) as recorder:
+            recorder.communicate()
+    profile = report("--all-runs")
+    assert (profile["source"]["dropped"] > 0, calls(profile, "scope")) == (True, {"afterwards": 1})
+
+
+def test_a_window_that_is_too_small_for_one_run_says_what_to_do():
+    record(HOST, 5, 100_000, options=["--last", "10m", "--max-size", "1M"])
+    assert re.search(r"^Window .* it has no whole run; raise", text("report", "opscope.trace"), re.M)
 
 
 STORED = ROOT / "tests/data/format-2-flight.trace.gz"

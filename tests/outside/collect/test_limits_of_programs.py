@@ -36,6 +36,14 @@ def both_ways(prefix, *command):
     return plain.stdout, json.loads(done.stderr.removeprefix(plain.stderr))
 
 
+def calls_without_the_spool():
+    """The calls that have reached the live trace itself."""
+    data = bytearray(Path("opscope.trace").read_bytes())
+    data[1024:2048] = bytes(1024)  # the path of the spool
+    Path("copy").write_bytes(data)
+    return calls(result("report", "copy"), "kernel")
+
+
 def test_locking_all_memory_works_and_adds_little(user):
     # An ordinary user may lock 8 MiB, of which the program alone needs less than half.
     output, profile = both_ways(user, "./rough-host", "lock")
@@ -91,6 +99,8 @@ def test_a_child_with_a_cleared_environment_is_named_and_the_program_is_not_said
 def test_truncating_or_overwriting_the_live_trace_harms_nothing(user, options, contents, kept_in):
     with started(*user, "bin/opscope", "record", *options, "./rough-host", "serve") as recorder:
         assert ask(recorder, 100000) == "done"
+        # A write that opscope has under way would land in the new contents.
+        wait_until(lambda: calls_without_the_spool() == {"sgemm": 100010})
         Path("opscope.trace").write_bytes(contents)
         wait_until(lambda: Path(kept_in).exists() and Path(kept_in).read_bytes().startswith(b"OPSCOPE"))
         assert ask(recorder, 30000) == "done"
@@ -133,14 +143,7 @@ def test_recording_goes_on_after_opscope_is_killed_and_the_next_one_removes_its_
 def test_a_copy_of_a_live_trace_soon_has_every_span_without_the_spool():
     with started(OPSCOPE, "record", HOST, "serve") as recorder:
         assert ask(recorder, 100000) == "done"
-
-        def calls_in_copy():
-            data = bytearray(Path("opscope.trace").read_bytes())
-            data[1024:2048] = bytes(1024)  # the path of the spool
-            Path("copy").write_bytes(data)
-            return calls(result("report", "copy"), "kernel")
-
-        wait_until(lambda: calls_in_copy() == {"sgemm": 100010})
+        wait_until(lambda: calls_without_the_spool() == {"sgemm": 100010})
         recorder.communicate()
 
 

@@ -41,10 +41,18 @@ RC_GTEST_PROP(FlightHistory, TheSlowestRunsAreKept, ()) {
 }
 
 TEST(FlightHistory, ARunThatLostItsFirstSpansIsCountedAndNotKept) {
-  History history{.evicted_until = 100};
+  History history{.evictions = {.others_until = 100}};
   history.add({.site = 1, .start = 50, .duration = 500}, false, {});
   EXPECT_EQ(history.models.at(0).durations.count, 1);
   EXPECT_TRUE(history.models.at(0).slowest.empty());
+}
+
+TEST(FlightHistory, EvictingOneThreadsRunsSparesThoseOfAnother) {
+  History history;
+  history.evictions.add(1, true, 90, 100);
+  for (const uint32_t lane : {1, 2}) history.add({.lane = lane, .site = 1, .start = 50, .duration = 500}, false, {});
+  ASSERT_EQ(history.models.at(0).slowest.size(), 1U);
+  EXPECT_EQ(history.models.at(0).slowest[0].lane, 2U);
 }
 
 }  // namespace

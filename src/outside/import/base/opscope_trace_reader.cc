@@ -1,15 +1,13 @@
 // Reads opscope's own trace files into a Trace.
 #include <algorithm>
 #include <map>
-#include <set>
 
-#include "common/base/saturating.h"
 #include "common/base/units.h"
 #include "common/tracefile/reader.h"
-#include "common/tracefile/same_sites.h"
 #include "common/tracefile/spool_reader.h"
 #include "outside/import/base/device_events.h"
 #include "outside/import/base/guesses.h"
+#include "outside/import/base/opscope_lanes.h"
 #include "outside/import/base/opscope_trace.h"
 #include "outside/import/base/stored_records.h"
 #include "outside/live/flight_reader.h"
@@ -18,9 +16,6 @@
 
 namespace opscope {
 namespace {
-
-// An endless loop writes spans until the trace is full. About this many of them are read, on each thread.
-constexpr size_t most_spans_in_endless_call = 1'000'000;
 
 class TraceFileImporter {
  public:
@@ -47,27 +42,11 @@ class TraceFileImporter {
     }));
 
     guess_missing_dialects(trace_);
-    merged_site_ = merge_same_sites(trace_.sites);
-    for (const Site& site : trace_.sites)
-      work_site_.push_back(site.role == Role::work && site.id != 0 ? merged_site_[site.id] : 0);
-    if (contents_.stopped != 0) stopped_ns_ = std::min(contents_.to_ns(contents_.stopped), stopped_ns_);
-    add_lanes();
-    if (left_out_ > 0) {
-      trace_.source.dropped += left_out_;
-      trace_.source.dropped_with_notice += left_out_;
-      trace_.notices.push_back(
-          Warning{"spans-left-out",
-                  fmt::format("a call that never ended made too many spans, so its last {} are left out", left_out_)});
-    }
+    const std::vector<uint32_t> work_sites = read_lanes(trace_, contents_, pages_, failures_);
     // An unprofiled run leaves no open spans.
     if (trace_.measurement && trace_.source.open.empty()) trace_.source.open = trace_.measurement->unfinished_operators;
     add_losses();
-    add_devices();
-    if (trace_.lifetime) {
-      for (Run& run : trace_.runs) run.is_before_window = run.start_ns < trace_.lifetime->window_began_ns;
-    }
-    if (trace_.recording && trace_.recording->delay_ns == 0 && !trace_.lifetime && contents_.resumed == 0)
-      mark_first_runs();
+    add_devices(work_sites);
     sort_runs(trace_);
     add_recorded_usage();
     add_sampled_usage();
@@ -75,11 +54,6 @@ class TraceFileImporter {
   }
 
  private:
-  struct FirstRun {
-    size_t index;
-    size_t runs = 0;
-  };
-
   // A list that grows takes twice its size while it moves. Only a thread's last recorded run may lack usage.
   void reserve_for_records() {
     size_t sites = 0;
@@ -168,15 +142,9 @@ class TraceFileImporter {
     if (contents_.losses != 0 && contents_.stopped == 0) trace_.source.dropped_with_notice = trace_.source.dropped;
   }
 
-  // The time after which spans of this process may be missing.
-  int64_t stop_of(uint32_t process) const {
-    const auto loss = std::ranges::find(contents_.lost, process, &tracefile::Loss::process);
-    return loss == contents_.lost.end() ? stopped_ns_ : std::min(stopped_ns_, contents_.to_ns(loss->time));
-  }
-
-  void add_devices() {
+  void add_devices(const std::vector<uint32_t>& work_sites) {
     for (DeviceEvent& event : events_) {
-      event.site = event.site < work_site_.size() ? work_site_[event.site] : 0;
+      event.site = event.site < work_sites.size() ? work_sites[event.site] : 0;
       if (event.shapes >= trace_.shapes.size()) event.shapes = 0;
     }
     add_device_lanes(trace_, queues_, events_);
@@ -194,130 +162,6 @@ class TraceFileImporter {
       return op.site < trace_.sites.size() &&
              std::ranges::all_of(op.layers, [&](uint32_t layer) { return layer < model.layers.size(); });
     });
-  }
-
-  void add_lanes() {
-    std::vector<const tracefile::SpanChunk*> chunks;
-    for (const auto& chunk : contents_.span_chunks) chunks.push_back(&chunk);
-    std::ranges::stable_sort(chunks, {}, &tracefile::SpanChunk::lane);
-    for (auto first = chunks.begin(); first != chunks.end();) {
-      const auto last = std::find_if(first, chunks.end(), [&](auto* chunk) { return chunk->lane != (*first)->lane; });
-      add_lane({first, last});
-      first = last;
-    }
-  }
-
-  void add_lane(std::span<const tracefile::SpanChunk* const> chunks) {
-    Lane& lane = trace_.lanes.emplace_back(Lane{chunks[0]->process, chunks[0]->thread});
-    size_t spans = 0;
-    for (const auto* chunk : chunks) spans += chunk->spans.size();
-    lane.reserve(spans);
-    run_end_ns_ = 0;
-    endless_from_.reset();
-    for (const auto* chunk : chunks) {
-      pages_.will_read(std::as_bytes(chunk->spans));
-      is_left_out(*chunk, lane) ? skip_spans(*chunk, lane) : add_spans(*chunk, lane);
-    }
-    if (!open_operators_.empty()) trace_.source.running_operators = std::exchange(open_operators_, {});
-  }
-
-  void add_spans(const tracefile::SpanChunk& chunk, Lane& lane) {
-    const tracefile::TickConverter to_ns = chunk.in_nanoseconds ? tracefile::TickConverter() : contents_.to_ns;
-    const int64_t latest_ns = chunk.in_nanoseconds ? latest_time_ns : stop_of(chunk.process);
-    const size_t shapes = trace_.shapes.size();
-    for (const tracefile::Span& shared : chunk.spans) {
-      const tracefile::Span span = shared;  // copied, because a running process may still write to it
-      if (span.start < contents_.resumed && span.duration != tracefile::still_open) [[unlikely]]
-        continue;
-      // Convert the end and not the duration, so that spans that are adjacent in ticks stay adjacent.
-      const int64_t start = to_ns(span.start);
-      const int64_t end = to_ns(span.start + span.duration);
-      const bool timed = span.duration != tracefile::still_open && start >= 0 && start <= end && end < latest_time_ns;
-      const uint32_t site = span.site < work_site_.size() ? work_site_[span.site] : 0;
-      if (timed && site != 0 && end <= latest_ns) [[likely]] {
-        lane.add(start, end - start, site, span.shapes < shapes ? span.shapes : 0);
-        if (span.link != 0) lane.linked.push_back({start, end - start, site, span.link, span.threads});
-      } else if (timed && end > latest_ns) {
-        // The span ended after recording stopped, so its children are missing and it is left out. That is a loss only
-        // if recording stopped because the trace was full, and not because --duration had passed.
-        if (contents_.dropped != 0) ++trace_.source.dropped;
-      } else if (span.duration == tracefile::still_open && start > latest_ns) {
-        continue;  // It began after recording had stopped.
-      } else if (span.site >= trace_.sites.size() || trace_.sites[span.site].id == 0 ||
-                 (!timed && span.duration != tracefile::still_open)) {
-        ++trace_.source.invalid;
-      } else if (timed) {
-        add_run(span, {start, end}, lane);
-      } else {
-        add_open(trace_.sites[span.site], lane);
-      }
-    }
-  }
-
-  // A run that ends shows that the thread was not stuck: the earlier span merely lost its end.
-  bool is_left_out(const tracefile::SpanChunk& chunk, const Lane& lane) const {
-    if (!endless_from_ || lane.size() - *endless_from_ < most_spans_in_endless_call) return false;
-    return std::ranges::none_of(chunk.spans, [&](const tracefile::Span& span) {
-      return span.site < trace_.sites.size() && trace_.sites[span.site].role != Role::work;
-    });
-  }
-
-  void skip_spans(const tracefile::SpanChunk& chunk, const Lane& lane) {
-    for (const tracefile::Span& shared : chunk.spans) {
-      const tracefile::Span span = shared;
-      if (span.duration == tracefile::still_open && span.site < trace_.sites.size()) {
-        add_open(trace_.sites[span.site], lane);
-      } else {
-        ++left_out_;
-      }
-    }
-  }
-
-  // In a recording, a run that is nested in another run on the same thread becomes an ordinary scope. So does a run
-  // that failed.
-  void add_run(const tracefile::Span& span, Run run, Lane& lane) {
-    run.site = merged_site_[span.site];
-    endless_from_.reset();
-    if (trace_.recording && run.end_ns <= run_end_ns_)
-      return lane.add(run.start_ns, run.end_ns - run.start_ns, run.site, 0);
-    run_end_ns_ = run.end_ns;
-    if (failures_.contains({lane.thread, span.start})) {
-      ++trace_.failed_runs;
-      trace_.failed_ns = add(trace_.failed_ns, run.end_ns - run.start_ns);
-      return lane.add(run.start_ns, run.end_ns - run.start_ns, run.site, 0);
-    }
-    run.warm_up = trace_.sites[run.site].role == Role::warm_up;
-    run.process = lane.process;
-    run.thread = lane.thread;
-    FirstRun& first = first_runs_.try_emplace({lane.process, run.site}, FirstRun{trace_.runs.size()}).first->second;
-    if (first.runs++ > 0 && run.start_ns < trace_.runs[first.index].start_ns) first.index = trace_.runs.size();
-    trace_.runs.push_back(std::move(run));
-  }
-
-  // Records a span that never ended. Source::running names one such span, preferably an operator, then a kernel, then a
-  // scope.
-  void add_open(const Site& site, const Lane& lane) {
-    trace_.source.open.push_back(site.name);
-    // An operator that passes its call on to another overload of itself is still one call.
-    const bool is_same_call = !open_operators_.empty() && last_open_site_ == site.id;
-    if (site.level == Level::op && !is_same_call) open_operators_.push_back(site.name);
-    last_open_site_ = site.id;
-    if (!endless_from_ && may_be_endless(site)) endless_from_ = lane.size();
-    const int priority = site.level == Level::op ? 3 : (site.level == Level::kernel ? 2 : site.level == Level::scope);
-    if (priority == 0 || priority < running_priority_) return;
-    running_priority_ = priority;
-    trace_.source.running = site.name;
-  }
-
-  // A recorded program may mark all of its work as one run, and --duration may end the recording in any call.
-  bool may_be_endless(const Site& open) const {
-    if (!trace_.recording) return open.role != Role::work;
-    return open.level == Level::op && (trace_.recording->exit_status || !contents_.complete);
-  }
-
-  // A model's first run in a process is its warm-up, unless it is the only one.
-  void mark_first_runs() {
-    for (const auto& [model, first] : first_runs_) trace_.runs[first.index].warm_up = first.runs > 1;
   }
 
   // Runs that start together take their usages in turn.
@@ -351,18 +195,7 @@ class TraceFileImporter {
   std::vector<DeviceQueue> queues_;
   std::vector<DeviceEvent> events_;
   std::map<std::pair<std::string, std::string>, int64_t> dropped_by_notice_;  // the key is a message and its id
-  std::vector<uint32_t> merged_site_;  // by site: the first site that is equal to it
-  // The same as merged_site_, but 0 for sites that mark runs. The loop over spans reads only this small table.
-  std::vector<uint32_t> work_site_;
-  int64_t stopped_ns_ = latest_time_ns;
-  std::set<std::pair<uint32_t, uint64_t>> failures_;              // the thread and the start of each failed run
-  std::map<std::pair<uint32_t, uint32_t>, FirstRun> first_runs_;  // by process and site
-  int64_t run_end_ns_ = 0;                                        // the end of the current lane's latest run
-  int running_priority_ = 0;
-  std::vector<std::string> open_operators_;  // on the current lane
-  std::optional<size_t> endless_from_;       // the size of the current lane when a call that never ended began
-  int64_t left_out_ = 0;
-  uint32_t last_open_site_ = 0;
+  FailedRuns failures_;
 };
 
 }  // namespace

@@ -64,6 +64,7 @@ Result<std::unique_ptr<LiveRecording>> LiveRecording::create(Spool spool, const 
   std::unique_ptr<Sink> sink;
   if (options.last_ns) {
     const uint64_t max_bytes = std::max(max_bytes_of(options, destination), least_flight_bytes);
+    spool.header().largest_chunk = FlightRecorder::largest_chunk_for(max_bytes);
     sink = std::make_unique<FlightRecorder>(std::move(file), max_bytes, *options.last_ns);
   } else {
     sink = std::make_unique<Mirror>(std::move(file));

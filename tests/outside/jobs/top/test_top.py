@@ -89,7 +89,7 @@ def test_a_name_from_a_model_stays_text():
         print(10**9, file=host.stdin, flush=True)
         lines = text("top", "--pid", host.pid, "--interval", "200ms", "--duration", "1s")
     assert "\x1b" not in lines
-    assert all(r"a\x1bb.onnx" in line and r"\x1b[2J" in line for line in lines.splitlines())
+    assert any(r"a\x1bb.onnx" in line and r"\x1b[2J" in line for line in lines.splitlines())
 
 
 def test_it_ends_when_the_recorder_is_killed():

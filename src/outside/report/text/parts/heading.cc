@@ -200,10 +200,11 @@ void add_window(std::vector<Line>& all, const Profile& profile) {
   }
   all.push_back(std::move(whole));
   const bool has_latency_line = profile.latency && !profile.generation;
-  all.push_back(
-      {"Window",
-       {fmt::format("the last {}{}", duration(life->window_ns), runs > 0 ? ", with " + plural(runs, "run") : ""),
-        fmt::format("it gives all figures{}", has_latency_line ? " but the latency" : "")}});
+  Line window{"Window",
+              {fmt::format("the last {}{}", duration(life->window_ns), runs > 0 ? ", with " + plural(runs, "run") : ""),
+               fmt::format("it gives all figures{}", has_latency_line ? " but the latency" : "")}};
+  if (runs == 0 && life->all.runs > 0) window.parts.back() = "it has no whole run; raise --last or --max-size";
+  all.push_back(std::move(window));
 }
 
 std::vector<Line> recorded_lines(const Profile& profile) {
