@@ -4,6 +4,7 @@ import os
 import random
 import subprocess
 import sys
+import time
 from pathlib import Path
 from statistics import median
 
@@ -11,7 +12,7 @@ from harness import OPSCOPE, PROGRAMS, opscope, output, show
 from recording import spread
 
 SERVER = Path(__file__).with_name("server_side.py")
-PAIRS = 7
+PAIRS = 21
 
 Server = subprocess.Popen[str]
 
@@ -29,11 +30,17 @@ def ratio_of(attached: Server, twin: Server) -> float:
     return median(turn[attached] / turn[twin] for turn in turns)
 
 
-def pause_ms(server: Server, trace: Path) -> float:
+def pause_ms(server: Server, twin: Server, trace: Path) -> float:
+    """The twin then works for as long, because a process's speed changes with its age."""
+    began = time.monotonic()
     ask(server, "watch")
     command: list[str | Path] = [OPSCOPE, "record", "--modules", "--pid", str(server.pid), "--duration", "300ms"]
     subprocess.run([*command, "-o", trace], check=True, capture_output=True)
-    return ask(server) / 1e6
+    longest_ns, seconds = ask(server), time.monotonic() - began
+    ask(twin, "watch")
+    time.sleep(seconds)
+    ask(twin)
+    return longest_ns / 1e6
 
 
 def attach(scratch: Path) -> None:
@@ -48,8 +55,8 @@ def attach(scratch: Path) -> None:
             )
             # Two processes differ by their layout in memory, so each pair is measured both before and after.
             before = ratio_of(server, twin)
-            first.append(pause_ms(server, scratch / "trace"))
-            later.append(pause_ms(server, scratch / "trace"))
+            first.append(pause_ms(server, twin, scratch / "trace"))
+            later.append(pause_ms(server, twin, scratch / "trace"))
             assert opscope("report", scratch / "trace")["runs"] > 0
             slowdowns.append(ratio_of(server, twin) / before)
             for side in (server, twin):

@@ -13,6 +13,7 @@ from runtimes import support
 Words = list[str | Path]
 LEVEL = "graph_optimization_level"
 TRIALS = 5
+NEED_SAMPLES = {"scalar-code", "python-bound"}
 
 
 def stated_ns(profile: Any, finding: str) -> float:
@@ -35,7 +36,7 @@ def paired(finding: str, case: str, slow: str | Path, fixed: str | Path, *settin
         before, after = values.split(">")[0], values.split(">")[-1]
         options += ["--threads", before] if key == "threads" else ["--set", f"{key}={before}"]
         sides += ["--a", f"{key}={before}", "--b", f"{key}={after}"]
-    profile = opscope("run", slow, *options, "--time", "1s")
+    profile = opscope("run", slow, *options, "--time", "1s", *["--sample"] * (finding in NEED_SAMPLES))
     ratio = opscope("compare", slow, fixed, *sides, "--time", "5s")["ratio"]
     # The machine's speed drifts between the two commands, so the gain is taken as a share of the run.
     judge(finding, case, stated_ns(profile, finding), profile["latency"]["median_ns"] * (1 - ratio / batch))
@@ -87,6 +88,14 @@ def check_eager() -> None:
     in_turns("slow-first-run", "a lazy layer", lambda: first_run("lazy"), sooner)
 
 
+def check_code(scratch: Path) -> None:
+    models = support("slow_models")
+    slow, fixed = scratch / "slow.onnx", scratch / "fixed.onnx"
+    paired("scalar-code", "a fifth power", models.fifth_power(slow, True), models.fifth_power(fixed, False))
+    paired("scalar-code", "an int32 product", models.product(slow, "int32"), models.product(fixed, "float32"))
+    paired("python-bound", "tiny layers", models.eager("bookkeeping"), models.eager("bookkeeping_batch"), batch=2048)
+
+
 def check_threads() -> None:
     models = support("slow_models")
     whole = support("mobilenet").onnx_file()
@@ -131,5 +140,6 @@ def fixes(scratch: Path) -> None:
     check_onnx(scratch)
     check_delegates()
     check_eager()
+    check_code(scratch)
     check_threads()
     check_opencl(scratch)

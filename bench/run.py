@@ -15,6 +15,7 @@ import pages
 import reading
 import recording
 import runtimes
+import sampling
 import targets
 import tuning
 import twins
@@ -30,6 +31,7 @@ BENCHMARKS = [
     recording.opencl,
     attaching.attach,
     attaching.flight,
+    sampling.sample,
     runtimes.executorch,
     runtimes.litert,
     runtimes.eager,

@@ -1,15 +1,15 @@
 """What --on changes, measured against an OpenSSH server on this machine."""
 
-import math
 import os
 import statistics
 import time
 from pathlib import Path
 
 from harness import opscope, show
+from recording import spread
 from runtimes import support
 
-PAIRS = 15
+PAIRS = 41
 
 
 def timed_run(model: str, *options: str) -> tuple[float, float]:
@@ -29,16 +29,14 @@ def remote(scratch: Path) -> None:
             ("ResNet-18", str(support("public_models").resnet())),
         ):
             _, first_seconds = timed_run(model, "--on", server.target)
-            log_ratios, added_seconds = [], []
+            ratios, added_seconds = [], []
             for pair in range(PAIRS):
                 order = [(), ("--on", server.target)][:: 1 if pair % 2 else -1]
                 here, there = (times for _, times in sorted((way, timed_run(model, *way)) for way in order))
-                log_ratios.append(math.log(there[0] / here[0]))
+                ratios.append(there[0] / here[0])
                 added_seconds.append(there[1] - here[1])
-            ratio, added = math.exp(statistics.median(log_ratios)), statistics.median(added_seconds)
-            # Of 15 values, the fourth and the twelfth bound their median with 96% confidence.
-            low, high = (math.exp(sorted(log_ratios)[rank]) for rank in (3, 11))
-            figure = f"×{ratio:.3f} ({low:.3f} to {high:.3f}, {PAIRS} pairs)"
+            ratio, added = statistics.median(ratios), statistics.median(added_seconds)
+            figure = f"×{spread(ratios, '.3f')}, {PAIRS} pairs"
             show(f"{name}: median over the local one", figure, "within 3%", abs(ratio - 1) <= 0.03)
             show(f"{name}: added to the command", f"{added:.2f} s", "under 1 s", added < 1)
             show(f"{name}: the command that sends the files", f"{first_seconds:.1f} s")

@@ -9,7 +9,12 @@ function(bundle library folder)
   cmake_path(GET library FILENAME name)
   file(REAL_PATH "${library}" file)
   file(INSTALL "${file}" DESTINATION "${CMAKE_INSTALL_PREFIX}/lib/${folder}" TYPE PROGRAM RENAME "${name}")
-  execute_process(COMMAND ${strip} --strip-unneeded "${CMAKE_INSTALL_PREFIX}/lib/${folder}/${name}"
+  # XNNPACK keeps the names of its microkernels, which --sample shows.
+  set(stripping --strip-unneeded)
+  if(name MATCHES "^libXNNPACK")
+    set(stripping --strip-debug)
+  endif()
+  execute_process(COMMAND ${strip} ${stripping} "${CMAKE_INSTALL_PREFIX}/lib/${folder}/${name}"
     COMMAND_ERROR_IS_FATAL ANY)
 endfunction()
 

@@ -7,7 +7,7 @@ mkdir -p "$cache"
 # Debian's packages of the libraries that opscope is compiled against, on this machine and for AArch64.
 libraries=(libcli11-dev libfmt-dev libsimdjson-dev nlohmann-json3-dev libprotozero-dev libexpected-dev
   libbenchmark-dev libflatbuffers-dev libhwy-dev libfxdiv-dev libfp16-dev opencl-c-headers
-  libboost-dev libsqlite3-dev zlib1g-dev libminizip-dev libzstd-dev libxxhash-dev)
+  libboost-dev libsqlite3-dev zlib1g-dev libminizip-dev libzstd-dev libxxhash-dev libelf-dev libzydis-dev)
 
 say() { printf 'opscope set-up: %s\n' "$*" >&2; }
 die() { printf 'error: %s\n' "$*" >&2; exit 1; }

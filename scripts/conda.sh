@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs a pinned conda-forge package into the cache and prints its prefix. It needs micromamba.
-# Usage: conda.sh llama|onednn|onnxruntime|pytorch|tracy
+# Usage: conda.sh llama|onednn|onnxruntime|python3.10|python3.12|python3.13|pytorch|tracy
 set -euo pipefail
 source "$(dirname "$0")/common.sh"
 
@@ -8,6 +8,9 @@ case "$1" in
 llama) package=llama.cpp=9222=cpu_mkl_h261e0c4_0 sha256=4d5b097a4996dc407c01f4ff3351a88e0763b392f8547f2b7fa16a18b049be2c ;;
 onednn) package=onednn=3.13.4=omp_h64ed1e9_0 sha256=9fd0ca36c2983d40bc07b14eecfaca6f9fafdf078f0ef5c45f6491d2cf1140d7 ;;
 onnxruntime) package=onnxruntime-cpp=1.24.2=hc421db2_0_cpu sha256=b7bfb985994f2fd5efec3e513e07f4ee54b5b452db93f9e3c377fbffc4a1561c ;;
+python3.10) package=python=3.10.22=h267e890_0_cpython sha256=819fa140a71ab005c448bf164eb182f91610b50f0bffca5b0b94cb6773c5e2f4 ;;
+python3.12) package=python=3.12.15=h5f976f7_2_cpython sha256=f8a38c33f627c68e35d02cc5a11eff25eadb853791ac40bf9cc569315d25bc54 ;;
+python3.13) package=python=3.13.16=hf47f18c_102_cp313 sha256=38d9b47548304992a6bcdc9bc5472730a77178047ecee142381acf626984c5d2 ;;
 pytorch) package=pytorch=2.4.1=cpu_mkl_py311_h217b6e6_106 sha256=94b07462a22abe78d190889f2fc29358b45449245fdf28cb9400127b12472dce ;;
 tracy) package=tracy-profiler-client=0.13.1=hb700be7_0 sha256=161f777dcf60dc29e9aa63ab40eab488e3c49dca61413878e3c84214a6de6995 ;;
 *) die "scripts/conda.sh pins no package named $1" ;;

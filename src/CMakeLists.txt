@@ -139,6 +139,7 @@ foreach(module IN LISTS host_modules)
 endforeach()
 
 target_link_libraries(outside_machine PRIVATE cpuinfo-library)
+target_link_libraries(outside_sampling PUBLIC ${ELF_LIBRARY} ${ZYDIS_LIBRARY})
 
 # The loops that measure the machine's peaks give wrong figures unless they are optimized, in any type of build.
 file(GLOB peak_loops outside/machine/*_kernels.cc)

@@ -49,6 +49,16 @@ def tiny_batch():
     return convolutions(8, 16, 3, batch=16)
 
 
+def bookkeeping(batch=1):
+    """Its layers are so small that calling them takes longer than computing them."""
+    layers = [nn.Sequential(nn.Identity(), nn.Dropout(), nn.Linear(64, 64), nn.Identity()) for _ in range(20)]
+    return nn.Sequential(*layers).eval(), (torch.rand(batch, 64),)
+
+
+def bookkeeping_batch():
+    return bookkeeping(2048)
+
+
 def resnet():
     import torchvision
     from torch.fx.experimental.optimization import fuse

@@ -48,6 +48,7 @@ class Slice:
 class Timeline:
     tracks: dict = field(default_factory=dict)
     slices: list = field(default_factory=list)
+    instants: list = field(default_factory=list)
     counters: dict = field(default_factory=lambda: defaultdict(list))
 
     def totals(self):
@@ -104,6 +105,8 @@ def perfetto(source):
             notes = {note.name: note.string_value for note in event.debug_annotations}
             timeline.slices.append(Slice(track.uuid, name, *event.categories, packet.timestamp, event.flow_ids, notes))
             begun[track.uuid].append(timeline.slices[-1])
+        elif event.type == TrackEvent.TYPE_INSTANT:
+            timeline.instants.append(event)
         else:
             assert event.type == TrackEvent.TYPE_SLICE_END
             ended = begun[track.uuid].pop()

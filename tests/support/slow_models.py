@@ -35,6 +35,12 @@ def product(path, dtype):
     return save(graph([node("MatMul", "x w", "y")], *ends, w=np.ones((256, 256), dtype)), path)
 
 
+def fifth_power(path, with_pow):
+    products = [node("Mul", "x x", "square"), node("Mul", "square square", "fourth"), node("Mul", "fourth x", "y")]
+    nodes, weights = ([node("Pow", "x e", "y")], {"e": np.array(5, "f")}) if with_pow else (products, {})
+    return save(graph(nodes, [tensor("x", [256, 512])], [tensor("y")], **weights), path)
+
+
 def program(delegate):
     """Three convolutions as an ExecuTorch program, with or without the XNNPACK delegate."""
 

@@ -35,9 +35,10 @@ struct Breakdown {
   std::vector<std::string_view> unseen_work;  // descriptions of work that may multiply, but that no row can count
   // The time of one run if every operator reached its roofline bound and no time passed between operators.
   std::optional<double> bound_ns;
-  std::vector<std::string> models;    // the models that have rows, in the order that they were loaded
-  std::vector<std::string> counters;  // the names of the performance counters
-  std::vector<Row> rows;              // sorted by self time, the most first
+  std::vector<std::string> models;       // the models that have rows, in the order that they were loaded
+  std::vector<std::string> counters;     // the names of the performance counters
+  std::vector<Row> rows;                 // sorted by self time, the most first
+  std::optional<SamplingSums> sampling;  // only with --sample
 
   // When every span is counted, `rows` includes work outside the runs, such as loading weights. These two then hold the
   // two parts apart.

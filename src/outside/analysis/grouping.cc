@@ -48,6 +48,7 @@ void merge(Row& group, const Row& row) {
   merge_members<RowSums>(group, row);
   if (group.layers && row.layers) group.layers->insert(group.layers->end(), row.layers->begin(), row.layers->end());
   for (size_t i = 0; i < group.counts.size(); ++i) group.counts[i] = add(group.counts[i], row.counts[i]);
+  if (row.code) (group.code ? *group.code : group.code.emplace()).add(*row.code);
   // The members below describe one operator, so they would mislead in a group even if all its operators agree.
   group.runtime_name.clear();
   group.inputs.clear();

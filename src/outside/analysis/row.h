@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "outside/analysis/code_sums.h"
 #include "outside/analysis/member_lists.h"
 #include "outside/analysis/roofline.h"
 
@@ -200,6 +201,8 @@ struct RowSums {
 struct Row : RowIdentity, RowSums {
   std::optional<std::vector<std::string>> layers;  // the source layers that it computes; absent without a source model
   std::vector<std::optional<int64_t>> counts;      // in the order of Breakdown::counters
+  std::optional<RowCode> code;                     // absent unless it has samples
+  SampledThreads sampled_threads;
   // The row holds work that no count covers, whatever its kind: a source layer without a formula, or kernels that no
   // operator launched.
   bool has_uncounted_work = false;

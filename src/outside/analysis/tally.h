@@ -104,8 +104,12 @@ class Tally {
 
   // When the runs' shapes differ, searching the map would take most of a report's time, so a cache stands before it.
   // Neighbouring sites get neighbouring slots, because they are called in that order.
+  Recent& slot_of(uint32_t site, uint32_t shapes) {
+    return recent_[(size_t{shapes} * 0x9e3779b1 + site) & (recent_.size() - 1)];
+  }
+
   Calls& calls_of(uint32_t site, uint32_t shapes) {
-    Recent& slot = recent_[(size_t{shapes} * 0x9e3779b1 + site) & (recent_.size() - 1)];
+    Recent& slot = slot_of(site, shapes);
     if (slot.key != std::pair(site, shapes)) {
       flush(slot);
       slot.key = {site, shapes};
@@ -140,6 +144,7 @@ class Tally {
     if (shapes != totals.shapes) [[unlikely]] {
       count_shapes(site);
       totals.shapes = shapes;
+      __builtin_prefetch(&slot_of(site, shapes));  // The next change of shapes needs it.
       if (totals.calls == 0) totals.first_shapes = shapes;
     }
     ++totals.calls;
@@ -220,7 +225,7 @@ class Tally {
   bool every_span_;
   bool keeps_intervals_;  // false for a single thread, whose outermost operators never overlap and can simply be summed
   std::vector<Totals> totals_;
-  std::vector<Recent> recent_;  // points into calls_by_shapes_
+  std::vector<Recent> recent_;
   std::map<std::pair<uint32_t, uint32_t>, Calls> calls_by_shapes_;
   std::map<CountedTime::Owner, std::vector<Interval>> busy_;
   int64_t busy_ns_ = 0;

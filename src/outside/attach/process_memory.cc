@@ -22,20 +22,26 @@ std::optional<ProcessMemory> ProcessMemory::open(pid_t process) {
   return memory ? std::optional(ProcessMemory(process, std::move(memory))) : std::nullopt;
 }
 
+std::vector<MappedRegion> mapped_regions(pid_t process) {
+  std::vector<MappedRegion> regions;
+  const std::string maps = read_text(fmt::format("/proc/{}/maps", process));
+  for (const std::string_view line : split(maps, '\n')) {
+    std::istringstream fields{std::string(line)};
+    MappedRegion region;
+    char dash = 0;
+    std::string skipped;
+    fields >> std::hex >> region.start >> dash >> region.end >> region.access >> region.offset >> skipped >> skipped;
+    std::getline(fields >> std::ws, region.path);
+    if (region.access.size() == 4) regions.push_back(std::move(region));
+  }
+  return regions;
+}
+
 std::vector<LoadedImage> ProcessMemory::images() const {
   std::vector<LoadedImage> images;
   std::optional<LoadedImage> last_header;
-  const std::string maps = read_text(fmt::format("/proc/{}/maps", process_));
-  for (const std::string_view line : split(maps, '\n')) {
-    std::istringstream fields{std::string(line)};
-    uint64_t start = 0;
-    uint64_t offset = 0;
-    std::string skipped;
-    std::string access;
-    std::string path;
-    fields >> std::hex >> start >> skipped >> access >> offset >> skipped >> skipped >> std::ws;
-    std::getline(fields, path);
-    if (access.size() != 4 || access[0] != 'r' || access[3] != 'p' || path.starts_with("/dev/")) continue;
+  for (const auto& [start, end, offset, access, path] : mapped_regions(process_)) {
+    if (access[0] != 'r' || access[3] != 'p' || path.starts_with("/dev/")) continue;
     if (!path.starts_with('/') && path != "[vdso]") continue;
     if (offset == 0) {
       const auto header = read<Elf64_Ehdr>(start);
@@ -67,18 +73,18 @@ uint64_t ProcessMemory::dynamic_table(const LoadedImage& image, int64_t tag) con
   return 0;
 }
 
-uint64_t ProcessMemory::find_function(const LoadedImage& image, std::string_view name) const {
+std::optional<LoadedSymbol> ProcessMemory::find_symbol(const LoadedImage& image, std::string_view name) const {
   const uint64_t table = dynamic_table(image, DT_GNU_HASH);
-  uint64_t address = 0;
+  std::optional<LoadedSymbol> first;
   const auto word_at = [&](size_t word) { return table == 0 ? 0 : read<uint32_t>(table + word * sizeof(uint32_t)); };
   search_gnu_hash_table(word_at, name, [&](uint32_t index) {
     const auto symbol = read<Elf64_Sym>(dynamic_table(image, DT_SYMTAB) + index * sizeof(Elf64_Sym));
     std::string found(name.size() + 1, '?');
     read_at(memory_.get(), dynamic_table(image, DT_STRTAB) + symbol.st_name, std::span(found));
-    const bool is_function = symbol.st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol.st_info) == STT_FUNC;
-    if (address == 0 && is_function && found == std::string(name) + '\0') address = image.base + symbol.st_value;
+    if (!first && symbol.st_shndx != SHN_UNDEF && found == std::string(name) + '\0')
+      first = {image.base + symbol.st_value, symbol.st_size, ELF64_ST_TYPE(symbol.st_info) == STT_FUNC};
   });
-  return address;
+  return first;
 }
 
 }  // namespace opscope

@@ -13,6 +13,25 @@
 
 namespace opscope {
 
+// A line of /proc/PID/maps.
+struct MappedRegion {
+  uint64_t start = 0;
+  uint64_t end = 0;
+  uint64_t offset = 0;
+  std::string access;  // such as "r-xp"
+  std::string path;
+
+  bool has_code() const { return access[2] == 'x'; }
+};
+
+std::vector<MappedRegion> mapped_regions(pid_t process);
+
+struct LoadedSymbol {
+  uint64_t address = 0;
+  uint64_t size = 0;
+  bool is_function = false;
+};
+
 // The program or one of its libraries.
 struct LoadedImage {
   std::string path;
@@ -29,9 +48,15 @@ class ProcessMemory {
   static std::optional<ProcessMemory> open(pid_t process);
 
   std::vector<LoadedImage> images() const;
+  std::optional<LoadedSymbol> find_symbol(const LoadedImage& image,
+                                          std::string_view name) const;  // one that it exports
   // The address of a function that the image exports, or 0.
-  uint64_t find_function(const LoadedImage& image, std::string_view name) const;
+  uint64_t find_function(const LoadedImage& image, std::string_view name) const {
+    const auto symbol = find_symbol(image, name);
+    return symbol && symbol->is_function ? symbol->address : 0;
+  }
 
+  bool read_into(uint64_t address, std::span<char> bytes) const { return read_at(memory_.get(), address, bytes); }
   template <class T>
   T read(uint64_t address) const {
     std::array<T, 1> value{};

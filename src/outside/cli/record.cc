@@ -25,6 +25,8 @@ class RecordCommand : public Command {
     std::vector<Option> all = {
         {"-o,--output", "TRACE", "The trace to write (default opscope.trace)", into_text(record_.output)},
         {"--modules", "", modules_help(), into_flag(record_.modules)},
+        {"--sample", "", "Find the code inside each operator, and the functions outside them",
+         into_flag(record_.samples_code)},
         {"--pid", "PID", "Attach to this running process, instead of starting a program",
          [this](const std::string& value) { return take_process(value, record_.process); }},
         {"--last", "DURATION", "Keep only this much, in a fixed space, and the counts and slowest runs of all the rest",
@@ -71,6 +73,8 @@ class RecordCommand : public Command {
     if (!record_.gpu.metrics.empty() && (record_.process || record_.last_ns))
       return refuse(fmt::format("--gpu-metrics does not go with {}", record_.process ? "--pid" : "--last"),
                     "collect metrics in a recording of their own");
+    if (record_.last_ns && record_.samples_code)
+      return refuse("--sample does not go with --last", "sample in a recording of its own, with --duration");
     if (record_.last_ns && record_.max_bytes.value_or(least_flight_bytes) < least_flight_bytes)
       return refuse("with --last, --max-size must be at least 1M", "give a larger size");
     return {};

@@ -43,6 +43,8 @@ class RunCommand : public Command {
                     into_list(periods_ns_, into_period)},
                    {"--counters", "NAME,…", "Count cycles, instructions, cache-misses, page-faults…",
                     [this](const std::string& value) { return take_counters(value); }},
+                   {"--sample", "", "Then sample further runs, to find the code inside each operator",
+                    into_flag(plan_.samples_code)},
                    {"-o,--output", "TRACE", "Keep the trace in this file", into_text(output_)},
                });
     add_gpu_options(all, plan_.gpu);

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "common/base/text.h"
+#include "outside/trace/sample_places.h"
 
 namespace opscope {
 namespace {
@@ -44,6 +45,26 @@ class Stacks {
     frames_[frame_of(parent != 0 ? frame_of(0, names_[parent]) : 0, names_[summary.site])].ns += summary.self_ns;
   }
 
+  // Divides each frame's own time among the functions that were sampled in it. Python's frames stand for its native
+  // code outside operators.
+  void add_samples() {
+    std::map<size_t, std::map<std::string_view, double>> weights;
+    place_samples(trace_, [&](const PlacedSample& placed) {
+      const OpenSpans& open = placed.own;
+      if (open.all.empty() || placed.is_python != (!open.has_work() && !placed.thread.python.empty())) return;
+      size_t frame = 0;
+      for (const size_t span : open.all.first(std::min(open.all.size(), deepest_stack)))
+        frame = frame_of(frame, names_[open.lane->site[span]]);
+      weights[frame][placed.location.label()] += std::max(placed.sample.weight_ns, 1U);
+    });
+    for (const auto& [frame, functions] : weights) {
+      double all = 0;
+      for (const auto& [name, weight] : functions) all += weight;
+      const double own_ns = std::exchange(frames_[frame].ns, 0);
+      for (const auto& [name, weight] : functions) frames_[frame_of(frame, name)].ns += own_ns * weight / all;
+    }
+  }
+
   void write(ExportOutput& output) const {
     for (const Frame& frame : frames_) {
       if (frame.ns < 0.5) continue;
@@ -82,6 +103,7 @@ Result<> export_folded(const Trace& trace, ExportOutput& output) {
   Stacks stacks(trace);
   for (const Lane& lane : trace.lanes) lane.device ? stacks.add_queue(lane) : stacks.add_thread(lane);
   for (const Summary& summary : trace.summaries) stacks.add_summary(summary);
+  if (trace.code) stacks.add_samples();
   stacks.write(output);
   return {};
 }

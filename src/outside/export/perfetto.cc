@@ -34,7 +34,7 @@ constexpr int trace_packet_field = 1;
 constexpr int interned_event_names_field = 2;
 
 // Values of TrackEvent.Type and TracePacket.SequenceFlags.
-enum : uint8_t { slice_begin = 1, slice_end = 2, counter_value = 4 };
+enum : uint8_t { slice_begin = 1, slice_end = 2, instant = 3, counter_value = 4 };
 enum : uint8_t { clears_state = 1, needs_state = 2 };
 
 uint64_t uuid_of_group(uint32_t group) { return uint64_t{group} << 32; }
@@ -92,6 +92,21 @@ class PerfettoWriter {
     for (const CounterTrack::Point& point : counter.points)
       write_event(point.ns, counter_value, track.id,
                   [&](pbf_writer& out) { out.add_double(event::value, point.value); });
+  }
+
+  void add_samples(const Track& track, const std::vector<CodeSample>& samples) {
+    add_track(track);
+    for (const CodeSample& sample : samples) {
+      const CodeLocation& location = trace_.code->locations[sample.location];
+      write_event(sample.time_ns, instant, track.id, [&](pbf_writer& out) {
+        out.add_string(event::category, std::string(activity_names[static_cast<size_t>(location.activity)]));
+        out.add_string(event::name, as_utf8(location.label()));
+        if (location.line > 0)
+          annotate(out, "line", fmt::format("{}:{}", as_utf8(location.file_name()), location.line));
+        if (location.instructions != InstructionSet::unknown)
+          annotate(out, "instructions", std::string(name_of(location.instructions)));
+      });
+    }
   }
 
   void finish() {
@@ -152,7 +167,8 @@ Result<> export_perfetto(const Trace& trace, ExportOutput& output) {
   TRY(lay_out(trace, {[&](uint32_t group, const std::string& name) { writer.add_group(group, name); },
                       [&](const Track& track) { writer.add_track(track); },
                       [&](const TrackSlice& slice) { writer.add_slice(slice); },
-                      [&](const Track& track, const CounterTrack& counter) { writer.add_counter(track, counter); }}));
+                      [&](const Track& track, const CounterTrack& counter) { writer.add_counter(track, counter); },
+                      [&](const Track& track, const auto& samples) { writer.add_samples(track, samples); }}));
   writer.finish();
   return {};
 }

@@ -99,6 +99,16 @@ class Layout {
     }
   }
 
+  void add_samples() {
+    for (const SampledThread& thread : trace_.code->threads) {
+      for (const auto& [kind, samples] : {std::pair("code", &thread.native), {"Python", &thread.python}}) {
+        if (samples->empty()) continue;
+        const uint32_t group = group_of(thread.process, std::nullopt);
+        viewer_.add_samples({++tracks_, group, fmt::format("{} of thread {}", kind, thread.thread)}, *samples);
+      }
+    }
+  }
+
  private:
   // The tracks of one lane. Each has an id, and the end times of the slices that are open on it.
   struct TrackSet {
@@ -171,6 +181,7 @@ Result<> lay_out(const Trace& trace, const Viewer& viewer) {
   layout.add_runs();
   for (size_t lane = 0; lane < trace.lanes.size(); ++lane) layout.add_lane(lane);
   layout.add_counters();
+  if (trace.code && viewer.add_samples) layout.add_samples();
   return {};
 }
 

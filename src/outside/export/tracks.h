@@ -41,6 +41,7 @@ struct Viewer {
   std::function<void(const Track&)> add_track;
   std::function<void(const TrackSlice&)> add_slice;
   std::function<void(const Track&, const CounterTrack&)> add_counter;
+  std::function<void(const Track&, const std::vector<CodeSample>&)> add_samples;  // optional
 };
 
 // Fails if the trace has only summaries, and so no timeline.

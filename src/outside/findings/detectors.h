@@ -10,6 +10,8 @@ std::optional<Problem> unfolded_batchnorm(const FindingContext& context);
 std::optional<Problem> float_in_quantized(const FindingContext& context);
 std::optional<Problem> layout_churn(const FindingContext& context);
 std::optional<Problem> far_from_peak(const FindingContext& context);
+std::optional<Problem> scalar_code(const FindingContext& context);
+std::optional<Problem> python_bound(const FindingContext& context);
 
 std::optional<Problem> thread_imbalance(const FindingContext& context);
 std::optional<Problem> throttled(const FindingContext& context);

@@ -10,6 +10,7 @@
 #include <map>
 
 #include "common/base/units.h"
+#include "outside/analysis/code/sampled_code.h"
 #include "outside/findings/detectors.h"
 
 namespace opscope {
@@ -47,6 +48,8 @@ constexpr auto rules = std::to_array<Rule>({
     {"float-in-quantized", 0.02, float_in_quantized},
     {.id = "fallback-kernel", .min_share = 0.03, .of_operators = &Faults::fallback_kernel},
     {.id = "layout-churn", .min_share = 0.05, .detect = layout_churn, .of_operators = &Faults::layout_churn},
+    {"scalar-code", 0.05, scalar_code},
+    {"python-bound", 0.1, python_bound, Basis::whole_runs},
     {"thread-imbalance", 0.05, thread_imbalance},
     {"far-from-peak", 0.1, far_from_peak, Basis::operators_and_peaks},
     {"throttled", 0.02, throttled, Basis::whole_runs},
@@ -114,7 +117,8 @@ std::vector<const WorkloadUse*> main_workloads(std::span<const WorkloadUse> work
 
 std::vector<Finding> findings_of_workload(const Trace& trace, const WorkloadUse& use, Counting counting) {
   counting.workload = use.index;
-  const Breakdown breakdown = break_down(trace, counting);
+  Breakdown breakdown = break_down(trace, counting);
+  add_sampled_code(breakdown, trace, counting);
   const std::vector<DeviceUse> devices = device_use(trace, counting);
   FindingContext context(trace, breakdown, use.latency, devices, count_launches(trace, counting), counting);
   return apply_rules(context, [](const Rule& rule) { return rule.basis != Basis::first_run; });

@@ -59,6 +59,13 @@ inline constexpr double removed_reorders = 0.4;    // Inputs, outputs and unsupp
 // far-from-peak.
 inline constexpr double faster_kernel = 0.5;  // Twice as fast is still under a quarter of the peak.
 
+// scalar-code.
+inline constexpr double vector_code =
+    0.5;  // Vectors are 4 to 16 times as wide, but the replacement has more operators.
+
+// python-bound: the share of Python's time between operators.
+inline constexpr double without_python = 0.5;  // Part of that time is the probes' own, which an ordinary run lacks.
+
 // thread-imbalance: the share of the time that threads wait for the longest task.
 inline constexpr double even_split = 0.6;  // No real split is perfectly even.
 

@@ -13,6 +13,7 @@
 #include "outside/measure/interrupt.h"
 #include "outside/measure/sampler.h"
 #include "outside/measure/worker.h"
+#include "outside/sampling/code_sampler.h"
 #include "outside/targets/finish_trace.h"
 #include "outside/targets/runtime_profile.h"
 
@@ -73,6 +74,29 @@ class Capturer {
     // Without turns, the machine may have changed its speed between the two halves, and no spread would show that.
     measurement_.overhead = sampler_->takes_turns() ? overhead : Ratio{overhead.estimate};
     return {};
+  }
+
+  // --sample makes further profiled runs, so that neither the latency nor the overhead includes its cost.
+  Result<std::vector<RunSample>> sample_code(Budget budget) {
+    if (interrupt_count() > 0 || !has_room()) return std::vector<RunSample>();
+    if (measurement_.profiler != Profiler::probe) {
+      measurement_.warnings.add(Warning{"no-samples", "--sample needs opscope's probe, so there are no samples"});
+      return std::vector<RunSample>();
+    }
+    PairedSampler runs({*main_worker_, true}, {*main_worker_, true}, this_machine(),
+                       ExampleCycle(model_.worker.load.example_set));
+    budget.runs -= budget.runs / 2;  // Both sides are profiled.
+    Result<> ran = runs.warm_up();
+    CodeSampler sampler(main_worker_->process().id(), measuring_period_ns);
+    if (ran) ran = runs.sample(budget, keep_going("sampling"));
+    measurement_.interrupted = interrupt_count() > 0;
+    if (!ran && !measurement_.interrupted) return tl::unexpected(with_running_operator(ran.error()));
+    const SampledCode code = std::move(sampler).finish();
+    file_->append(code.samples);
+    measurement_.warnings.add(code.warnings);
+    std::vector<RunSample> all = runs.a().runs;
+    all.insert(all.end(), runs.b().runs.begin(), runs.b().runs.end());
+    return all;
   }
 
   // Ends the workers. `more_runs` are those that another sampler made in the profiled worker.
@@ -338,12 +362,14 @@ class Capturer {
 
 }  // namespace
 
-Result<Capture> capture(const PreparedModel& model, const Budget& budget, const Path& trace_path, const Path& scratch,
+Result<Capture> capture(const PreparedModel& model, const RunPlan& plan, const Path& trace_path, const Path& scratch,
                         const Progress& progress) {
   Capturer capturer(model, trace_path, scratch, progress);
-  const auto sampled = capturer.prepare(budget).and_then([&] { return capturer.sample(budget); });
+  const auto sampled = capturer.prepare(plan.budget).and_then([&] { return capturer.sample(plan.budget); });
   if (!sampled && !capturer.unfinished_run()) return tl::unexpected(sampled.error());
-  return std::move(capturer).finish({});
+  std::vector<RunSample> more_runs;
+  if (sampled && plan.samples_code) more_runs = TRY(capturer.sample_code(plan.budget));
+  return std::move(capturer).finish(more_runs);
 }
 
 Result<std::array<Capture, 2>> capture_side_by_side(std::array<const PreparedModel*, 2> models, const Budget& budget,

@@ -6,6 +6,7 @@
 #include "common/tracefile/trace_file.h"
 #include "outside/measure/budget.h"
 #include "outside/measure/progress.h"
+#include "outside/targets/plan.h"
 #include "outside/targets/prepared_model.h"
 
 namespace opscope {
@@ -22,7 +23,7 @@ struct Capture {
 
 // The trace is created in the folder of `trace_path`. After an interrupt, the capture holds the runs that had ended.
 // If none had, the call fails, unless the interrupt cut off a long run: the capture then says where that run was.
-Result<Capture> capture(const PreparedModel& model, const Budget& budget, const Path& trace_path, const Path& scratch,
+Result<Capture> capture(const PreparedModel& model, const RunPlan& plan, const Path& trace_path, const Path& scratch,
                         const Progress& progress);
 
 // Alternates profiled runs of two models, so that changes in the machine's speed affect both alike. Each trace is made

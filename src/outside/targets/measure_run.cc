@@ -100,7 +100,7 @@ Result<Trace> measure_run(const RunPlan& plan, const Path& destination, const Pr
 
   const ScratchFolder scratch = TRY(ScratchFolder::create());
   Path trace_path = destination.empty() ? scratch.path() / "run" : destination;
-  Capture captured = TRY(capture(model, plan.budget, trace_path, scratch.path(), progress));
+  Capture captured = TRY(capture(model, plan, trace_path, scratch.path(), progress));
   // Measuring the peaks heats the processor, so it comes after the model's runs.
   const bool has_cached_peaks = add_machine(captured, model, progress);
   captured.measurement.warnings.add(device_warnings);

@@ -17,8 +17,11 @@ struct RunPlan {
   Budget budget{.time_ns = 2 * second_ns};
   std::vector<std::string> counters;
   GpuOptions gpu;
+  bool samples_code = false;
 
-  void fields(auto& field) { field(1, model), field(2, budget), field(3, counters), field(4, gpu); }
+  void fields(auto& field) {
+    field(1, model), field(2, budget), field(3, counters), field(4, gpu), field(5, samples_code);
+  }
 };
 
 struct ComparisonPlan {

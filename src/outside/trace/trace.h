@@ -11,6 +11,7 @@
 
 #include "common/base/warning.h"
 #include "common/tracefile/clock_fit.h"
+#include "common/tracefile/code_records.h"
 #include "common/tracefile/device_records.h"
 #include "common/tracefile/records.h"
 #include "outside/trace/packed_usage.h"
@@ -270,12 +271,13 @@ struct TraceRecords {
   std::vector<CounterImage> counter_images;
   std::optional<MetricValues> gpu_metrics;
   std::optional<Lifetime> lifetime;
+  std::optional<CodeSamples> code;  // with --sample
 
   // The reader of trace files and the Chrome export both work from this list (import/base/opscope_trace.h).
   void for_each_member(auto&& visit) {
     visit(sites), visit(shapes), visit(samples), visit(probes), visit(counters), visit(counts), visit(measurement);
     visit(recording), visit(machine), visit(model), visit(model_files), visit(counter_images), visit(gpu_metrics);
-    visit(lifetime);
+    visit(lifetime), visit(code);
   }
 };
 

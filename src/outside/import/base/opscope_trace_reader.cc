@@ -36,6 +36,11 @@ class TraceFileImporter {
       ++trace_.source.invalid;
     }
 
+    if (trace_.code && !is_consistent(*trace_.code)) {
+      trace_.code.reset();
+      ++trace_.source.invalid;
+    }
+
     for (CallCounts& call : trace_.counts) call.time = static_cast<uint64_t>(contents_.to_ns(call.time));
     trace_.source.invalid += static_cast<int64_t>(std::erase_if(trace_.counts, [&](const CallCounts& call) {
       return call.site >= trace_.sites.size() || call.counts.size() != trace_.counters.names.size();
@@ -155,6 +160,20 @@ class TraceFileImporter {
       trace_.notices.push_back(stored_warning(
           id, dropped == 0 ? message : fmt::format("{}: {} missing", message, plural(dropped, "event"))));
     }
+  }
+
+  static bool is_consistent(const CodeSamples& code) {
+    const auto is_time = [](int64_t ns) { return ns >= 0 && ns < latest_time_ns; };
+    const auto are_valid = [&](const std::vector<CodeSample>& samples) {
+      return std::ranges::is_sorted(samples, {}, &CodeSample::time_ns) &&
+             std::ranges::all_of(samples, [&](const CodeSample& sample) {
+               return is_time(sample.time_ns) && sample.location < code.locations.size();
+             });
+    };
+    return is_time(code.began_ns) && is_time(code.ended_ns) &&
+           std::ranges::all_of(code.threads, [&](const SampledThread& thread) {
+             return are_valid(thread.native) && are_valid(thread.python);
+           });
   }
 
   bool is_consistent(const ResolvedModel& model) const {

@@ -80,7 +80,13 @@ Result<> LiveRecording::start(const std::function<Result<>()>& begin) {
 // The summary is shown even when the file could not be kept, with a warning that says so.
 Result<Trace> LiveRecording::finish(Recording recording, const Machine& machine, const UnrecordedProcesses& unrecorded,
                                     const std::function<void()>& on_closed) {
+  if (sampler_) sampler_->stop();
   collector_.finish();
+  if (sampler_) {
+    const SampledCode code = std::move(*sampler_).finish();
+    sink_->file().trace_file().append(code.samples);
+    recording.warnings.add(code.warnings);
+  }
   recording.warnings.add(unrecorded.warnings(tracefile::observe(spool_.header().last_site) == 0));
   recording.warnings.add(sink_->file().warnings());
   FinishedTrace finished = TRY(sink_->finish(machine, {std::move(recording), gpu_, find_recorded_layers, on_closed}));

@@ -6,6 +6,7 @@
 #include "outside/collect/collector.h"
 #include "outside/jobs/record/options.h"
 #include "outside/jobs/record/unrecorded.h"
+#include "outside/sampling/code_sampler.h"
 
 namespace opscope {
 
@@ -30,6 +31,11 @@ class LiveRecording {
   Result<Trace> finish(Recording recording, const Machine& machine, const UnrecordedProcesses& unrecorded,
                        const std::function<void()>& on_closed);
 
+  // Begins --sample, as CodeSampler's constructor says.
+  CodeSampler& sample_code(std::optional<pid_t> process, int64_t from_ns) {
+    return sampler_.emplace(process, recording_period_ns, from_ns);
+  }
+
   Spool& spool() { return spool_; }
 
  private:
@@ -37,6 +43,7 @@ class LiveRecording {
   std::unique_ptr<Sink> sink_;
   Collector collector_;
   GpuOptions gpu_;
+  std::optional<CodeSampler> sampler_;
 };
 
 }  // namespace opscope

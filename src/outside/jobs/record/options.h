@@ -21,6 +21,7 @@ struct RecordOptions {
   std::optional<int64_t> duration_ns;
   std::optional<int64_t> last_ns;  // the window of a flight recorder
   bool modules = false;
+  bool samples_code = false;
   GpuOptions gpu;
 };
 

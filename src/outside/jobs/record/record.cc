@@ -82,11 +82,13 @@ Result<Recorded> record_program(const RecordOptions& options, const std::functio
   const auto live = TRY(LiveRecording::create(std::move(spool), options, destination, recording, machine));
 
   const int64_t begin_ns = now_ns() + options.delay_ns;
+  CodeSampler* sampler = options.samples_code ? &live->sample_code(std::nullopt, begin_ns) : nullptr;
   std::optional<Program> program;
   const Result<> started = live->start([&] {
     return Program::start(options.command, environment).map([&](Program one) { program.emplace(std::move(one)); });
   });
   if (!started) return Recorded{exit_not_started, started.error()};
+  if (sampler != nullptr) sampler->watch(program->id());
   UnrecordedProcesses unrecorded(program->id(), live->spool().file().descriptor(), false);
   if (!program->wait_until(begin_ns)) live->spool().file().set_enabled(true);
   const ThrottlingMeter throttling_meter;

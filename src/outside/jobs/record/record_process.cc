@@ -60,6 +60,7 @@ Result<Trace> attach_and_record(const RecordOptions& options, const Path& destin
   std::optional<Attachment> attachment(std::in_place, spool_file, live->spool().header());
   TRY(live->start([&] { return attachment->wait_until_recording(process); }));
 
+  if (options.samples_code) live->sample_code(process, 0);
   UnrecordedProcesses unrecorded(process, spool_file, true);
   ConditionsMeter conditions_meter([&] { return busiest_core_of(process); });
   wait_while(options.duration_ns ? now_ns() + *options.duration_ns : INT64_MAX, [&] {

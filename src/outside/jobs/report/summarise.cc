@@ -1,6 +1,7 @@
 #include "outside/jobs/report/summarise.h"
 
 #include "common/base/units.h"
+#include "outside/analysis/code/sampled_code.h"
 #include "outside/jobs/report/launch_warnings.h"
 #include "outside/jobs/report/warnings.h"
 
@@ -18,6 +19,14 @@ std::vector<std::string> watched_runtimes(const Trace& trace) {
   return names;
 }
 
+void add_samples_to_both_parts(Breakdown& breakdown, const Trace& trace, Counting counting) {
+  add_sampled_code(breakdown, trace, counting);
+  if (!trace.code || !breakdown.inside_runs) return;
+  Breakdown inside = *breakdown.inside_runs;
+  add_sampled_code(inside, trace, Counting::all_runs);
+  breakdown.inside_runs = std::make_shared<const Breakdown>(std::move(inside));
+}
+
 }  // namespace
 
 Profile summarise(const Trace& trace, Counting counting, size_t slowest) {
@@ -33,6 +42,8 @@ Profile summarise(const Trace& trace, Counting counting, size_t slowest) {
                   .models = runs_by_model(trace, counting),
                   .breakdown = break_down_with_runs_apart(trace, counting),
                   .tensors = trace.recording ? std::nullopt : tensor_memory(trace)};
+  add_samples_to_both_parts(profile.breakdown, trace, counting);
+  profile.between_runs = between_runs(trace, counting);
   profile.blocks = blocks_of(profile.breakdown.of_runs());
   profile.workloads = workload_use(trace, profile.breakdown.of_runs(), counting);
   profile.generation = generation_of(trace, profile.breakdown, counting);
@@ -54,6 +65,7 @@ Profile summarise(const Trace& trace, Counting counting, size_t slowest) {
           ? findings_of(trace, of_runs, profile.latency, device_use(trace, Counting::all_runs),
                         count_launches(trace, Counting::all_runs), Counting::all_runs, profile.workloads)
           : findings_of(trace, of_runs, profile.latency, profile.devices, launches, counting, profile.workloads);
+  add_sampled_parallelism(profile.breakdown);
   profile.warnings = warnings_of(trace, of_runs);
   for (const DeviceUse& use : profile.devices) {
     if (use.skew_ns > 0)

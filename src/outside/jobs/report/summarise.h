@@ -10,6 +10,7 @@
 #include "outside/analysis/devices.h"
 #include "outside/analysis/generation/generation.h"
 #include "outside/analysis/models.h"
+#include "outside/analysis/sections/between_runs.h"
 #include "outside/analysis/sections/clusters.h"
 #include "outside/analysis/sections/conditions.h"
 #include "outside/analysis/sections/liveness.h"
@@ -42,6 +43,7 @@ struct Profile {
   std::optional<RunConditions> conditions;
   std::optional<std::vector<SlowRun>> slowest;  // only with --slowest
   std::vector<ClusterRuns> cluster_runs;
+  std::optional<BetweenRuns> between_runs;
   std::vector<Finding> findings;
   Warnings warnings;
 };

@@ -144,6 +144,7 @@ PageProfile with_rest_merged(const Profile& profile, std::span<const Row> all, s
     if (std::string label = row.label(); label != row.name) fields["label"] = std::move(label);
     if (row.precision != ElementType::unknown) fields["precision"] = name_of(row.precision);
     if (row.operators > 1) fields["operators"] = row.operators;
+    if (row.code) fields["main_function"] = row.code->main_function();
     if (holders[i]) fields["in_block"] = *holders[i];
   }
   if (rows.size() < all.size()) {

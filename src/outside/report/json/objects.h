@@ -19,6 +19,9 @@ Json conditions_json(const RunConditions& conditions);
 Json block_json(const Block& block);
 Json workload_json(const WorkloadUse& use);
 Json generation_json(const Generation& generation);
+Json code_json(const RowCode& code);
+Json outside_json(const SamplingSums& sums);
+Json sampling_json(const SamplingSums& sums);
 Json device_json(const DeviceUse& use);
 Json metric_values_json(const MetricValues& values);
 

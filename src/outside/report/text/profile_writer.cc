@@ -4,6 +4,7 @@
 #include "outside/report/text/base/terminal.h"
 #include "outside/report/text/gpu_metrics.h"
 #include "outside/report/text/parts/blocks.h"
+#include "outside/report/text/parts/code.h"
 #include "outside/report/text/parts/devices.h"
 #include "outside/report/text/parts/findings.h"
 #include "outside/report/text/parts/heading.h"
@@ -50,6 +51,7 @@ class ProfileWriter {
     }
     text_ = tables();
     if (!profile_.slowest) add_outside_runs();
+    if (!profile_.slowest && breakdown_.sampling) add_sampled_code();
     return text_ + findings_;
   }
 
@@ -62,6 +64,19 @@ class ProfileWriter {
       const std::vector<Row> rows = rows_in_view(all.outside_runs, {.by = view_.by, .level = level});
       if (!rows.empty()) add(outside_runs_table(all, rows, view_.top.value_or(rows_in_a_summary)));
     }
+  }
+
+  void add_sampled_code() {
+    const size_t most = view_.top.value_or(detail_ == Detail::overview ? rows_in_a_summary : rows_in_a_report);
+    View view{
+        .by = view_.by, .level = view_.level.value_or(has_level(Level::op) ? Level::op : Level::kernel), .top = most};
+    // A language model has thousands of rows, each with few samples.
+    if (!view.is_grouped() && profile_.generation) view.by = GroupBy::type;
+    add(code_table(breakdown_, rows_in_view(breakdown_.rows, view)));
+    const int64_t between_ns = profile_.between_runs ? profile_.between_runs->time_ns : 0;
+    add(outside_table(*breakdown_.sampling, breakdown_.profiled_ns + between_ns, most));
+    if (breakdown_.sampling->period_ns > 0 && !breakdown_.sampling->sees_kernel)
+      add_note("Page faults and system calls are sampled only for root.");
   }
 
   std::string tables() {

@@ -3,6 +3,7 @@
 import { blocksCard, blocksOf } from "./blocks.js";
 import { beside, card, warningList } from "./dom.js";
 import { devicesCard, metricsCard, modelsCard, ranksCard, slowestCard } from "./extras.js";
+import { codeCard, outsideCard } from "./flame.js";
 import { isMixed, layerFacts, layersCard, layersOf } from "./layers.js";
 import { commonPrefix } from "./names.js";
 import { rooflineCard } from "./roofline.js";
@@ -41,6 +42,8 @@ export const profileViews = (profile, { runs = [], timeline, switchTo } = {}) =>
     devicesCard(profile),
     ranksCard(profile),
     layersCard(profile, levels, prefix),
+    codeCard(profile, main),
+    outsideCard(profile),
     followingBlock(() => rooflineCard(profile, main, prefix)),
     beside(...runCards(runs, profile.latency, profile.machine?.conditions), ...sizeCards(profile)),
     slowestCard(profile),

@@ -15,6 +15,7 @@ const sectionNames = {
   paste: "Use it",
   trials: "Trials",
   layers: "Layers",
+  code: "Code",
   roofline: "Roofline",
   runs: "Latency",
   timeline: "Timeline",

@@ -60,6 +60,13 @@ interface Row extends Numbers<
   | "operators"
   | "in_block" // the index in `blocks` of the innermost one that holds it
 > {
+  code?: {
+    samples: number;
+    instructions?: Record<string, number>;
+    activities?: Record<string, number>;
+    functions?: { name?: string; library: string; share: number }[];
+  };
+  main_function?: string; // the one with the most samples that are not spinning
   block?: string;
   name?: string;
   label?: string;
@@ -219,6 +226,8 @@ interface Profile extends Numbers<
   machine?: Machine;
   latency?: Latency;
   lifetime?: { duration_ns: number; window_ns: number; runs: number };
+  sampling?: { profiler_ns: number };
+  outside?: OutsideCode[];
   generation?: Generation;
   workloads?: Workload[];
   selection?: { workload: string; run?: number };
@@ -242,6 +251,20 @@ interface Profile extends Numbers<
   findings?: Finding[];
   warnings?: string[];
   varied?: Settings;
+}
+
+interface OutsideCode extends Numbers<"line" | "inside_runs_ns" | "lock_wait_ns"> {
+  function?: string;
+  file: string;
+  time_ns: number;
+}
+
+// A part of the flame graph.
+interface Flame {
+  name: string;
+  ns: number;
+  parent?: Flame;
+  children: Map<string, Flame>;
 }
 
 interface Conditions {

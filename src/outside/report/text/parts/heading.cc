@@ -207,6 +207,17 @@ void add_window(std::vector<Line>& all, const Profile& profile) {
   all.push_back(std::move(window));
 }
 
+void add_time_between_runs(std::vector<Line>& all, const Profile& profile) {
+  const auto& between = profile.between_runs;
+  if (!between || between->extent_ns <= 0) return;
+  const double share = static_cast<double>(between->time_ns) / static_cast<double>(between->extent_ns);
+  Line line{"Between",
+            {fmt::format("{} outside runs, {} of the time", duration(between->time_ns), format_share(share))}};
+  if (share >= 0.1 && !profile.breakdown.sampling && !profile.lifetime)
+    line.parts.emplace_back("record --sample says where");
+  all.push_back(std::move(line));
+}
+
 std::vector<Line> recorded_lines(const Profile& profile) {
   const Breakdown& breakdown = profile.breakdown;
   if (!profile.latency) {
@@ -223,6 +234,7 @@ std::vector<Line> recorded_lines(const Profile& profile) {
   add_generation(all, profile);
   if (profile.latency->first_ns && !profile.generation)
     all.push_back({"Start-up", {"first run " + duration(profile.latency->first_ns)}});
+  add_time_between_runs(all, profile);
   add_window(all, profile);
   add_clusters(all, profile);
   add_delegation(all, profile.breakdown);

@@ -266,7 +266,7 @@ Table threads_table(const Breakdown& breakdown, std::span<const Row> rows) {
     if (row.parallel.threads == 0) continue;
     table.rows.push_back({label(row, breakdown), short_type(row), run_time(row.self_ns, breakdown),
                           std::to_string(row.parallel.threads), format_share(row.parallel.efficiency().value_or(0)),
-                          format_share(row.parallel.imbalance().value_or(0))});
+                          row.parallel.imbalance() ? format_share(*row.parallel.imbalance()) : "?"});
   }
   return without_needless_types(std::move(table), rows);
 }
