@@ -7,7 +7,9 @@
 #include <sstream>
 
 #include "common/base/gnu_hash.h"
+#include "common/base/sysfs.h"
 #include "common/base/text.h"
+#include "common/base/units.h"
 
 namespace opscope {
 
@@ -30,17 +32,25 @@ std::vector<MappedRegion> mapped_regions(pid_t process) {
     MappedRegion region;
     char dash = 0;
     std::string skipped;
-    fields >> std::hex >> region.start >> dash >> region.end >> region.access >> region.offset >> skipped >> skipped;
+    fields >> std::hex >> region.start >> dash >> region.end >> region.access >> region.offset >> skipped >> std::dec >>
+        region.inode;
     std::getline(fields >> std::ws, region.path);
     if (region.access.size() == 4) regions.push_back(std::move(region));
   }
   return regions;
 }
 
+std::vector<pid_t> threads_of(pid_t process) {
+  std::vector<pid_t> threads;
+  for (const Path& task : sysfs::entries(fmt::format("/proc/{}/task", process)))
+    threads.push_back(parse_number<pid_t>(task.filename().native()).value_or(process));
+  return threads;
+}
+
 std::vector<LoadedImage> ProcessMemory::images() const {
   std::vector<LoadedImage> images;
   std::optional<LoadedImage> last_header;
-  for (const auto& [start, end, offset, access, path] : mapped_regions(process_)) {
+  for (const auto& [start, end, offset, access, path, inode] : mapped_regions(process_)) {
     if (access[0] != 'r' || access[3] != 'p' || path.starts_with("/dev/")) continue;
     if (!path.starts_with('/') && path != "[vdso]") continue;
     if (offset == 0) {

@@ -20,11 +20,13 @@ struct MappedRegion {
   uint64_t offset = 0;
   std::string access;  // such as "r-xp"
   std::string path;
+  uint64_t inode = 0;
 
   bool has_code() const { return access[2] == 'x'; }
 };
 
 std::vector<MappedRegion> mapped_regions(pid_t process);
+std::vector<pid_t> threads_of(pid_t process);
 
 struct LoadedSymbol {
   uint64_t address = 0;

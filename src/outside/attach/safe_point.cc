@@ -51,8 +51,8 @@ bool waits_for_work(int64_t call, uint64_t second_argument) {
 // those that are running.
 std::vector<pid_t> candidates(pid_t process) {
   std::multimap<int, pid_t> ranked;
-  for (const Path& task : sysfs::entries(fmt::format("/proc/{}/task", process))) {
-    const std::string state = sysfs::read_line(task / "syscall");
+  for (const pid_t thread : threads_of(process)) {
+    const std::string state = sysfs::read_line(fmt::format("/proc/{}/task/{}/syscall", process, thread));
     int64_t call = -1;
     std::array<uint64_t, 4> arguments{};
     std::istringstream(state) >> call >> std::hex >> arguments[0] >> arguments[1] >> arguments[2] >> arguments[3];
@@ -61,8 +61,7 @@ std::vector<pid_t> candidates(pid_t process) {
     const bool wants_whole_message = (call == SYS_recvfrom && (arguments[3] & MSG_WAITALL) != 0) ||
                                      (call == SYS_recvmsg && (arguments[2] & MSG_WAITALL) != 0);
     if (is_waiting && (wants_whole_message || !waits_for_work(call, arguments[1]))) continue;
-    ranked.emplace(is_waiting ? is_among(repeated_waits, call) : 2,
-                   parse_number<pid_t>(task.filename().native()).value_or(0));
+    ranked.emplace(is_waiting ? is_among(repeated_waits, call) : 2, thread);
   }
   std::vector<pid_t> threads;
   for (const auto& [rank, thread] : ranked) threads.push_back(thread);

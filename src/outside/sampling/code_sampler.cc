@@ -66,7 +66,7 @@ void CodeSampler::run(const std::stop_token& stop) {
     sample_python(now - std::exchange(sampled_ns, now));
     // Only a lasting cost changes the pause, or it would depend on what the last sample had found.
     const int64_t wanted_ns = time_over_cost * (own_cpu_ns() - cpu_before_ns);
-    pause_ns = std::clamp((15 * pause_ns + wanted_ns) / 16, python_period_ns, 100 * millisecond_ns);
+    pause_ns = std::clamp((15 * pause_ns + wanted_ns) / 16, python_period_ns, 500 * millisecond_ns);
     if (pythons_.empty()) pause_ns = reading_period_ns;
     if (now - read_ns < reading_period_ns) continue;
     read_ns = now;
@@ -141,6 +141,7 @@ void CodeSampler::stop() {
   if (!thread_.joinable()) return;
   const int64_t ended_ns = now_ns();
   thread_ = {};
+  pythons_.clear();
   take_events(ended_ns);
   if (count_ < most_samples) {
     samples_.ended_ns = std::max(ended_ns, samples_.began_ns);

@@ -38,7 +38,8 @@ CodeLocation describe_code(const MachineCode& code, uint64_t address, const std:
   CodeLocation location{.file = path};
   location.activity = activity_by_name(location);
   if (is_in_kernel && location.activity != Activity::profiler) {
-    const bool has_called = code.bytes.empty() || code.follows_system_call(address);
+    if (code.bytes.empty()) return {.file = "[kernel]"};
+    const bool has_called = code.follows_system_call(address);
     return {.file = "[kernel]", .activity = has_called ? Activity::system_calls : Activity::page_faults};
   }
   if (!is_in_kernel) location.instructions = widest_of(code.running_from(address));

@@ -1,19 +1,21 @@
 #include "outside/sampling/native_code.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include "outside/sampling/describe_code.h"
 
 namespace opscope::sampling {
 namespace {
 
-// The process may have another root, or may have ended. A file that was deleted has " (deleted)" after its path.
-Descriptor open_as_seen_by(pid_t process, const std::string& path) {
-  std::error_code ignored;
-  const Path root = fmt::format("/proc/{}/root", process);
-  const Path seen = std::filesystem::exists(root, ignored) ? root.native() + path : path;
-  const bool is_file = path.starts_with('/') && std::filesystem::is_regular_file(seen, ignored);
-  return Descriptor(is_file ? open(seen.c_str(), O_RDONLY | O_CLOEXEC) : -1);
+// The process may have another root, or may have ended. The path may also lead to a newer file by now.
+Descriptor open_mapped_file(pid_t process, const std::string& path, uint64_t inode) {
+  for (const std::string& candidate : {fmt::format("/proc/{}/root{}", process, path), path}) {
+    if (struct stat status{};
+        stat(candidate.c_str(), &status) == 0 && S_ISREG(status.st_mode) && status.st_ino == inode)
+      return Descriptor(open(candidate.c_str(), O_RDONLY | O_CLOEXEC));
+  }
+  return Descriptor();
 }
 
 MachineCode code_in_memory(pid_t process, uint64_t start, uint64_t end) {
@@ -24,15 +26,20 @@ MachineCode code_in_memory(pid_t process, uint64_t start, uint64_t end) {
 
 }  // namespace
 
+NativeCode::Regions::const_iterator NativeCode::region_at(const Regions& regions, uint64_t address) {
+  const auto next = regions.upper_bound(address);
+  return next != regions.begin() && address < std::prev(next)->second.end ? std::prev(next) : regions.end();
+}
+
 void NativeCode::add_region(pid_t process, const MappedRegion& mapped) {
   const bool is_generated = mapped.path.empty() || mapped.path == "//anon" || mapped.path == "[heap]";
   size_t source = sources_.size();
-  if (!is_generated) source = sources_by_path_.try_emplace(mapped.path, source).first->second;
-  if (source == sources_.size()) sources_.push_back({is_generated ? "[jit]" : mapped.path});
+  if (!is_generated) source = sources_of_files_.try_emplace({mapped.path, mapped.inode}, source).first->second;
+  if (source == sources_.size()) sources_.push_back({is_generated ? "[jit]" : mapped.path, mapped.inode});
 
   // The new region replaces those parts of others that it covers.
   Regions& regions = processes_[process];
-  if (auto last = regions.lower_bound(mapped.end); last != regions.begin() && (--last)->second.end > mapped.end)
+  if (const auto last = region_at(regions, mapped.end); last != regions.end())
     regions.emplace(mapped.end, last->second);
   regions.erase(regions.lower_bound(mapped.start), regions.lower_bound(mapped.end));
   regions[mapped.start] = {mapped.end, mapped.offset - mapped.start, source};
@@ -43,22 +50,25 @@ void NativeCode::follow(const PerfEvent& event) {
     add_region(event.process, event.region);
   } else if (event.kind == PerfEvent::Kind::fork) {
     processes_[event.process] = processes_[event.thread];
-  } else if (event.kind == PerfEvent::Kind::exec) {
+  } else {
     processes_.erase(event.process);
   }
 }
 
 uint32_t NativeCode::number_of(const PerfEvent& sample) {
-  const Regions& regions = processes_[sample.process];
-  auto region = regions.upper_bound(sample.address);
-  const bool is_mapped = region != regions.begin() && sample.address < (--region)->second.end;
+  // A process's last samples may come after its exit.
+  static const Regions none;
+  const auto process = processes_.find(sample.process);
+  const Regions& regions = process != processes_.end() ? process->second : none;
+  const auto region = region_at(regions, sample.address);
+  const bool is_mapped = region != regions.end();
   const Place place{is_mapped ? region->second.source : 0, is_mapped ? sample.address + region->second.to_offset : 0,
                     sample.is_in_kernel};
   const auto [number, is_new] = numbers_.try_emplace(place, numbers_.size());
   if (!is_new) return number->second;
 
   Source& source = sources_[place.source];
-  if (!source.file) source.file = open_as_seen_by(sample.process, source.path);
+  if (!source.file) source.file = open_mapped_file(sample.process, source.path, source.inode);
   if (!*source.file) {
     MachineCode code;
     if (is_mapped)

@@ -23,7 +23,8 @@ class NativeCode {
  private:
   // A file, or one mapping of code that has no file.
   struct Source {
-    std::string path;
+    std::string path = "[unknown]";
+    uint64_t inode = 0;
     std::optional<Descriptor> file;  // It is opened at the first sample.
   };
   struct Region {
@@ -40,15 +41,12 @@ class NativeCode {
   };
   using Regions = std::map<uint64_t, Region>;  // by their start
 
+  static Regions::const_iterator region_at(const Regions& regions, uint64_t address);
   void add_region(pid_t process, const MappedRegion& mapped);
 
   std::map<pid_t, Regions> processes_;
-  std::vector<Source> sources_ = [] {
-    std::vector<Source> unknown;
-    unknown.push_back({"[unknown]", Descriptor()});
-    return unknown;
-  }();
-  std::map<std::string, size_t> sources_by_path_;
+  std::vector<Source> sources_ = std::vector<Source>(1);  // The first is for addresses in no known mapping.
+  std::map<std::pair<std::string, uint64_t>, size_t> sources_of_files_;  // by path and inode
   std::map<Place, uint32_t> numbers_;
   std::map<uint32_t, CodeLocation> described_at_once_;  // by number; those whose source has no file
 };

@@ -11,7 +11,6 @@
 #include <cstring>
 
 #include "common/base/sysfs.h"
-#include "common/base/units.h"
 #include "common/tracefile/layout.h"
 
 namespace opscope::sampling {
@@ -32,7 +31,7 @@ struct SampleRecord {
 };
 struct MappingRecord {
   uint32_t process, thread;
-  uint64_t address, size, offset;
+  uint64_t address, size, offset, device, inode, generation, protection_and_flags;
 };
 struct TaskRecord {
   uint32_t process, parent, thread;
@@ -56,7 +55,7 @@ Descriptor open_event(pid_t thread, int core, int64_t period_ns, bool with_kerne
   attributes.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER;
   attributes.sample_regs_user = uint64_t{1} << program_counter;
   attributes.exclude_kernel = !with_kernel;
-  attributes.inherit = attributes.exclude_hv = attributes.mmap = attributes.task = 1;
+  attributes.inherit = attributes.exclude_hv = attributes.mmap = attributes.mmap2 = attributes.task = 1;
   attributes.comm = attributes.comm_exec = attributes.sample_id_all = attributes.use_clockid = 1;
   attributes.clockid = CLOCK_MONOTONIC_RAW;
   return Descriptor(
@@ -74,16 +73,12 @@ tl::unexpected<Error> explain_refusal() {
   return fail_errno(ErrorId::forbidden, "perf_event_open", way_out);
 }
 
-// Each thread needs a descriptor for each core.
-std::vector<pid_t> threads_with_room_for_events(pid_t process) {
+// Each thread of a running process needs a descriptor for each core.
+void raise_limit_of_descriptors() {
   rlimit files{};
   getrlimit(RLIMIT_NOFILE, &files);
   files.rlim_cur = files.rlim_max;
   setrlimit(RLIMIT_NOFILE, &files);
-  std::vector<pid_t> threads;
-  for (const Path& task : sysfs::entries(fmt::format("/proc/{}/task", process)))
-    threads.push_back(parse_number<pid_t>(task.filename().native()).value_or(process));
-  return threads;
 }
 
 }  // namespace
@@ -92,7 +87,8 @@ std::vector<pid_t> threads_with_room_for_events(pid_t process) {
 Result<PerfEvents> PerfEvents::open(std::optional<pid_t> process, int64_t period_ns) {
   PerfEvents events;
   events.sees_kernel_ = static_cast<bool>(open_event(0, -1, period_ns, true));
-  const std::vector<pid_t> threads = process ? threads_with_room_for_events(*process) : std::vector<pid_t>{0};
+  if (process) raise_limit_of_descriptors();
+  const std::vector<pid_t> threads = process ? threads_of(*process) : std::vector<pid_t>{0};
   for (int core = 0; core < sysconf(_SC_NPROCESSORS_CONF); ++core) TRY(events.open_on_core(threads, core, period_ns));
   return events;
 }
@@ -128,12 +124,16 @@ void PerfEvents::parse(std::string_view record) {
     event.thread = static_cast<pid_t>(sample.thread);
     event.address = sample.address;
     event.is_in_kernel = (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
-  } else if (header.type == PERF_RECORD_MMAP) {
+  } else if (header.type == PERF_RECORD_MMAP2) {
     const auto mapping = start_of<MappingRecord>(body);
     const std::string_view path = body.substr(sizeof mapping);
     event.kind = PerfEvent::Kind::mapping;
-    event.region = {mapping.address, mapping.address + mapping.size, mapping.offset, "r-xp",
-                    std::string(path.substr(0, path.find('\0')))};
+    event.region = {mapping.address,
+                    mapping.address + mapping.size,
+                    mapping.offset,
+                    "r-xp",
+                    std::string(path.substr(0, path.find('\0'))),
+                    mapping.inode};
   } else if (header.type == PERF_RECORD_FORK && task.process != task.parent) {
     event.kind = PerfEvent::Kind::fork;
     event.thread = static_cast<pid_t>(task.parent);

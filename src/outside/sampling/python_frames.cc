@@ -97,7 +97,7 @@ Result<std::optional<PythonFrames>> PythonFrames::open(pid_t process) {
   const auto find = [&](std::string_view name) {
     for (const LoadedImage& image : images) {
       const std::string file = Path(image.path).filename();
-      if (!contains(file, "python") && !file.starts_with("libc.so")) continue;
+      if (!contains(file, "python") && !file.starts_with("libc.so") && !file.starts_with("libc-2.")) continue;
       if (const auto symbol = frames.memory_.find_symbol(image, name)) return *symbol;
     }
     return LoadedSymbol();
@@ -105,7 +105,8 @@ Result<std::optional<PythonFrames>> PythonFrames::open(pid_t process) {
   frames.runtime_ = find("_PyRuntime");
   // The C library tells debuggers where a thread's id is: this is its size, its count and its offset.
   const uint64_t id_field = find("_thread_db_pthread_tid").address;
-  if (frames.runtime_.address == 0 || id_field == 0) return std::nullopt;
+  if (frames.runtime_.address == 0 || find("__libc_start_main").address == 0) return std::nullopt;
+  if (id_field == 0) return fail(ErrorId::unsupported, "its C library is older than glibc 2.34");
   frames.id_in_pthread_ = frames.memory_.read<std::array<uint32_t, 3>>(id_field)[2];
   frames.code_type_ = find("PyCode_Type").address;
   frames.text_type_ = find("PyUnicode_Type").address;

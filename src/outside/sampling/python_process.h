@@ -20,11 +20,11 @@ class PythonProcess {
  private:
   struct Task {
     pid_t id = 0;
-    Descriptor system_call;  // its file in /proc
+    Descriptor system_call;  // Its file in /proc, which is opened once it runs Python.
   };
 
   void find_tasks();
-  Activity activity_of(const Task& task) const;
+  std::optional<Activity> activity_of(Task& task) const;
 
   pid_t process_;
   PythonFrames frames_;

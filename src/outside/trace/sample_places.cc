@@ -98,14 +98,16 @@ class ProcessPlacer {
     return location.file != "[kernel]" && location.file != "[vdso]" && !location.file_name().starts_with("libc.so");
   }
 
-  // A pool that has no spans is known by its code: most of it is in libraries that operators run too.
+  // A pool that has no spans is known by its code: most of it is in functions that operators run too, or
+  // in their libraries where those are stripped.
   void find_pools(const std::vector<const SampledThread*>& threads) {
-    std::set<std::string_view> files_of_operators;
+    const auto code_of = [](const CodeLocation& location) { return std::tie(location.file, location.function); };
+    std::set<std::tuple<const std::string&, const std::string&>> code_of_operators;
     Cursors cursors = cursors_;
     for (const SampledThread* thread : threads) {
       for (const CodeSample& sample : thread->native) {
         if (own_spans(cursors, thread->thread, sample.time_ns).has_work())
-          files_of_operators.insert(location_of(sample).file);
+          code_of_operators.insert(code_of(location_of(sample)));
       }
     }
     for (const SampledThread* thread : threads) {
@@ -113,7 +115,7 @@ class ProcessPlacer {
       for (const CodeSample& sample : thread->native) {
         const CodeLocation& location = location_of(sample);
         if (is_telling(location))
-          votes += location.activity == Activity::spinning || files_of_operators.contains(location.file) ? 1 : -1;
+          votes += location.activity == Activity::spinning || code_of_operators.contains(code_of(location)) ? 1 : -1;
       }
       roles_.try_emplace(thread->thread, votes > 0 && thread->python.empty() ? ThreadRole::pool : ThreadRole::other);
     }
@@ -129,9 +131,8 @@ class ProcessPlacer {
     int busy_callers = 0;
     for (SpanCursor& caller : callers_) {
       const OpenSpans spans = caller.at(time);
-      if (!spans.has_work()) continue;
+      if (!spans.has_work() || (link != 0 && link != latest_link(caller.lane(), time))) continue;
       placed.served = spans;
-      if (link != 0 && link == latest_link(caller.lane(), time)) return;
       ++busy_callers;
     }
     placed.is_ambiguous = busy_callers > 1;

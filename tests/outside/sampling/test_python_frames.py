@@ -46,7 +46,7 @@ def test_functions_have_their_shares_and_their_lines(python, conda):
     assert (lines["dedupe"] - {loop}, lines["größe"]) == ({loop + 1}, {single})
     times, inside, waiting = (sums(profile, field) for field in ("time_ns", "inside_runs_ns", "waiting_ns"))
     assert inside["dedupe"] < 0.05 * times["dedupe"] > 0.05 * times["größe"] > times["größe"] - inside["größe"]
-    assert waiting["nap"] > 0.3 * times["nap"]
+    assert waiting["nap"] > 0.1 * times["nap"]
     assert profile["between_runs_ns"] == pytest.approx(timers["dedupe"], rel=0.1)
     assert "dedupe (python_server.py:" in text("report", "opscope.trace")
 

@@ -4,7 +4,6 @@
 
 #include <cmath>
 
-#include "common/base/text.h"
 #include "outside/analysis/counted_time.h"
 #include "outside/trace/sample_places.h"
 
@@ -18,6 +17,11 @@ void add_times(OutsideCode& sum, const OutsideCode& more) {
   for (const auto time :
        {&OutsideCode::time_ns, &OutsideCode::inside_runs_ns, &OutsideCode::waiting_ns, &OutsideCode::lock_wait_ns})
     sum.*time = add(sum.*time, more.*time);
+}
+
+// Extension modules, such as NumPy's, are not a part of it, but a framework's bindings are.
+bool is_interpreter(std::string_view library) {
+  return library.starts_with("python") || library.starts_with("libpython") || library.ends_with("_python.so");
 }
 
 class CodeSummer {
@@ -101,11 +105,12 @@ class CodeSummer {
     if (is_work && location.instructions != InstructionSet::unknown)
       ++code.instructions[static_cast<size_t>(location.instructions)];
 
+    // A pool's thread calls the kernel to sleep or to let another thread run, and may be another model's that spins.
+    const bool is_helper = placed.role == ThreadRole::pool;
+    if (!is_work || (is_helper && location.activity == Activity::system_calls)) return;
     Helpers& helpers = helpers_[&row];
-    if (placed.role == ThreadRole::pool) helpers.threads.insert(&placed.thread);
-    // A pool's thread calls the kernel to sleep, or to let another thread run.
-    if (is_work && (placed.role != ThreadRole::pool || location.activity != Activity::system_calls))
-      (placed.role == ThreadRole::pool ? helpers.worked_ns : helpers.own_ns) += placed.sample.weight_ns;
+    if (is_helper) helpers.threads.insert(&placed.thread);
+    (is_helper ? helpers.worked_ns : helpers.own_ns) += placed.sample.weight_ns;
   }
 
   // A thread that runs Python has both kinds of sample, and its Python frames say more.
@@ -116,7 +121,7 @@ class CodeSummer {
     if (!placed.is_python) ++sums_.samples;
     if (!placed.is_python && is_inside_run && location.activity != Activity::profiler) {
       ++gap_samples_;
-      interpreter_samples_ += contains(location.file_name(), "python") ? 1 : 0;
+      interpreter_samples_ += is_interpreter(location.file_name()) ? 1 : 0;
     }
     if (location.activity == Activity::profiler) return void(sums_.profiler_ns = add(sums_.profiler_ns, ns));
     // Between runs, a thread that sleeps is only waiting for work.
