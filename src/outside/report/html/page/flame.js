@@ -52,7 +52,9 @@ const flameView = (root) => {
         const start = (left += size) - size;
         if (!(size >= 3)) return [];
         const share = percent(child.ns / root.ns);
-        const label = size > 40 ? [el("span", "", child.name), el("b", "", share)] : [];
+        // The paths of blocks begin alike, so their ends are shown.
+        const name = flame === root ? child.name.replace(/^.+[./](?=[^./]+[./][^./]+$)/, "…") : child.name;
+        const label = size > 40 ? [el("span", "", name), el("b", "", share)] : [];
         const cell = el("div", { title: `${child.name}\n${share}` }, ...label);
         cell.style.cssText = `left: ${start}px; width: ${size - 2}px; --level: ${level}`;
         cell.addEventListener("click", () => draw(child.children.size > 0 ? child : flame));
