@@ -13,7 +13,7 @@ from runtimes import support
 Words = list[str | Path]
 LEVEL = "graph_optimization_level"
 TRIALS = 5
-NEED_SAMPLES = {"scalar-code", "python-bound"}
+NEEDED_OPTIONS = {"scalar-code": ["--sample"], "python-bound": ["--sample"], "fresh-pages": ["--memory"]}
 
 
 def stated_ns(profile: Any, finding: str) -> float:
@@ -36,7 +36,7 @@ def paired(finding: str, case: str, slow: str | Path, fixed: str | Path, *settin
         before, after = values.split(">")[0], values.split(">")[-1]
         options += ["--threads", before] if key == "threads" else ["--set", f"{key}={before}"]
         sides += ["--a", f"{key}={before}", "--b", f"{key}={after}"]
-    profile = opscope("run", slow, *options, "--time", "1s", *["--sample"] * (finding in NEED_SAMPLES))
+    profile = opscope("run", slow, *options, "--time", "1s", *NEEDED_OPTIONS.get(finding, []))
     ratio = opscope("compare", slow, fixed, *sides, "--time", "5s")["ratio"]
     # The machine's speed drifts between the two commands, so the gain is taken as a share of the run.
     judge(finding, case, stated_ns(profile, finding), profile["latency"]["median_ns"] * (1 - ratio / batch))
@@ -96,6 +96,13 @@ def check_code(scratch: Path) -> None:
     paired("python-bound", "tiny layers", models.eager("bookkeeping"), models.eager("bookkeeping_batch"), batch=2048)
 
 
+def check_memory() -> None:
+    """The tests check the two findings that save memory, because their gain is no timing."""
+    model = support("slow_models").eager("large_buffers")
+    keep_pages = ["env.MALLOC_MMAP_MAX_=65536>0", "env.MALLOC_TRIM_THRESHOLD_=131072>4000000000"]
+    paired("fresh-pages", "tensors of 40 MB", model, model, *keep_pages)
+
+
 def check_threads() -> None:
     models = support("slow_models")
     whole = support("mobilenet").onnx_file()
@@ -141,5 +148,6 @@ def fixes(scratch: Path) -> None:
     check_delegates()
     check_eager()
     check_code(scratch)
+    check_memory()
     check_threads()
     check_opencl(scratch)

@@ -5,6 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import allocations
 import attaching
 import fixes
 import fleets
@@ -32,6 +33,7 @@ BENCHMARKS = [
     attaching.attach,
     attaching.flight,
     sampling.sample,
+    allocations.heap,
     runtimes.executorch,
     runtimes.litert,
     runtimes.eager,

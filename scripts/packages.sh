@@ -17,6 +17,7 @@ aarch64) packages+=(python3-venv clang-19)
 test) packages+=(python3-venv python3-dev libgtest-dev libgmock-dev librapidcheck-dev clang-format-19 clang-tidy-19
   libblas-dev qemu-user pocl-opencl-icd ocl-icd-opencl-dev libopencv-dnn-dev zstd
   chromium chromium-driver eslint node-typescript
+  heaptrack libjemalloc2 libtcmalloc-minimal4
   linux-perf tmux qemu-system-arm cpio device-tree-compiler iproute2 openssh-client libwrap0) ;;
 fuzz) packages+=(clang-19 libclang-rt-19-dev) ;;
 gpu-check) packages+=(patchelf) ;;

@@ -55,8 +55,9 @@ inline constexpr const char* modules_script = R"script(@script@)script";
 ]] @ONLY)
 
 opscope_module(inside/probe USES common/tracefile LIBRARIES ${CMAKE_DL_LIBS})
+opscope_module(inside/allocations USES inside/probe)
 foreach(runtime IN LISTS runtimes_with_probe)
-  opscope_module(inside/runtimes/${runtime} USES inside/probe common/models)
+  opscope_module(inside/runtimes/${runtime} USES inside/allocations common/models)
   list(APPEND probes inside/runtimes/${runtime})
 endforeach()
 opscope_module(inside/devices/capture USES inside/probe)

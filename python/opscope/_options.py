@@ -36,6 +36,7 @@ class ModelOptions(TypedDict, total=False):
 class RunOptions(ModelOptions, ViewOptions, total=False):
     counters: Sequence[str] | None
     sample: bool
+    memory: bool
     output: File | None
 
 
@@ -145,7 +146,7 @@ def words_of(options: Mapping[str, Any], allowed: type, scratch: Path) -> list[s
         if name not in allowed.__annotations__:
             raise TypeError(f"unexpected keyword argument {name!r}; there are: {', '.join(allowed.__annotations__)}")
         flag = "--" + name.removesuffix("_options").replace("_", "-")
-        if name in ("all_runs", "fail_if_unsure", "sample"):
+        if name in ("all_runs", "fail_if_unsure", "sample", "memory"):
             words += [flag] if value else []
         elif value is not None:
             words += [part for each in values_of(name, value, scratch) for part in (flag, each)]

@@ -21,6 +21,7 @@ OPS = {
     **of_type("real", "parallel_efficiency imbalance"),
     **of_type("texts", "launched_by peak_types"),
     **of_type("tensors", "inputs outputs"),
+    **of_type("integer", "allocations allocated_bytes runtime_allocated_bytes total_allocated_bytes"),
 }
 LAYERS = {
     **of_type("text", "name kind"),
@@ -32,7 +33,7 @@ LAYERS = {
 }
 BLOCKS = {
     **of_type("text", "path parent model"),
-    **of_type("integer", "repeats total_ns self_ns device_ns macs"),
+    **of_type("integer", "repeats total_ns self_ns device_ns macs allocations allocated_bytes"),
 }
 WORKLOADS = {
     **of_type("text", "name model size_unit"),

@@ -1,4 +1,4 @@
-# Programs for the tests to record. Only two are linked to opscope, though others include its public headers.
+# Programs for the tests to record. Only a few are linked to opscope, though others include its public headers.
 
 # Their speed does not matter, and some include large headers.
 if(NOT OPSCOPE_SANITIZE)
@@ -19,6 +19,9 @@ target_link_libraries(marked-host PRIVATE opscope-library Threads::Threads)
 
 add_executable(sampled-host sampled_host.c)
 target_link_libraries(sampled-host PRIVATE opscope-library)
+
+add_executable(heap-host heap_host.cc)
+target_link_libraries(heap-host PRIVATE opscope-library Threads::Threads)
 
 add_library(fake-driver SHARED fake_driver.c)
 set_target_properties(fake-driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY fake-driver)

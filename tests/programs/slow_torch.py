@@ -106,6 +106,10 @@ class Lazy(nn.Linear):
         return super().forward(x)
 
 
+def large_buffers():
+    return torch.nn.Sequential(torch.nn.ReLU(), torch.nn.Hardtanh()), (torch.rand(10_000, 1024),)
+
+
 def lazy():
     return Lazy(256, 256), (torch.rand(64, 256),)
 

@@ -12,7 +12,8 @@ def found(profile):
     run_ns = latency["median_ns"] or latency["mean_ns"] if latency else profile["profiled_ns"]
     for finding in findings:
         assert all([finding["message"], finding["evidence"], finding["fix"]])
-        assert 0 <= finding["saving_ns"] <= (latency["first_ns"] if finding["share"] is None else run_ns)
+        is_paid_once = finding["share"] is None and finding["saving_bytes"] is None
+        assert 0 <= finding["saving_ns"] <= (latency["first_ns"] if is_paid_once else run_ns)
     return {finding["id"]: finding for finding in findings}
 
 

@@ -58,9 +58,9 @@ def server_command(runtime, *arguments):
 
 
 @contextlib.contextmanager
-def busy_server(runtime, *arguments):
+def busy_server(runtime, *arguments, env=None):
     """Checks at the end that the server gave no wrong answer, printed nothing else, and ended well."""
-    with started(*server_command(runtime, *arguments)) as server:
+    with started(*server_command(runtime, *arguments), env=env) as server:
         assert server.stdout.readline() == "ready\n", server.stderr.read()
         yield server
         assert (*server.communicate(), server.returncode) == ("wrong: []\n", "", 0)

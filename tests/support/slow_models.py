@@ -83,3 +83,15 @@ def competing(cores):
         for process in loops:
             process.kill()
             process.communicate()
+
+
+def wide(path="model.onnx"):
+    """Each row of its input takes 4 KiB in two tensors, and 1 KiB in its output."""
+    nodes = [
+        node("Mul", "x w", "wide", "widen"),
+        node("Softmax", "wide", "soft", "soften"),
+        node("Slice", "soft start end axis", "y", "cut"),
+    ]
+    bounds = {"start": np.array([0]), "end": np.array([256]), "axis": np.array([1])}
+    inputs, outputs = [tensor("x", ["rows", 1])], [tensor("y")]
+    return save(graph(nodes, inputs, outputs, w=(1, 1024), **bounds), path)

@@ -1,6 +1,8 @@
 // The record that --sample adds to a trace. The rules of records.h apply.
 #pragma once
 
+#include <fmt/format.h>
+
 #include <array>
 #include <cstdint>
 #include <string>
@@ -44,6 +46,11 @@ struct CodeLocation {
 
   std::string_view file_name() const { return std::string_view(file).substr(file.rfind('/') + 1); }
   std::string_view label() const { return function.empty() ? file_name() : function; }
+  // Such as "dedupe (server.py:12)", or a native function with its library.
+  std::string description() const {
+    if (function.empty()) return std::string(file_name());
+    return fmt::format("{} ({}{})", function, file_name(), line > 0 ? fmt::format(":{}", line) : "");
+  }
 
   auto operator<=>(const CodeLocation&) const = default;
   void fields(auto& field) {

@@ -56,7 +56,7 @@ alignas(64) inline constinit std::array<std::array<Interned, 4>, 8192> interned{
 
 }  // namespace detail
 
-// Returns the id of the Site or Shapes with this fingerprint. `make` builds it, and is called only on a cache miss.
+// Returns the id of the definition with this fingerprint. `make` builds it, and is called only on a cache miss.
 template <class Make>
 uint32_t intern(Fingerprint fingerprint, const Make& make) {
   const uint64_t key = fingerprint.add(decltype(make())::record_type).value();

@@ -67,7 +67,10 @@ struct Header {
   uint32_t overruns;       // How often the collector has had to free chunks all the same, while a session ran.
   uint32_t largest_chunk;  // The most bytes that a thread should claim at once, or 0 if there is no such limit.
   uint32_t is_ring;        // If set, the collector ends a pause once it has made room.
-  std::array<char, 748> unused;
+
+  uint32_t logs_allocations;  // Set for --memory.
+  uint32_t last_origin;
+  std::array<char, 740> unused;
 
   std::array<char, 1024> spool;  // In an unfinished trace, the path of the spool that has its newest chunks.
   std::array<Loss, 128> lost;
@@ -81,9 +84,10 @@ inline pthread_mutex_t* presence_in(Header& header) {
 
 enum class ChunkKind : uint32_t {
   unwritten = 0,
-  spans = 0x4e415053,     // "SPAN": times on the header's clock
-  spans_ns = 0x534e5053,  // "SPNS": times in nanoseconds, from another tool's profile
-  records = 0x44434552,   // "RECD"
+  spans = 0x4e415053,        // "SPAN": times on the header's clock
+  spans_ns = 0x534e5053,     // "SPNS": times in nanoseconds, from another tool's profile
+  records = 0x44434552,      // "RECD"
+  allocations = 0x4f4c4c41,  // "ALLO": the events of allocation_events.h
 };
 
 struct ChunkHeader {

@@ -40,6 +40,12 @@ std::span<const Span> used_spans(std::string_view body) {
 
 }  // namespace
 
+int64_t Contents::stop_of(uint32_t process) const {
+  const int64_t stopped_ns = stopped != 0 ? to_ns(stopped) : INT64_MAX;
+  const auto loss = std::ranges::find(lost, process, &Loss::process);
+  return loss == lost.end() ? stopped_ns : std::min(stopped_ns, to_ns(loss->time));
+}
+
 bool is_trace(std::string_view bytes) { return bytes.starts_with(std::string_view(magic.data(), magic.size())); }
 
 Result<Contents> read(std::string_view bytes, PageReleaser& pages) {
@@ -74,6 +80,8 @@ Result<Contents> read(std::string_view bytes, PageReleaser& pages) {
       contents.span_chunks.push_back(
           {chunk.lane, chunk.process, chunk.thread, chunk.kind == ChunkKind::spans_ns, spans});
     }
+    if (chunk.kind == ChunkKind::allocations)
+      contents.allocation_chunks.push_back({chunk.lane, chunk.process, chunk.thread, body});
     if (is_finished) add_if_records(chunk, body);
     if (!is_finished && chunk.calibration.ticks > latest.ticks) latest = chunk.calibration;
   });

@@ -21,6 +21,13 @@ struct SpanChunk {
   std::span<const Span> spans;  // The used slots, which are those before the first with site 0.
 };
 
+struct AllocationChunk {
+  uint32_t lane = 0;
+  uint32_t process = 0;
+  uint32_t thread = 0;
+  std::string_view body;
+};
+
 struct Record {
   uint32_t type = 0;
   std::string_view payload;
@@ -39,6 +46,10 @@ struct Contents {
   TickConverter to_ns;
   std::vector<SpanChunk> span_chunks;
   std::vector<std::string_view> record_chunks;  // their bodies
+  std::vector<AllocationChunk> allocation_chunks;
+
+  // The time in nanoseconds after which events of this process may be missing, or INT64_MAX.
+  int64_t stop_of(uint32_t process) const;
 };
 
 bool is_trace(std::string_view bytes);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <climits>
 #include <cstring>
 #include <mutex>
 
@@ -31,7 +32,11 @@ struct ThreadState {
   ChunkHeader* spans;
   ChunkHeader* records;
   uint32_t records_used;
-  bool is_busy;  // It has filled a chunk of the usual size with spans.
+  ChunkHeader* allocations;
+  uint32_t allocations_used;
+  tracefile::HeapEventCoder coder;
+  int times_ended;  // How often end_thread() has been called.
+  bool is_busy;     // It has filled a chunk of the usual size with spans.
   RetiredChunks retired;
 };
 
@@ -67,10 +72,20 @@ void retire_spans() {
 
 void retire_records() { state.retired.add(std::exchange(state.records, nullptr)); }
 
+void retire_allocations() { state.retired.add(std::exchange(state.allocations, nullptr)); }
+bool has_thread_ended() { return state.times_ended >= PTHREAD_DESTRUCTOR_ITERATIONS; }
+
 void end_thread(void* /*unused*/) {
   if (state.identity != observe(process->identity)) return;
   retire_spans();
   retire_records();
+  // The destructors of other keys free memory, so this asks to be called again after them for as long as it may.
+  ++state.times_ended;
+  if (has_thread_ended() || header().logs_allocations == 0) {
+    retire_allocations();
+  } else {
+    pthread_setspecific(thread_end, &state);
+  }
   state.retired.hand_over();
 }
 
@@ -88,6 +103,7 @@ void join_process() {
   // A thread that a fork has copied owns no chunks.
   if (const uint32_t identity = observe(process->identity); state.identity != identity) state = {.identity = identity};
   retire_records();
+  retire_allocations();
   state.lane = 0;
   state.epoch = epoch;
 }
@@ -134,8 +150,8 @@ uint64_t largest_chunk() { return header().largest_chunk != 0 ? header().largest
 // written, so they stop doubling earlier when many are in use.
 uint32_t size_after(const ChunkHeader* previous, uint64_t needed) {
   const uint64_t in_use = mapped_bytes();
-  const bool is_for_spans = previous != nullptr && previous->kind == ChunkKind::spans;
-  uint64_t largest = is_for_spans && in_use < 7 * mebibyte ? usual_chunk_bytes : 64 * kibibyte;
+  const bool is_for_events = previous != nullptr && previous->kind != ChunkKind::records;
+  uint64_t largest = is_for_events && in_use < 7 * mebibyte ? usual_chunk_bytes : 64 * kibibyte;
   if (in_use > 13 * mebibyte) largest = 16 * kibibyte;
   const uint64_t doubled = previous != nullptr ? std::min({2 * uint64_t{previous->size}, largest, largest_chunk()}) : 0;
   return static_cast<uint32_t>(
@@ -173,7 +189,7 @@ ChunkHeader* map_new_chunk(ChunkKind kind, uint32_t size, bool is_definition) {
   return nullptr;
 }
 
-// Replaces one of this thread's two chunks with a new one. If there is none to be had, it counts a drop.
+// Replaces one of this thread's chunks with a new one. If there is none to be had, it counts a drop.
 bool claim(ChunkKind kind, ChunkHeader*& current, uint64_t needed, bool is_definition) {
   const bool is_refused =
       observe(header().full) != 0 || (!is_definition && observe(header().stopped) != 0) || lost_epoch == state.epoch;
@@ -186,7 +202,7 @@ bool claim(ChunkKind kind, ChunkHeader*& current, uint64_t needed, bool is_defin
   if (kind == ChunkKind::spans) state.retired.close_some();
   state.retired.add(std::exchange(current, nullptr));
   current = map_new_chunk(kind, size, is_definition);
-  pthread_setspecific(thread_end, &state);
+  if (!has_thread_ended()) pthread_setspecific(thread_end, &state);
   errno = host_errno;
   if (current == nullptr) return count_drop(), false;
 
@@ -217,6 +233,16 @@ void store_record(uint32_t type, std::string_view payload) {
   tracefile::publish(record->type, type);
   // A large record, such as a model's graph, is not left in the program's memory.
   if (state.records->size > 64 * kibibyte) retire_records();
+}
+
+[[gnu::noinline]] bool claim_allocations() {
+  const auto lock = hold_trace();
+  join_process();
+  state.allocations_used = sizeof(ChunkHeader);
+  state.coder = {};
+  if (claim(ChunkKind::allocations, state.allocations, tracefile::HeapEventCoder::largest_bytes, false)) return true;
+  retire_allocations();
+  return false;
 }
 
 Result<> prepare_process() {
@@ -301,6 +327,23 @@ uint32_t define_model(Site site) {
   site.model = site.id = next_id(header().last_site);
   write(site);
   return site.id;
+}
+
+uint32_t define(AllocationOrigin origin) {
+  origin.id = next_id(header().last_origin);
+  write(origin);
+  if (has_thread_ended()) retire_records();
+  return origin.id;
+}
+
+void add_heap_event(const tracefile::HeapEvent& event) {
+  const bool fits = state.allocations != nullptr && state.epoch == observe(process->epoch) &&
+                    state.allocations_used + tracefile::HeapEventCoder::largest_bytes <= state.allocations->size;
+  if (!fits && !claim_allocations()) return;
+  state.allocations_used +=
+      state.coder.write(event, reinterpret_cast<char*>(state.allocations) + state.allocations_used);
+  // The C library frees a few blocks after the last destructor, when nothing else would unmap the chunk.
+  if (has_thread_ended()) retire_allocations();
 }
 
 uint32_t define(Shapes shapes) {

@@ -7,6 +7,7 @@
 
 #include "common/base/files.h"
 #include "common/base/wire.h"
+#include "common/tracefile/allocation_events.h"
 #include "common/tracefile/clock.h"
 #include "common/tracefile/layout.h"
 #include "common/tracefile/records.h"
@@ -67,6 +68,12 @@ inline void set_enabled(bool on) { tracefile::publish(detail::header->enabled, o
 
 inline bool marks_runs() { return detail::header->marks_runs != 0; }
 
+// A worker logs allocations while its probes are off too, because it must see the model load and every block freed.
+inline bool logs_allocations() {
+  return attached() && detail::header->logs_allocations != 0 && (enabled() || !marks_runs()) &&
+         tracefile::observe(detail::header->stopped) == 0;
+}
+
 inline uint64_t ticks() { return tracefile::ticks(detail::clock); }
 
 double ticks_per_nanosecond();
@@ -82,7 +89,11 @@ void write(const Record& record) {
 // Writes the record and returns a new id for it, unique within the file. The caller keeps the id for later spans.
 uint32_t define(Site site);
 uint32_t define(Shapes shapes);
+uint32_t define(AllocationOrigin origin);
 uint32_t define_model(Site site);  // Like define(), but also sets the site's `model` to its own id.
+
+// It may be called from inside the program's malloc(), at any point in the life of a thread.
+void add_heap_event(const tracefile::HeapEvent& event);
 
 // Returns a new value for Span::link, which ties a call to the work that it hands out. It is never 0.
 inline uint32_t next_link() {

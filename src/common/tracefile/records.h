@@ -16,6 +16,7 @@
 #include "common/base/vocabulary.h"
 #include "common/base/warning.h"
 #include "common/tracefile/machine_records.h"
+#include "common/tracefile/memory_records.h"
 
 namespace opscope {
 
@@ -241,10 +242,11 @@ struct Recording {
   StoredWarnings warnings;
   std::string architecture;        // As in Machine. Set only by a session, whose trace may have no Machine record.
   std::optional<int> attached_to;  // With --pid, the process. `delay_ns` is then at least 1, since it was running.
+  std::vector<ResidentMemory> resident;  // Of the largest few processes, the largest first.
 
   void fields(auto& field) {
     field(1, command), field(2, delay_ns), field(3, exit_status), field(4, warnings.messages), field(5, warnings.ids);
-    field(6, architecture), field(7, attached_to);
+    field(6, architecture), field(7, attached_to), field(8, resident);
   }
 };
 

@@ -8,7 +8,7 @@ namespace opscope::recorder {
 // It has no destructor, so that it can be a constinit thread_local.
 class RetiredChunks {
  public:
-  // Takes a chunk of spans or records that the thread will not append to again. It may be null.
+  // Takes a chunk that the thread will not append to again. It may be null.
   void add(tracefile::ChunkHeader* chunk);
 
   // Looks again at a few of the chunks that had open spans, including those of threads that have ended.

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "common/base/files.h"
+#include "common/tracefile/allocation_events.h"
 #include "common/tracefile/device_records.h"
 #include "common/tracefile/records.h"
 
@@ -14,8 +15,9 @@ namespace opscope::tracefile {
 namespace {
 
 bool begins_chunk(const ChunkHeader& header, uint64_t room) {
-  return (header.kind == ChunkKind::spans || header.kind == ChunkKind::records) && header.size != 0 &&
-         header.size % chunk_unit == 0 && header.size <= room;
+  const bool is_known =
+      header.kind == ChunkKind::spans || header.kind == ChunkKind::records || header.kind == ChunkKind::allocations;
+  return is_known && header.size != 0 && header.size % chunk_unit == 0 && header.size <= room;
 }
 
 // The offset of the next place at which a chunk may begin, after an unwritten one at `offset`.
@@ -76,7 +78,7 @@ void ChunkCopy::read(int spool, const FoundChunk& chunk, uint32_t skipped) {
   skipped_ = skipped;
   const uint64_t offset = chunk.offset + sizeof chunk.header + skipped;
   const auto read_start = [&](size_t size) {
-    if (words_.size() < size / sizeof(uint64_t)) words_.resize(size / sizeof(uint64_t));
+    if (words_.size() <= size / sizeof(uint64_t)) words_.resize(size / sizeof(uint64_t) + 1);
     const std::span bytes(reinterpret_cast<char*>(words_.data()), size);
     return read_at(spool, offset, bytes) ? used_bytes_of(kind_, {bytes.data(), size}) : 0;
   };
@@ -98,6 +100,7 @@ std::span<const Span> ChunkCopy::spans() const { return as_spans(kind_ == ChunkK
 std::vector<Record> ChunkCopy::records() const { return records_in(kind_ == ChunkKind::records ? body() : ""); }
 
 uint32_t used_bytes_of(ChunkKind kind, std::string_view body) {
+  if (kind == ChunkKind::allocations) return static_cast<uint32_t>(HeapEventCoder::used_part(body).size());
   if (kind != ChunkKind::spans) return static_cast<uint32_t>(visit_records(body, [](const Record&) {}).bytes);
   const auto spans = as_spans(body);
   return static_cast<uint32_t>((std::ranges::find(spans, 0U, &Span::site) - spans.begin()) * sizeof(Span));

@@ -44,7 +44,7 @@ class ChunkCopy {
 
   uint32_t used_bytes() const { return used_; }  // after the header, including those that were skipped
 
-  // These three give the events that follow the skipped bytes. The last two are empty for the other kind of chunk.
+  // These three give the events that follow the skipped bytes. The last two are empty for other kinds of chunk.
   std::string_view body() const { return {reinterpret_cast<const char*>(words_.data()), used_ - skipped_}; }
   std::span<const Span> spans() const;
   std::vector<Record> records() const;
@@ -56,7 +56,7 @@ class ChunkCopy {
   uint32_t used_ = 0;
 };
 
-// The number of bytes at the start of a chunk's body that hold whole spans or records.
+// The number of bytes at the start of a chunk's body that hold whole events.
 uint32_t used_bytes_of(ChunkKind kind, std::string_view body);
 
 // The records in the body of a chunk.

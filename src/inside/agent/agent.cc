@@ -5,8 +5,10 @@
 #include <set>
 
 #include "common/base/text.h"
+#include "common/tracefile/device_records.h"
 #include "common/tracefile/recorder.h"
 #include "inside/agent/pinned_libraries.h"
+#include "inside/allocations/allocators.h"
 #include "inside/devices/opencl/direct.h"
 #include "inside/probe/counters.h"
 #include "inside/probe/patch.h"
@@ -85,10 +87,34 @@ void attach_opencl(const Library& library) {
   if (const auto attached = opencl::attach(library); !attached) report_probe("opencl", attached.error().message);
 }
 
+Result<> watch_allocators(std::vector<Library> libraries, std::span<const Library> unseen) {
+  Result<> watched = allocations::watch_allocators(libraries);
+  for (const Library& library : unseen) {
+    for (const Probe& probe : probes()) {
+      if (probe.watch_allocator == nullptr) continue;
+      if (auto own = probe.watch_allocator(library); !own) watched = std::move(own);
+    }
+  }
+  const auto own_code = reinterpret_cast<uintptr_t>(&attach_probes);
+  std::erase_if(libraries, [&](const Library& library) { return library.is_code(own_code); });
+  TRY(rebind_callers(libraries));
+  return watched;
+}
+
+void watch_memory(const std::vector<Library>& libraries, std::span<const Library> unseen) {
+  if (recorder::header().logs_allocations == 0) return;
+  if (const auto watched = watch_allocators(libraries, unseen); !watched) {
+    const auto warning = Warning{"allocations-missed", "--memory misses an allocator: " + watched.error().message};
+    recorder::write(DeviceNotice{warning.message, 0, warning.id});
+  }
+}
+
 // Calls `on_found(probe, refusal)` for each runtime among the libraries. `refusal` is empty if the probe attached.
 void attach_to(const std::vector<Library>& libraries, auto on_found) {
   const auto lock = lock_probes();
-  for (const Library& library : new_libraries(libraries)) {
+  const std::vector<Library> unseen = new_libraries(libraries);
+  watch_memory(libraries, unseen);
+  for (const Library& library : unseen) {
     if (is_traced_from_start) attach_opencl(library);
     for (const Probe& probe : probes()) {
       if (!claim(probe, library)) continue;
@@ -146,6 +172,11 @@ std::vector<LateRuntime> attach_late() {
 
 void begin_attachment(bool names_modules) {
   attachment = {.is_from_outside = true, .names_modules = names_modules, .number = attachment.number + 1};
+  if (recorder::header().logs_allocations == 0) return;
+  // An earlier attachment may have seen the libraries without --memory.
+  const PinnedLibraries pinned;
+  const auto lock = lock_probes();
+  watch_memory(pinned.libraries(), pinned.libraries());
 }
 
 void catch_up() {

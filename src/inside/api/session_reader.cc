@@ -32,8 +32,9 @@ void SessionReader::find_new_chunks() {
   scanner_.forget_gaps_older_than(5 * second_ns);
   for (const tracefile::FoundChunk& chunk : found) {
     // Sites may have been defined by the process that this one was forked from.
-    if (chunk.header.kind == tracefile::ChunkKind::records || chunk.header.process == static_cast<uint32_t>(getpid()))
-      unfinished_.push_back({chunk});
+    const bool has_own_spans =
+        chunk.header.kind == tracefile::ChunkKind::spans && chunk.header.process == static_cast<uint32_t>(getpid());
+    if (chunk.header.kind == tracefile::ChunkKind::records || has_own_spans) unfinished_.push_back({chunk});
   }
 }
 

@@ -37,6 +37,9 @@ struct Probe {
   // Under `record --pid`, does what the probe would have done as Python imported the runtime. It is called several
   // times a second without the probes' lock, so it may take the GIL, and must return at once if there is nothing to do.
   void (*catch_up)() = nullptr;
+
+  // Under --memory, redirects the runtime's own allocator if it is in this library. It is offered every library.
+  Result<> (*watch_allocator)(const Library& library) = nullptr;
 };
 
 inline constexpr std::string_view misses_of_late_runs = "the operators of the models that it had loaded";

@@ -39,6 +39,7 @@ struct Breakdown {
   std::vector<std::string> counters;     // the names of the performance counters
   std::vector<Row> rows;                 // sorted by self time, the most first
   std::optional<SamplingSums> sampling;  // only with --sample
+  std::shared_ptr<const HeapUse> heap;   // only with --memory
 
   // When every span is counted, `rows` includes work outside the runs, such as loading weights. These two then hold the
   // two parts apart.

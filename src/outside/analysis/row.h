@@ -10,6 +10,7 @@
 
 #include "outside/analysis/code_sums.h"
 #include "outside/analysis/member_lists.h"
+#include "outside/analysis/memory_sums.h"
 #include "outside/analysis/roofline.h"
 
 namespace opscope {
@@ -159,7 +160,8 @@ struct RowSums {
   std::optional<int64_t> macs;
   std::optional<int64_t> bytes;
   Parallelism parallel;
-  std::optional<DeviceSums> on_device;  // If it is set, the rates come from it, and not from the time on the host.
+  std::optional<DeviceSums> on_device;      // If it is set, the rates come from it, and not from the time on the host.
+  std::optional<AllocationSums> allocated;  // only with --memory
 
   // These three cover only the operators whose roofline bound is known.
   Bound bound;
@@ -192,6 +194,7 @@ struct RowSums {
     visit(13, &RowSums::bound_ns, sum);
     visit(14, &RowSums::bounded_ns, sum);
     visit(15, &RowSums::on_device, known_by_member);
+    visit(16, &RowSums::allocated, known_by_member);
   }
   void fields(auto& field) { visit_fields(*this, field); }
 };

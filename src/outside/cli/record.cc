@@ -27,6 +27,8 @@ class RecordCommand : public Command {
         {"--modules", "", modules_help(), into_flag(record_.modules)},
         {"--sample", "", "Find the code inside each operator, and the functions outside them",
          into_flag(record_.samples_code)},
+        {"--memory", "", "Find what each operator allocates, who holds the peak, and what is never freed",
+         into_flag(record_.logs_allocations)},
         {"--pid", "PID", "Attach to this running process, instead of starting a program",
          [this](const std::string& value) { return take_process(value, record_.process); }},
         {"--last", "DURATION", "Keep only this much, in a fixed space, and the counts and slowest runs of all the rest",
@@ -73,8 +75,9 @@ class RecordCommand : public Command {
     if (!record_.gpu.metrics.empty() && (record_.process || record_.last_ns))
       return refuse(fmt::format("--gpu-metrics does not go with {}", record_.process ? "--pid" : "--last"),
                     "collect metrics in a recording of their own");
-    if (record_.last_ns && record_.samples_code)
-      return refuse("--sample does not go with --last", "sample in a recording of its own, with --duration");
+    if (record_.last_ns && (record_.samples_code || record_.logs_allocations))
+      return refuse(fmt::format("{} does not go with --last", record_.samples_code ? "--sample" : "--memory"),
+                    "use it in a recording of its own, with --duration");
     if (record_.last_ns && record_.max_bytes.value_or(least_flight_bytes) < least_flight_bytes)
       return refuse("with --last, --max-size must be at least 1M", "give a larger size");
     return {};

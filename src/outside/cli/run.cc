@@ -45,6 +45,8 @@ class RunCommand : public Command {
                     [this](const std::string& value) { return take_counters(value); }},
                    {"--sample", "", "Then sample further runs, to find the code inside each operator",
                     into_flag(plan_.samples_code)},
+                   {"--memory", "", "Find what each operator allocates, and who holds the peak",
+                    into_flag(plan_.logs_allocations)},
                    {"-o,--output", "TRACE", "Keep the trace in this file", into_text(output_)},
                });
     add_gpu_options(all, plan_.gpu);

@@ -188,6 +188,7 @@ uint64_t Collector::make_pass(Pass pass) {
   }
   give_to_sink(ChunkKind::records, pass);
   give_to_sink(ChunkKind::spans, pass);
+  give_to_sink(ChunkKind::allocations, pass);
   sink_.end_pass();
 
   uint64_t moved = 0;

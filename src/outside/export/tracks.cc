@@ -4,6 +4,8 @@
 
 #include <map>
 
+#include "outside/trace/heap_replay.h"
+
 namespace opscope {
 namespace {
 
@@ -99,6 +101,19 @@ class Layout {
     }
   }
 
+  void add_memory() {
+    const auto add_levels = [&](uint32_t process, std::string name, const std::vector<MemoryLevel>& levels) {
+      CounterTrack counter{process, std::move(name)};
+      for (const MemoryLevel& level : levels)
+        counter.points.push_back({level.time_ns, static_cast<double>(level.bytes)});
+      add_counter(counter);
+    };
+    for (const ResidentMemory& resident : trace_.recording ? trace_.recording->resident : std::vector<ResidentMemory>())
+      add_levels(resident.process, "resident memory, bytes", resident.levels);
+    for (const auto& [process, logs] : logs_by_process(trace_))
+      add_levels(process, "heap, bytes", replay_heap(trace_, logs));
+  }
+
   void add_samples() {
     for (const SampledThread& thread : trace_.code->threads) {
       for (const auto& [kind, samples] : {std::pair("code", &thread.native), {"Python", &thread.python}}) {
@@ -181,6 +196,7 @@ Result<> lay_out(const Trace& trace, const Viewer& viewer) {
   layout.add_runs();
   for (size_t lane = 0; lane < trace.lanes.size(); ++lane) layout.add_lane(lane);
   layout.add_counters();
+  layout.add_memory();
   if (trace.code && viewer.add_samples) layout.add_samples();
   return {};
 }

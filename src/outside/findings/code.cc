@@ -100,7 +100,8 @@ std::optional<Problem> python_bound(const FindingContext& context) {
       .saving_ns = savings::without_python * python_ns / profiled_ns * context.run_ns};
   for (const OutsideCode& function : std::span(functions).first(std::min(functions.size(), max_evidence_lines))) {
     const double share = static_cast<double>(computing_in_runs_ns(function)) / profiled_ns;
-    problem.evidence.push_back(fmt::format("{}: {}", describe(function), context.time_of(share * context.run_ns)));
+    problem.evidence.push_back(
+        fmt::format("{}: {}", function.location.description(), context.time_of(share * context.run_ns)));
   }
   return problem;
 }

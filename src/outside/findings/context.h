@@ -25,7 +25,8 @@ struct Problem {
   double saving_ns = 0;
   Rows rows;  // The operators whose time it explains. Later detectors do not see them.
   bool measured = false;
-  bool is_paid_once = false;  // True if the saving is for the first run only.
+  bool is_paid_once = false;            // True if the saving is for the first run only.
+  std::optional<int64_t> saving_bytes;  // If it is set, the fix saves memory instead of time.
 };
 
 // A profile prepared for the detectors. It gives times for one typical run, and it keeps track of the operators that

@@ -13,6 +13,10 @@ std::optional<Problem> far_from_peak(const FindingContext& context);
 std::optional<Problem> scalar_code(const FindingContext& context);
 std::optional<Problem> python_bound(const FindingContext& context);
 
+std::optional<Problem> fresh_pages(const FindingContext& context);
+std::optional<Problem> leak(const FindingContext& context);
+std::optional<Problem> grown_arena(const FindingContext& context);
+
 std::optional<Problem> thread_imbalance(const FindingContext& context);
 std::optional<Problem> throttled(const FindingContext& context);
 std::optional<Problem> too_many_threads(const FindingContext& context);

@@ -25,7 +25,7 @@ constexpr double min_workload_share = 0.05;
 constexpr size_t most_workloads = 4;
 
 // What a finding is worked out from.
-enum class Basis : uint8_t { operators, operators_and_peaks, whole_runs, first_run };
+enum class Basis : uint8_t { operators, operators_and_peaks, whole_runs, first_run, whole_heap };
 
 struct Rule {
   std::string_view id;
@@ -50,6 +50,7 @@ constexpr auto rules = std::to_array<Rule>({
     {.id = "layout-churn", .min_share = 0.05, .detect = layout_churn, .of_operators = &Faults::layout_churn},
     {"scalar-code", 0.05, scalar_code},
     {"python-bound", 0.1, python_bound, Basis::whole_runs},
+    {"fresh-pages", 0.05, fresh_pages, Basis::whole_runs},
     {"thread-imbalance", 0.05, thread_imbalance},
     {"far-from-peak", 0.1, far_from_peak, Basis::operators_and_peaks},
     {"throttled", 0.02, throttled, Basis::whole_runs},
@@ -60,14 +61,16 @@ constexpr auto rules = std::to_array<Rule>({
     {"slow-first-run", 0, slow_first_run, Basis::first_run},
     {"device-sync", 0, device_sync},
     {"launch-bound", 0.03, launch_bound},
+    {"leak", 0, leak, Basis::whole_heap},
+    {"grown-arena", 0, grown_arena, Basis::whole_heap},
 });
 
 // Whether the rule's finding would rest on numbers that a warning casts doubt on.
 bool is_withheld(const Rule& rule, const Breakdown& breakdown) {
   if (rule.basis == Basis::operators_and_peaks && std::ranges::any_of(breakdown.rows, &Row::is_above_peak)) return true;
   // When most of the work is not seen, only the findings about whole runs still hold.
-  return breakdown.gap_cause == GapCause::computing && rule.basis != Basis::whole_runs &&
-         rule.basis != Basis::first_run;
+  return breakdown.gap_cause == GapCause::computing &&
+         (rule.basis == Basis::operators || rule.basis == Basis::operators_and_peaks);
 }
 
 // Runs all of a rule's detectors, and returns the problem with the largest saving.
@@ -101,8 +104,11 @@ std::vector<Finding> apply_rules(FindingContext& context, bool (*applies)(const 
                      .evidence = std::move(problem->evidence),
                      .fix = std::move(problem->fix),
                      .saving_ns = static_cast<int64_t>(saving_ns),
-                     .share = problem->is_paid_once ? std::nullopt : std::optional(saving_ns / context.run_ns),
-                     .measured = problem->measured});
+                     .share = problem->is_paid_once || problem->saving_bytes
+                                  ? std::nullopt
+                                  : std::optional(saving_ns / context.run_ns),
+                     .measured = problem->measured,
+                     .saving_bytes = problem->saving_bytes});
   }
   std::ranges::stable_sort(found, std::greater(), &Finding::saving_ns);
   return found;
@@ -115,13 +121,17 @@ std::vector<const WorkloadUse*> main_workloads(std::span<const WorkloadUse> work
   return main;
 }
 
-std::vector<Finding> findings_of_workload(const Trace& trace, const WorkloadUse& use, Counting counting) {
+std::vector<Finding> findings_of_workload(const FindingContext& whole, const WorkloadUse& use) {
+  const Trace& trace = whole.trace;
+  Counting counting = whole.counting;
   counting.workload = use.index;
   Breakdown breakdown = break_down(trace, counting);
   add_sampled_code(breakdown, trace, counting);
+  breakdown.heap = whole.breakdown.heap;
   const std::vector<DeviceUse> devices = device_use(trace, counting);
   FindingContext context(trace, breakdown, use.latency, devices, count_launches(trace, counting), counting);
-  return apply_rules(context, [](const Rule& rule) { return rule.basis != Basis::first_run; });
+  return apply_rules(
+      context, [](const Rule& rule) { return rule.basis != Basis::first_run && rule.basis != Basis::whole_heap; });
 }
 
 // The first run is judged once, by a detector that finds the runs like it. A finding that several workloads have is
@@ -133,7 +143,7 @@ std::vector<Finding> findings_by_workload(FindingContext& whole, std::span<const
     ranked.emplace(static_cast<double>(finding.saving_ns), std::move(finding));
   }
   for (const WorkloadUse* use : main_workloads(workloads, whole.breakdown)) {
-    for (Finding& finding : findings_of_workload(whole.trace, *use, whole.counting)) {
+    for (Finding& finding : findings_of_workload(whole, *use)) {
       finding.workload = use->name;
       ranked.emplace(static_cast<double>(finding.saving_ns) * static_cast<double>(use->runs) / whole.runs,
                      std::move(finding));
@@ -159,8 +169,10 @@ std::vector<Finding> findings_of(const Trace& trace, const Breakdown& breakdown,
                                  std::span<const DeviceUse> devices, const LaunchCounts& launches, Counting counting,
                                  std::span<const WorkloadUse> workloads) {
   findings::FindingContext context(trace, breakdown, latency, devices, launches, counting);
-  if (workloads.size() > 1) return findings::findings_by_workload(context, workloads);
-  return findings::apply_rules(context, [](const findings::Rule&) { return true; });
+  if (workloads.size() <= 1) return findings::apply_rules(context, [](const findings::Rule&) { return true; });
+  const auto is_about_heap = [](const findings::Rule& rule) { return rule.basis == findings::Basis::whole_heap; };
+  return findings::joined(findings::findings_by_workload(context, workloads),
+                          findings::apply_rules(context, is_about_heap));
 }
 
 }  // namespace opscope

@@ -60,11 +60,16 @@ inline constexpr double removed_reorders = 0.4;    // Inputs, outputs and unsupp
 inline constexpr double faster_kernel = 0.5;  // Twice as fast is still under a quarter of the peak.
 
 // scalar-code.
-inline constexpr double vector_code =
-    0.5;  // Vectors are 4 to 16 times as wide, but the replacement has more operators.
+inline constexpr double vector_code = 0.5;  // Vectors are 4 to 16 times as wide, but more operators are needed.
 
 // python-bound: the share of Python's time between operators.
 inline constexpr double without_python = 0.5;  // Part of that time is the probes' own, which an ordinary run lacks.
+
+// fresh-pages.
+inline constexpr double page_fault_ns = 600;  // To fault in, zero and unmap a page on a fast core. Most take longer.
+
+// grown-arena: the share of what only the rare input used.
+inline constexpr double shrunk_arena = 0.7;  // An arena gives back only those of its regions that are wholly free.
 
 // thread-imbalance: the share of the time that threads wait for the longest task.
 inline constexpr double even_split = 0.6;  // No real split is perfectly even.

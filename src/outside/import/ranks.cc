@@ -35,6 +35,13 @@ void add_rank(TraceBuilder& builder, Trace rank, uint32_t process) {
   std::ranges::move(rank.devices, std::back_inserter(job.devices));
   for (CounterTrack& counter : rank.counter_tracks) counter.process = process;
   std::ranges::move(rank.counter_tracks, std::back_inserter(job.counter_tracks));
+  // Each rank has a GPU of its own, so their heaps go by no one name.
+  job.allocations.has_only_tensors = true;
+  if (!rank.allocations.device.empty()) job.allocations.device = "a rank's device";
+  for (AllocationLog& log : rank.allocations.threads) {
+    log.process = process;
+    if (rank.allocations.has_only_tensors) job.allocations.threads.push_back(std::move(log));
+  }
   for (const Run& run : rank.runs)
     job.runs.push_back({.start_ns = run.start_ns,
                         .end_ns = run.end_ns,

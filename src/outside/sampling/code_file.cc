@@ -2,8 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/core/demangle.hpp>
 
 namespace opscope::sampling {
+
+// A name of C that happens to be a mangled type, such as "f", must stay as it is.
+std::string CodeFile::Function::readable_name() const {
+  return name.starts_with("_Z") ? boost::core::demangle(std::string(name).c_str()) : std::string(name);
+}
 
 CodeFile::CodeFile(const Descriptor& file) : file_(file.get()), elf_(nullptr, elf_end) {
   elf_version(EV_CURRENT);

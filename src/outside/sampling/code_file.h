@@ -20,6 +20,8 @@ class CodeFile {
     uint64_t start = 0;
     uint64_t end = 0;
     std::string_view name;  // as the linker knows it; empty in a stripped library
+
+    std::string readable_name() const;
   };
 
   // A file that is no ELF file has no functions and no code.

@@ -1,7 +1,5 @@
 #include "outside/sampling/describe_code.h"
 
-#include <boost/core/demangle.hpp>
-
 #include "common/base/attaching.h"
 #include "common/base/text.h"
 
@@ -100,9 +98,7 @@ CodeLocation LibraryDescriber::describe(uint64_t offset, bool is_in_kernel) {
   const auto function = file_.function_at(*address);
   if (is_in_kernel || !function) return location;
 
-  // A name of C that happens to be a mangled type, such as "f", must stay as it is.
-  location.function = function->name;
-  if (function->name.starts_with("_Z")) location.function = boost::core::demangle(location.function.c_str());
+  location.function = function->readable_name();
   location.activity = activity_by_name(location);
   if (location.activity != Activity::computing) return location;
   if (allocator_functions_.contains(function->start)) {

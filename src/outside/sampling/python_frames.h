@@ -1,16 +1,14 @@
-// Reads the innermost Python frame of each thread of a CPython process, from its memory and without stopping it. This
-// is the only file that knows CPython's private layout, as checked on 3.10.13, 3.11.7, 3.12.1 and 3.13.0.
+// Reads the innermost Python frame of each thread of a CPython process, from its memory and without stopping it.
 #pragma once
 
 #include <map>
 #include <optional>
 
+#include "common/base/cpython.h"
 #include "common/tracefile/code_records.h"
 #include "outside/attach/process_memory.h"
 
 namespace opscope::sampling {
-
-struct PythonLayout;
 
 class PythonFrames {
  public:
@@ -41,7 +39,7 @@ class PythonFrames {
   const Code* code_at(uint64_t address);
 
   ProcessMemory memory_;
-  const PythonLayout* layout_ = nullptr;
+  const cpython::Layout* layout_ = nullptr;
   LoadedSymbol runtime_;  // _PyRuntime
   uint64_t code_type_ = 0;
   uint64_t text_type_ = 0;

@@ -31,6 +31,7 @@ struct ProbeTrial {
 
 // Owns the workers and the trace of one model. The main worker's unprofiled runs give the latency, and its probe gives
 // the profile. If the probe cannot be used, a second worker runs the model with the runtime's own profiler.
+// With --memory the probe has a second worker too, because logging allocations cannot be switched off between runs.
 class Capturer {
  public:
   Capturer(const PreparedModel& model, Path trace_path, Path scratch, const Progress& progress)
@@ -42,15 +43,24 @@ class Capturer {
 
   // Loads and warms up the model, and settles which profiler is used. If the probes cannot be switched off again, the
   // unprofiled runs of `budget` are made here, before they are first switched on.
-  Result<> prepare(const std::optional<Budget>& budget) {
+  Result<> prepare(const std::optional<Budget>& budget, bool logs_allocations = false) {
     file_ = std::make_unique<tracefile::TraceFile>(TRY(create_beside(trace_path_)));
     if (running_.may_run_forever != nullptr && running_.may_run_forever(model_.source)) TRY(check_that_a_run_ends());
-    TRY(start_main_worker(model_.profiler == ProfilerChoice::runtime || running_.probe_slows_loading ? Path()
-                                                                                                     : file_->path()));
-    if (running_.probe_slows_loading) TRY(restart_with_probe());
+    const bool wants_probe = model_.profiler != ProfilerChoice::runtime;
+    TRY(start_main_worker(wants_probe && !running_.probe_slows_loading && !logs_allocations ? file_->path() : Path()));
+    if (logs_allocations && wants_probe) {
+      TRY(start_memory_worker());
+    } else if (running_.probe_slows_loading) {
+      TRY(restart_with_probe());
+    }
     const std::string probe_problem =
         model_.profiler == ProfilerChoice::runtime ? model_.profiler_reason : TRY(try_probe(budget));
-    return probe_problem.empty() ? Result<>() : use_runtime_profiler(probe_problem);
+    if (probe_problem.empty()) return {};
+    TRY(use_runtime_profiler(probe_problem));
+    if (logs_allocations)
+      measurement_.warnings.add(
+          Warning{"allocations-missed", "--memory needs opscope's probe, so there are no allocations"});
+    return {};
   }
 
   // Alternates unprofiled and profiled runs until the budget is spent.
@@ -83,11 +93,11 @@ class Capturer {
       measurement_.warnings.add(Warning{"no-samples", "--sample needs opscope's probe, so there are no samples"});
       return std::vector<RunSample>();
     }
-    PairedSampler runs({*main_worker_, true}, {*main_worker_, true}, this_machine(),
+    PairedSampler runs({profiled_worker(), true}, {profiled_worker(), true}, this_machine(),
                        ExampleCycle(model_.worker.load.example_set));
     budget.runs -= budget.runs / 2;  // Both sides are profiled.
     Result<> ran = runs.warm_up();
-    CodeSampler sampler(main_worker_->process().id(), measuring_period_ns);
+    CodeSampler sampler(profiled_worker().process().id(), measuring_period_ns);
     if (ran) ran = runs.sample(budget, keep_going("sampling"));
     measurement_.interrupted = interrupt_count() > 0;
     if (!ran && !measurement_.interrupted) return tl::unexpected(with_running_operator(ran.error()));
@@ -105,7 +115,11 @@ class Capturer {
     profiled_runs.insert(profiled_runs.end(), more_runs.begin(), more_runs.end());
     if (unfinished_run()) report_unfinished_run();
     end_main_worker();
-    if (profiler_worker_ && !profiled_runs.empty()) TRY(add_runtime_profile(profiled_runs));
+    if (profiler_worker_ && measurement_.profiler == Profiler::probe) {
+      end_memory_worker();
+    } else if (profiler_worker_ && !profiled_runs.empty()) {
+      TRY(add_runtime_profile(profiled_runs));
+    }
 
     RunSamples samples{std::move(profiled_runs)};
     if (first_run_) samples.runs.push_back(*first_run_);
@@ -191,6 +205,21 @@ class Capturer {
     return launch_main_worker(file_->path());
   }
 
+  Result<> start_memory_worker() {
+    file_->header().logs_allocations = 1;
+    WorkerSpec spec = model_.worker;
+    spec.trace = file_->path();
+    profiler_worker_ = std::make_unique<Worker>(TRY(Worker::start(spec)));
+    return {};
+  }
+
+  // Finishing lets a device's back end write its last events.
+  void end_memory_worker() {
+    profiler_worker_->resume();
+    if (const auto finished = profiler_worker_->finish()) measurement_.accelerated |= finished->used_device;
+    profiler_worker_->process().kill();
+  }
+
   // Runs `step` of the sampler, and notes what else used the machine meanwhile, and what its sensors read.
   Result<> watching_machine(const auto& step) {
     conditions_meter_.emplace([this] { return core_of_last_run(); });
@@ -228,7 +257,7 @@ class Capturer {
     const std::string_view runtime = model_.runtime->name;
     if (std::string refusal = refusal_of(TRY(read_profile(file_->path())), runtime); !refusal.empty())
       return ProbeTrial{refusal};
-    sampler_ = sampler_against(*main_worker_);
+    sampler_ = sampler_against(profiled_worker());
     if (budget && main_worker_->probes_stay_on())
       TRY(about(model_name(),
                 watching_machine([&] { return sampler_->sample_a_first(*budget, keep_going("measuring")); })));
@@ -263,6 +292,7 @@ class Capturer {
   Result<> use_runtime_profiler(const std::string& reason) {
     const bool probe_crashed_worker = main_worker_->process().id() == 0;
     sampler_.reset();
+    profiler_worker_.reset();
     if (probe_crashed_worker || main_worker_->probes_stay_on()) TRY(start_main_worker({}));
     measurement_.profiler = Profiler::runtime;
     measurement_.profiler_reason = reason;
@@ -351,7 +381,7 @@ class Capturer {
 
   std::unique_ptr<tracefile::TraceFile> file_;
   std::unique_ptr<Worker> main_worker_;
-  std::unique_ptr<Worker> profiler_worker_;  // only when the runtime's own profiler is used
+  std::unique_ptr<Worker> profiler_worker_;  // only with the runtime's own profiler, or with --memory
   std::unique_ptr<PairedSampler> sampler_;   // side A is unprofiled, and side B profiled
   std::optional<RunSample> first_run_;
   Measurement measurement_;
@@ -365,7 +395,8 @@ class Capturer {
 Result<Capture> capture(const PreparedModel& model, const RunPlan& plan, const Path& trace_path, const Path& scratch,
                         const Progress& progress) {
   Capturer capturer(model, trace_path, scratch, progress);
-  const auto sampled = capturer.prepare(plan.budget).and_then([&] { return capturer.sample(plan.budget); });
+  const auto sampled =
+      capturer.prepare(plan.budget, plan.logs_allocations).and_then([&] { return capturer.sample(plan.budget); });
   if (!sampled && !capturer.unfinished_run()) return tl::unexpected(sampled.error());
   std::vector<RunSample> more_runs;
   if (sampled && plan.samples_code) more_runs = TRY(capturer.sample_code(plan.budget));

@@ -1,6 +1,7 @@
 #include "outside/targets/finish_trace.h"
 
 #include "outside/import/read_profile.h"
+#include "outside/sampling/name_origins.h"
 #include "outside/targets/gpu_metrics.h"
 
 namespace opscope {
@@ -45,6 +46,7 @@ Result<FinishedTrace> finish_trace(tracefile::TraceFile& file, TraceEnding endin
         set_description(trace, std::move(description));
       },
       ending.description);
+  for (const AllocationOrigin& origin : name_origins(trace.origins)) file.append(origin);
   if (trace.model) file.append(*trace.model);
   if (trace.gpu_metrics) file.append(StoredValues{*trace.gpu_metrics});
   if (written && trace.source.complete) written = file.finish();

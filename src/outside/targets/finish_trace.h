@@ -29,7 +29,7 @@ struct FinishedTrace {
   std::optional<Error> write_error;  // set if the end of the trace could not be written, as on a full disk
 };
 
-// Stops all recording into the file, reads it once, finds its layers and GPU metrics, and appends them to the file.
+// Stops all recording into the file, reads it once, and appends its layers, GPU metrics and the names of its origins.
 Result<FinishedTrace> finish_trace(tracefile::TraceFile& file, TraceEnding ending);
 
 }  // namespace opscope

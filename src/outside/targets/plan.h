@@ -18,9 +18,11 @@ struct RunPlan {
   std::vector<std::string> counters;
   GpuOptions gpu;
   bool samples_code = false;
+  bool logs_allocations = false;
 
   void fields(auto& field) {
-    field(1, model), field(2, budget), field(3, counters), field(4, gpu), field(5, samples_code);
+    field(1, model), field(2, budget), field(3, counters), field(4, gpu), field(5, samples_code),
+        field(6, logs_allocations);
   }
 };
 

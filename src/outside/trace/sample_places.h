@@ -2,27 +2,10 @@
 #pragma once
 
 #include <functional>
-#include <span>
 
-#include "outside/trace/trace.h"
+#include "outside/trace/open_spans.h"
 
 namespace opscope {
-
-// The spans of one thread that are open at some moment.
-struct OpenSpans {
-  const Lane* lane = nullptr;   // null if the thread has no spans at all
-  std::span<const size_t> all;  // the outermost first
-  uint32_t operator_site = 0;   // of the innermost, or 0
-  uint32_t kernel_site = 0;
-
-  bool has_work() const { return operator_site != 0 || kernel_site != 0; }
-};
-
-enum class ThreadRole : uint8_t {
-  caller,  // It makes runs, or calls operators.
-  pool,    // It works for callers.
-  other,
-};
 
 struct PlacedSample {
   const SampledThread& thread;

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "common/base/warning.h"
+#include "common/tracefile/clock.h"
 #include "common/tracefile/clock_fit.h"
 #include "common/tracefile/code_records.h"
 #include "common/tracefile/device_records.h"
@@ -252,6 +253,21 @@ struct CounterTrack {
   std::vector<Point> points;
 };
 
+// What one thread allocated and freed. A program makes millions of such calls, so they stay encoded.
+struct AllocationLog {
+  uint32_t process = 0;
+  uint32_t thread = 0;
+  std::vector<std::string> chunks;  // Each needs a new HeapEventCoder.
+  int64_t stopped_ns = INT64_MAX;   // After this, other threads' events may be missing.
+};
+
+struct AllocationLogs {
+  std::vector<AllocationLog> threads;
+  tracefile::TickConverter to_ns;
+  std::string device;             // whose memory it is, such as "cuda:0"; empty for the host's
+  bool has_only_tensors = false;  // as in another tool's profile
+};
+
 // Later times (past 73 years) are invalid. The limit keeps the sum or difference of two times from overflowing.
 inline constexpr int64_t latest_time_ns = int64_t{1} << 61;
 
@@ -271,13 +287,14 @@ struct TraceRecords {
   std::vector<CounterImage> counter_images;
   std::optional<MetricValues> gpu_metrics;
   std::optional<Lifetime> lifetime;
-  std::optional<CodeSamples> code;  // with --sample
+  std::optional<CodeSamples> code;           // with --sample
+  std::vector<AllocationOrigin> origins{1};  // with --memory; indexed by id
 
   // The reader of trace files and the Chrome export both work from this list (import/base/opscope_trace.h).
   void for_each_member(auto&& visit) {
     visit(sites), visit(shapes), visit(samples), visit(probes), visit(counters), visit(counts), visit(measurement);
     visit(recording), visit(machine), visit(model), visit(model_files), visit(counter_images), visit(gpu_metrics);
-    visit(lifetime), visit(code);
+    visit(lifetime), visit(code), visit(origins);
   }
 };
 
@@ -307,6 +324,7 @@ struct TraceMetadata {
 struct Trace : TraceRecords, TraceMetadata {
   std::vector<Lane> lanes;
   std::vector<CounterTrack> counter_tracks;
+  AllocationLogs allocations;
 
   // Only sort_into_workloads() fills these five, and they are never stored.
   std::vector<Workload> workloads;

@@ -30,9 +30,10 @@ def both_ways(prefix, *command):
     plain = alone(*prefix, *command)
     if Path("peak").exists():
         Path("peak").rename("plain-peak")
-    done = alone(*prefix, "bin/opscope", "record", "--format", "json", "--", *command)
-    assert (done.returncode, done.stdout) == (plain.returncode, plain.stdout), done.stderr
-    assert done.stderr.startswith(plain.stderr + "{")
+    for options in (["--sample", "--memory"], []):
+        done = alone(*prefix, "bin/opscope", "record", *options, "--format", "json", "--", *command)
+        assert (done.returncode, done.stdout) == (plain.returncode, plain.stdout), done.stderr
+        assert done.stderr.startswith(plain.stderr + "{")
     return plain.stdout, json.loads(done.stderr.removeprefix(plain.stderr))
 
 

@@ -7,8 +7,9 @@ namespace opscope::onnxruntime {
 namespace {
 
 constexpr std::string_view kernel_class = "N11onnxruntime8OpKernelE";
+constexpr std::string_view arena_class = "N11onnxruntime8BFCArenaE";
 
-// Searches a library's RELRO segment for the subclasses of OpKernel.
+// Searches a library's RELRO segment for a class and its subclasses.
 //
 // In the Itanium C++ ABI, a type_info begins with {vtable, name}. If the class has one public base at offset 0, a
 // pointer to the base's type_info follows. Otherwise there follow {flags and number of bases}, and then {type_info,
@@ -22,12 +23,12 @@ class Rtti {
     std::ranges::sort(references_);
   }
 
-  std::vector<uintptr_t*> kernel_vtables() {
+  std::vector<uintptr_t*> vtables_of(std::string_view base) {
     for (size_t i = 1; i < words_.size(); ++i) {
       // Following every pointer would read many pages into memory. A name in a type_info comes after a pointer to data,
       // so testing the previous word first rules most of them out.
       const bool after_data = words_[i - 1] > 4096 && !is_code(words_[i - 1]);
-      if (after_data && is_name(words_[i], kernel_class)) visit(i - 1, 0);
+      if (after_data && is_name(words_[i], base)) visit(i - 1, 0);
     }
     std::ranges::sort(vtables_);
     vtables_.erase(std::ranges::unique(vtables_).begin(), vtables_.end());
@@ -49,7 +50,7 @@ class Rtti {
   bool is_type_info(size_t at) const { return is_name(words_[at + 1], "N") || is_name(words_[at + 1], "*N"); }
 
   // Collects the vtables of the class whose type_info is at index `type`, and of its subclasses. `offset` is the
-  // position of the OpKernel base within an object of that class.
+  // position of the base within an object of that class.
   void visit(size_t type, intptr_t offset) {
     const auto address = reinterpret_cast<uintptr_t>(&words_[type]);
     for (const auto& [target, at] : std::ranges::equal_range(references_, address, {}, &Reference::first)) {
@@ -86,12 +87,25 @@ class Rtti {
   std::vector<uintptr_t*> vtables_;
 };
 
+std::string_view class_name(const uintptr_t* vtable) { return reinterpret_cast<const char* const*>(vtable[-1])[1]; }
+
 }  // namespace
 
-std::vector<uintptr_t*> find_kernel_vtables(const Library& library) { return Rtti(library).kernel_vtables(); }
+std::vector<uintptr_t*> find_kernel_vtables(const Library& library) { return Rtti(library).vtables_of(kernel_class); }
+
+// The arena of GPUs is a subclass. It overrides the two functions between Alloc and Free, which confirms their places.
+uintptr_t* find_arena_vtable(const Library& library) {
+  std::vector<uintptr_t*> found = Rtti(library).vtables_of(arena_class);
+  if (found.size() != 2) return nullptr;
+  if (class_name(found[0]) != arena_class) std::swap(found[0], found[1]);
+  for (size_t slot = arena_take_slot + 1; slot <= arena_return_slot; ++slot) {
+    if ((found[0][slot] == found[1][slot]) != (slot == arena_return_slot)) return nullptr;
+  }
+  return found[0];
+}
 
 bool computes_on_cpu(const Kernel* kernel) {
-  const std::string_view name = reinterpret_cast<const char* const*>(kernel->vtable[-1])[1];  // from its type_info
+  const std::string_view name = class_name(kernel->vtable);
   return !contains(name, "FunctionKernel") && !contains(name, "PluginEp") && !contains(name, "webgpu");
 }
 

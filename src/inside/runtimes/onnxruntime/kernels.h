@@ -34,6 +34,12 @@ using Compute = Status(const Kernel*, OrtKernelContext*);
 // no RTTI.
 std::vector<uintptr_t*> find_kernel_vtables(const Library& library);
 
+inline constexpr size_t arena_take_slot = 2;
+inline constexpr size_t arena_return_slot = 5;
+
+// Returns the vtable of the arena that holds the CPU's tensors, or null if the layout is not the known one.
+uintptr_t* find_arena_vtable(const Library& library);
+
 // Whether a kernel of the runtime's own library computes on the CPU. A few hand their node to another provider.
 bool computes_on_cpu(const Kernel* kernel);
 

@@ -10,6 +10,7 @@ Result<> attach(const Library& library);
 Result<> attach_cuda_provider(const Library& library);
 bool is_cuda_provider(const Library& library);
 void watch_imported_module();
+Result<> watch_arena(const Library& library);
 
 inline constexpr std::string_view python_entry = "PyInit_onnxruntime_pybind11_state";
 
@@ -18,7 +19,8 @@ inline constexpr Probe probe{.runtime = "onnxruntime",
                              .attach = attach,
                              .misses_when_late = "which session a node belongs to, in Python",
                              .misses_when_attached = "",
-                             .catch_up = watch_imported_module};
+                             .catch_up = watch_imported_module,
+                             .watch_allocator = watch_arena};
 
 inline constexpr Probe cuda_probe{
     .runtime = probe.runtime, .symbols = "GetProvider", .attach = attach_cuda_provider, .recognises = is_cuda_provider};

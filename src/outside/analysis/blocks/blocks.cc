@@ -22,6 +22,7 @@ void BlockSums::add(const BlockSums& more) {
   merge_rules::sum(total_ns, more.total_ns);
   merge_rules::sum_of_known(device_ns, more.device_ns);
   merge_rules::sum(macs, more.macs);
+  merge_rules::known_by_member(allocated, more.allocated);
   for (size_t i = 0; i < phase_ns.size(); ++i) merge_rules::sum(phase_ns[i], more.phase_ns[i]);
 }
 
@@ -41,6 +42,7 @@ bool works_on_device(const Breakdown& breakdown) {
 
 BlockSums sums_of(const Row& row, bool on_device) {
   BlockSums sums{row.self_ns, row.device_ns, row.macs.value_or(0)};
+  sums.allocated = row.allocated;
   if (lacks_macs(row) || row.kind == Kind::compiled) sums.macs.reset();
   sums.phase_ns[phase_index(row.phase)] = std::max<int64_t>(on_device ? row.device_ns.value_or(0) : row.self_ns, 0);
   return sums;

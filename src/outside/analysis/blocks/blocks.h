@@ -19,6 +19,7 @@ struct BlockSums {
   std::optional<int64_t> device_ns;
   std::optional<int64_t> macs = 0;  // absent if any operator's count is unknown
   PhaseTimes phase_ns{};            // the time by which blocks are ranked, on the device or on the host
+  std::optional<AllocationSums> allocated;
 
   int64_t ranked_ns() const;
   void add(const BlockSums& more);

@@ -1,7 +1,5 @@
 #include "outside/analysis/code/sampled_code.h"
 
-#include <fmt/format.h>
-
 #include <cmath>
 
 #include "outside/analysis/counted_time.h"
@@ -177,13 +175,6 @@ std::vector<OutsideCode> by_function(const std::vector<OutsideCode>& lines) {
   }
   std::ranges::stable_sort(functions, std::greater(), &OutsideCode::time_ns);
   return functions;
-}
-
-std::string describe(const OutsideCode& code) {
-  const CodeLocation& location = code.location;
-  if (location.function.empty()) return std::string(location.file_name());
-  return fmt::format("{} ({}{})", location.function, location.file_name(),
-                     location.line > 0 ? fmt::format(":{}", location.line) : "");
 }
 
 }  // namespace opscope

@@ -14,7 +14,4 @@ void add_sampled_parallelism(Breakdown& breakdown);
 // Sums the lines of each function. Each result has its function's line with the most time.
 std::vector<OutsideCode> by_function(const std::vector<OutsideCode>& lines);
 
-// Such as "dedupe (server.py:12)", or a native function with its library.
-std::string describe(const OutsideCode& code);
-
 }  // namespace opscope

@@ -21,7 +21,6 @@ class LaneReader {
     merged_site_ = merge_same_sites(trace_.sites);
     for (const Site& site : trace_.sites)
       work_site_.push_back(site.role == Role::work && site.id != 0 ? merged_site_[site.id] : 0);
-    if (contents_.stopped != 0) stopped_ns_ = std::min(contents_.to_ns(contents_.stopped), stopped_ns_);
     add_lanes();
     if (left_out_ > 0) {
       trace_.source.dropped += left_out_;
@@ -43,12 +42,6 @@ class LaneReader {
     size_t index;
     size_t runs = 0;
   };
-
-  // The time after which spans of this process may be missing.
-  int64_t stop_of(uint32_t process) const {
-    const auto loss = std::ranges::find(contents_.lost, process, &tracefile::Loss::process);
-    return loss == contents_.lost.end() ? stopped_ns_ : std::min(stopped_ns_, contents_.to_ns(loss->time));
-  }
 
   void add_lanes() {
     std::vector<const tracefile::SpanChunk*> chunks;
@@ -77,7 +70,8 @@ class LaneReader {
 
   void add_spans(const tracefile::SpanChunk& chunk, Lane& lane) {
     const tracefile::TickConverter to_ns = chunk.in_nanoseconds ? tracefile::TickConverter() : contents_.to_ns;
-    const int64_t latest_ns = chunk.in_nanoseconds ? latest_time_ns : stop_of(chunk.process);
+    const int64_t latest_ns =
+        chunk.in_nanoseconds ? latest_time_ns : std::min(contents_.stop_of(chunk.process), latest_time_ns);
     const size_t shapes = trace_.shapes.size();
     for (const tracefile::Span& shared : chunk.spans) {
       const tracefile::Span span = shared;  // copied, because a running process may still write to it
@@ -181,7 +175,6 @@ class LaneReader {
   std::vector<uint32_t> merged_site_;  // by site: the first site that is equal to it
   // The same as merged_site_, but 0 for sites that mark runs. The loop over spans reads only this small table.
   std::vector<uint32_t> work_site_;
-  int64_t stopped_ns_ = latest_time_ns;
   std::map<std::pair<uint32_t, uint32_t>, FirstRun> first_runs_;  // by process and site
   int64_t run_end_ns_ = 0;                                        // the end of the current lane's latest run
   int running_priority_ = 0;

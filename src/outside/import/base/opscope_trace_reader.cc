@@ -3,6 +3,7 @@
 #include <map>
 
 #include "common/base/units.h"
+#include "common/tracefile/allocation_events.h"
 #include "common/tracefile/reader.h"
 #include "common/tracefile/spool_reader.h"
 #include "outside/import/base/device_events.h"
@@ -41,6 +42,9 @@ class TraceFileImporter {
       ++trace_.source.invalid;
     }
 
+    if (trace_.recording)
+      trace_.source.invalid += static_cast<int64_t>(std::erase_if(trace_.recording->resident, is_damaged));
+
     for (CallCounts& call : trace_.counts) call.time = static_cast<uint64_t>(contents_.to_ns(call.time));
     trace_.source.invalid += static_cast<int64_t>(std::erase_if(trace_.counts, [&](const CallCounts& call) {
       return call.site >= trace_.sites.size() || call.counts.size() != trace_.counters.names.size();
@@ -51,6 +55,7 @@ class TraceFileImporter {
     // An unprofiled run leaves no open spans.
     if (trace_.measurement && trace_.source.open.empty()) trace_.source.open = trace_.measurement->unfinished_operators;
     add_losses();
+    add_allocations();
     add_devices(work_sites);
     sort_runs(trace_);
     add_recorded_usage();
@@ -84,6 +89,7 @@ class TraceFileImporter {
   }
 
   bool is_valid(const Shapes& shapes) const { return is_plausible_id(shapes.id); }
+  bool is_valid(const AllocationOrigin& origin) const { return is_plausible_id(origin.id); }
   bool is_valid(const Site& site) const {
     return is_plausible_id(site.id) && static_cast<size_t>(site.level) < level_names.size();
   }
@@ -145,6 +151,28 @@ class TraceFileImporter {
       trace_.notices.push_back(
           Warning{"process-not-recorded", fmt::format("{} more were not recorded to their end", more)});
     if (contents_.losses != 0 && contents_.stopped == 0) trace_.source.dropped_with_notice = trace_.source.dropped;
+  }
+
+  void add_allocations() {
+    std::map<uint32_t, AllocationLog> by_lane;
+    for (const tracefile::AllocationChunk& chunk : contents_.allocation_chunks) {
+      pages_.will_read(chunk.body);
+      AllocationLog& log = by_lane.try_emplace(chunk.lane, AllocationLog{chunk.process, chunk.thread}).first->second;
+      log.chunks.emplace_back(tracefile::HeapEventCoder::used_part(chunk.body));
+    }
+    for (auto& [lane, log] : by_lane) {
+      log.stopped_ns = contents_.stop_of(log.process);
+      trace_.allocations.threads.push_back(std::move(log));
+    }
+    trace_.allocations.to_ns = contents_.to_ns;
+  }
+
+  static bool is_damaged(const ResidentMemory& resident) {
+    const auto is_wrong = [](int64_t value) { return value < 0 || value >= latest_time_ns; };
+    return resident.levels.empty() || is_wrong(resident.peak_bytes) ||
+           !std::ranges::is_sorted(resident.levels, {}, &MemoryLevel::time_ns) ||
+           std::ranges::any_of(resident.levels,
+                               [&](MemoryLevel level) { return is_wrong(level.time_ns) || is_wrong(level.bytes); });
   }
 
   void add_devices(const std::vector<uint32_t>& work_sites) {
@@ -235,6 +263,7 @@ Result<Trace> read_open_spans(const Path& file, int64_t begun_before_ns) {
   const std::optional<Snapshot> snapshot = TRY(Snapshot::take(file));
   PageReleaser pages(mapped);
   tracefile::Contents contents = TRY(tracefile::read(snapshot ? snapshot->bytes() : mapped.bytes(), pages));
+  contents.allocation_chunks.clear();
   for (const tracefile::SpanChunk& chunk : std::exchange(contents.span_chunks, {})) {
     pages.will_read(std::as_bytes(chunk.spans));
     for (const tracefile::Span& span : chunk.spans) {

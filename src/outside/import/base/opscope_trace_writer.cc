@@ -30,6 +30,7 @@ struct RecordWriter {
   // Model files and counter images are left out. They are large, and only needed to compute `model` and `gpu_metrics`.
   void add(const std::vector<ModelFile>& /*files*/) {}
   void add(const std::vector<CounterImage>& /*images*/) {}
+  void add(const std::vector<AllocationOrigin>& /*origins*/) {}  // No export has the events that refer to them.
 };
 
 tracefile::Span to_span(int64_t start_ns, int64_t duration_ns, uint32_t site, uint32_t shapes) {

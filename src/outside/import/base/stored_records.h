@@ -23,9 +23,9 @@ struct StoredAs<MetricValues> {
   using Record = StoredValues;
 };
 
-// Sites and shapes are kept in tables that are indexed by id.
+// These are kept in tables that are indexed by id.
 template <class T>
-concept IndexedById = std::same_as<T, Site> || std::same_as<T, Shapes>;
+concept IndexedById = std::same_as<T, Site> || std::same_as<T, Shapes> || std::same_as<T, AllocationOrigin>;
 
 // What encode_records() writes and decode_records() reads.
 struct RecordList {

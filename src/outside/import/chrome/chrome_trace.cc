@@ -12,6 +12,7 @@
 #include "outside/import/chrome/kineto.h"
 #include "outside/import/chrome/tensorflow_timeline.h"
 #include "outside/import/chrome/thread_ids.h"
+#include "outside/import/chrome/torch_memory.h"
 #include "outside/import/chrome/torch_modules.h"
 
 namespace opscope {
@@ -59,6 +60,7 @@ class ChromeImporter : public EventSink {
     if (phase == "M" && exported_.take_outline(event, builder_)) return;
     if (exported_.has_outline()) return;
     if (phase == "C") return add_counters(event);
+    if (phase == "i") return name == "[memory]" ? add_memory(event) : void();
     if (phase != "M") return kineto_.add_counter_range(event, builder_.trace);
     if (name == "process_name") tensorflow_.name_process(ids_.id_of(event["pid"]), json::text(event["args"]["name"]));
     if (name != "thread_name") return;
@@ -73,6 +75,7 @@ class ChromeImporter : public EventSink {
     add_events_at_time_zero();
     Trace& trace = builder_.trace;
     kineto_.finish(end.surrounding_text, trace);
+    trace.allocations = std::move(memory_).finish();
     if (kineto_.was_seen()) place_in_modules(builder_);
     trace.source.format = kineto_.was_seen() ? "pytorch" : (glow_.was_seen() ? "glow" : "chrome");
     if (!exported_.has_outline()) trace.source.runtime = kineto_.was_seen() ? "pytorch" : guess_runtime(trace);
@@ -204,6 +207,10 @@ class ChromeImporter : public EventSink {
     }
   }
 
+  void add_memory(const json::Value& event) {
+    if (!memory_.add(event, ids_.id_of(event["pid"]), ids_.id_of(event["tid"]))) ++builder_.trace.source.invalid;
+  }
+
   void add_counters(const json::Value& event) {
     const double ns = json::number(event["ts"]).value_or(-1) * 1000;
     if (ns < 0 || ns >= static_cast<double>(latest_time_ns)) return void(++builder_.trace.source.invalid);
@@ -218,6 +225,7 @@ class ChromeImporter : public EventSink {
 
   TraceBuilder builder_;
   KinetoEvents kineto_;
+  TorchMemoryEvents memory_;
   GlowEvents glow_;
   TensorFlowEvents tensorflow_;
   ExportedEvents exported_;

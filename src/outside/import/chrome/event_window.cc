@@ -251,7 +251,8 @@ class WindowParser::State {
     if (!is_within_limits(whole)) return false;
 
     const char phase = pieces.phase;
-    if (phase == 'M' || phase == 'C' || pieces.category.find("profiler_range") != Text::npos) {
+    const bool is_memory = phase == 'i' && whole.find("\"[memory]\"") != Text::npos;
+    if (phase == 'M' || phase == 'C' || is_memory || pieces.category.find("profiler_range") != Text::npos) {
       window_.untimed.emplace_back(whole);
       return true;
     }

@@ -56,6 +56,7 @@ SpoolSize spool_size(const RecordOptions& options, const Path& destination, uint
 Result<std::unique_ptr<LiveRecording>> LiveRecording::create(Spool spool, const RecordOptions& options,
                                                              const Path& destination, const Recording& recording,
                                                              const Machine& machine) {
+  spool.header().logs_allocations = options.logs_allocations ? 1 : 0;
   spool.file().append(recording);
   spool.file().append(machine);
   TRY(spool.file().flush());

@@ -22,6 +22,7 @@ struct RecordOptions {
   std::optional<int64_t> last_ns;  // the window of a flight recorder
   bool modules = false;
   bool samples_code = false;
+  bool logs_allocations = false;
   GpuOptions gpu;
 };
 

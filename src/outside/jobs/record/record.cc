@@ -10,6 +10,7 @@
 #include "outside/import/base/opscope_trace.h"
 #include "outside/jobs/destination.h"
 #include "outside/jobs/record/live_recording.h"
+#include "outside/jobs/record/resident_meter.h"
 #include "outside/jobs/record/unrecorded.h"
 #include "outside/machine/conditions/meter.h"
 #include "outside/machine/conditions/working_core.h"
@@ -98,14 +99,17 @@ Result<Recorded> record_program(const RecordOptions& options, const std::functio
   const int64_t end_ns = options.duration_ns ? begin_ns + *options.duration_ns : INT64_MAX;
   ConditionsMeter conditions_meter(
       [&] { return recording.exit_status ? std::nullopt : busiest_core_of(program->id()); });
+  ResidentMeter resident_meter;
   do {
     conditions_meter.sample_if_due();
     unrecorded.look_if_due();
-    recording.exit_status =
-        program->wait_until(std::min({conditions_meter.due_ns(), unrecorded.due_ns(), end_ns}), warn_if_stuck);
+    if (now_ns() >= resident_meter.due_ns()) resident_meter.sample(unrecorded.running());
+    recording.exit_status = program->wait_until(
+        std::min({conditions_meter.due_ns(), unrecorded.due_ns(), resident_meter.due_ns(), end_ns}), warn_if_stuck);
   } while (!recording.exit_status && now_ns() < end_ns);
   machine.conditions = std::move(conditions_meter).finish();
   machine.throttling = throttling_meter.read();
+  recording.resident = resident_meter.largest();
 
   const auto release_signals = [&] {
     if (recording.exit_status) program->release_signals();

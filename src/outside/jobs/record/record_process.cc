@@ -9,6 +9,7 @@
 #include "outside/jobs/destination.h"
 #include "outside/jobs/record/live_recording.h"
 #include "outside/jobs/record/record.h"
+#include "outside/jobs/record/resident_meter.h"
 #include "outside/machine/conditions/meter.h"
 #include "outside/machine/conditions/working_core.h"
 #include "outside/machine/machine.h"
@@ -53,7 +54,7 @@ Result<Trace> attach_and_record(const RecordOptions& options, const Path& destin
   Spool spool =
       TRY(Spool::create_in(std::move(offer.file), spool_size(options, destination, largest_backlog_in_memory)));
   spool.file().set_enabled(false);
-  const Recording recording = describe_process(process, offer.uses_device);
+  Recording recording = describe_process(process, offer.uses_device);
   Machine machine = describe_machine_of(process);
   const auto live = TRY(LiveRecording::create(std::move(spool), options, destination, recording, machine));
   const int spool_file = live->spool().file().descriptor();
@@ -63,9 +64,11 @@ Result<Trace> attach_and_record(const RecordOptions& options, const Path& destin
   if (options.samples_code) live->sample_code(process, 0);
   UnrecordedProcesses unrecorded(process, spool_file, true);
   ConditionsMeter conditions_meter([&] { return busiest_core_of(process); });
+  ResidentMeter resident_meter;
   wait_while(options.duration_ns ? now_ns() + *options.duration_ns : INT64_MAX, [&] {
     conditions_meter.sample_if_due();
     unrecorded.look_if_due();
+    if (now_ns() >= resident_meter.due_ns()) resident_meter.sample(unrecorded.running());
     // Only a flight recorder goes on after its spool has been full.
     const tracefile::Header& header = live->spool().header();
     const bool has_stopped =
@@ -73,6 +76,7 @@ Result<Trace> attach_and_record(const RecordOptions& options, const Path& destin
     return goes_on() && is_running(process) && !has_stopped;
   });
   machine.conditions = std::move(conditions_meter).finish();
+  recording.resident = resident_meter.largest();
   return live->finish(recording, machine, unrecorded, [&] { attachment.reset(); });
 }
 

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include <cstring>
+#include <ranges>
 
 #include "common/base/sysfs.h"
 #include "common/base/text.h"
@@ -105,6 +106,11 @@ void UnrecordedProcesses::look_if_due() {
   const int64_t end_ns = now_ns();
   const int64_t interval_ns = std::clamp((end_ns - began_ns_) / 8, millisecond_ns, 250 * millisecond_ns);
   due_ns_ = end_ns + std::max(interval_ns, std::min(100 * (end_ns - start_ns), end_ns - began_ns_));
+}
+
+std::vector<pid_t> UnrecordedProcesses::running() const {
+  const auto ids = std::views::keys(running_);
+  return {ids.begin(), ids.end()};
 }
 
 Warnings UnrecordedProcesses::warnings(bool with_brief_ones) const {

@@ -5,6 +5,7 @@
 
 #include <map>
 #include <string>
+#include <vector>
 
 #include "common/base/warning.h"
 
@@ -17,6 +18,7 @@ class UnrecordedProcesses {
 
   int64_t due_ns() const { return due_ns_; }
   void look_if_due();
+  std::vector<pid_t> running() const;  // All that the latest look found, recorded or not.
 
   // Most processes that end at once are helpers such as ldconfig, so they are named only if `with_brief_ones` is set.
   Warnings warnings(bool with_brief_ones) const;

@@ -2,6 +2,7 @@
 
 #include "common/base/units.h"
 #include "outside/analysis/code/sampled_code.h"
+#include "outside/analysis/memory/heap_use.h"
 #include "outside/jobs/report/launch_warnings.h"
 #include "outside/jobs/report/warnings.h"
 
@@ -19,11 +20,12 @@ std::vector<std::string> watched_runtimes(const Trace& trace) {
   return names;
 }
 
-void add_samples_to_both_parts(Breakdown& breakdown, const Trace& trace, Counting counting) {
+void add_code_and_heap(Breakdown& breakdown, const Trace& trace, Counting counting) {
   add_sampled_code(breakdown, trace, counting);
-  if (!trace.code || !breakdown.inside_runs) return;
+  add_heap_use(breakdown, trace, counting);
+  if ((!breakdown.sampling && !breakdown.heap) || !breakdown.inside_runs) return;
   Breakdown inside = *breakdown.inside_runs;
-  add_sampled_code(inside, trace, Counting::all_runs);
+  add_code_and_heap(inside, trace, Counting::all_runs);
   breakdown.inside_runs = std::make_shared<const Breakdown>(std::move(inside));
 }
 
@@ -42,7 +44,8 @@ Profile summarise(const Trace& trace, Counting counting, size_t slowest) {
                   .models = runs_by_model(trace, counting),
                   .breakdown = break_down_with_runs_apart(trace, counting),
                   .tensors = trace.recording ? std::nullopt : tensor_memory(trace)};
-  add_samples_to_both_parts(profile.breakdown, trace, counting);
+  add_code_and_heap(profile.breakdown, trace, counting);
+  profile.resident = resident_use(trace);
   profile.between_runs = between_runs(trace, counting);
   profile.blocks = blocks_of(profile.breakdown.of_runs());
   profile.workloads = workload_use(trace, profile.breakdown.of_runs(), counting);

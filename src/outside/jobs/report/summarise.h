@@ -15,6 +15,7 @@
 #include "outside/analysis/sections/conditions.h"
 #include "outside/analysis/sections/liveness.h"
 #include "outside/analysis/sections/ranks.h"
+#include "outside/analysis/sections/resident.h"
 #include "outside/analysis/sections/slowest.h"
 #include "outside/analysis/workloads/selection.h"
 #include "outside/analysis/workloads/workload_use.h"
@@ -44,6 +45,7 @@ struct Profile {
   std::optional<std::vector<SlowRun>> slowest;  // only with --slowest
   std::vector<ClusterRuns> cluster_runs;
   std::optional<BetweenRuns> between_runs;
+  std::optional<ResidentUse> resident;
   std::vector<Finding> findings;
   Warnings warnings;
 };

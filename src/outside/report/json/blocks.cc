@@ -15,6 +15,8 @@ Json block_json(const Block& block) {
                  {"self_ns", block.own.total_ns},
                  {"device_ns", or_null(block.device_ns)},
                  {"macs", or_null(block.macs)},
+                 {"allocations", block.allocated ? Json(block.allocated->allocations) : Json()},
+                 {"allocated_bytes", block.allocated ? Json(block.allocated->bytes) : Json()},
                  {"model", or_null(block.model)},
                  {"outlier", or_null(block.outlier, odd_repeat_json)}});
 }

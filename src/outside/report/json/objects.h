@@ -19,6 +19,8 @@ Json conditions_json(const RunConditions& conditions);
 Json block_json(const Block& block);
 Json workload_json(const WorkloadUse& use);
 Json generation_json(const Generation& generation);
+Json tensor_json(const NamedTensor& named);
+Json memory_json(const Profile& profile);
 Json code_json(const RowCode& code);
 Json outside_json(const SamplingSums& sums);
 Json sampling_json(const SamplingSums& sums);

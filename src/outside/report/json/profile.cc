@@ -8,13 +8,6 @@
 namespace opscope {
 namespace {
 
-Json tensor_json(const NamedTensor& named) {
-  const Tensor& tensor = named.tensor;
-  return object({{"name", or_null(named.name)},
-                 {"type", tensor.type == ElementType::unknown ? Json() : Json(name_of(tensor.type))},
-                 {"shape", tensor.known() ? Json(tensor.dims) : Json()}});
-}
-
 // A row's inputs or outputs, each with the range of its shape if that varies.
 Json tensors_json(const std::vector<NamedTensor>& tensors, const std::vector<ShapeRange>& ranges) {
   Json json = list(tensors, tensor_json);
@@ -32,24 +25,11 @@ Json pacing_json(const Pacing& pacing) {
                  {"longest_wait_ns", pacing.longest_wait_ns}});
 }
 
-Json alive_json(const AliveTensor& alive) {
-  Json json = tensor_json(alive);
-  set_fields(json, {{"bytes", or_null(alive.tensor.bytes())}, {"layer", or_null(alive.layer)}});
-  return json;
-}
-
-Json memory_json(const Measurement& measured, const std::optional<TensorMemory>& tensors) {
-  return object({{"after_load_bytes", measured.memory.after_load_bytes},
-                 {"after_first_run_bytes", measured.memory.after_first_run_bytes},
-                 {"peak_bytes", measured.memory.peak_bytes},
-                 {"weights_bytes", tensors ? Json(tensors->weights_bytes) : Json()},
-                 {"activations_bytes", tensors ? Json(tensors->activations_bytes) : Json()},
-                 {"peak_operator", tensors ? Json(tensors->peak_operator) : Json()},
-                 {"alive_at_peak", tensors ? list(tensors->alive, alive_json) : Json()}});
-}
-
 Json row_json(const Row& row, const std::vector<std::string>& counters) {
   const auto if_calls_were_timed = [&](int64_t ns) { return row.times.is_known() ? Json(ns) : Json(); };
+  const auto allocated = [&](int64_t AllocationSums::* sum) {
+    return row.allocated ? Json(*row.allocated.*sum) : Json();
+  };
   Json counts = Json::object();
   for (size_t i = 0; i < counters.size(); ++i) counts[counters[i]] = or_null(row.counts[i]);
   return object({{"name", row.name},
@@ -73,6 +53,10 @@ Json row_json(const Row& row, const std::vector<std::string>& counters) {
                  {"bytes_per_second", or_null(row.bytes_per_second())},
                  {"counters", counts},
                  {"code", or_null(row.code, code_json)},
+                 {"allocations", allocated(&AllocationSums::allocations)},
+                 {"allocated_bytes", allocated(&AllocationSums::bytes)},
+                 {"runtime_allocated_bytes", allocated(&AllocationSums::runtime_bytes)},
+                 {"total_allocated_bytes", allocated(&AllocationSums::total_bytes)},
                  {"model", or_null(row.model)},
                  {"phase", or_null(row.phase)},
                  {"delegated", or_null(row.delegated)},
@@ -133,6 +117,7 @@ Json finding_json(const Finding& finding) {
                  {"evidence", finding.evidence},
                  {"fix", finding.fix},
                  {"saving_ns", finding.saving_ns},
+                 {"saving_bytes", or_null(finding.saving_bytes)},
                  {"share", or_null(finding.share)},
                  {"measured", finding.measured},
                  {"workload", or_null(finding.workload)}});
@@ -164,6 +149,13 @@ Json program_json(const Profile& profile) {
 }
 
 }  // namespace
+
+Json tensor_json(const NamedTensor& named) {
+  const Tensor& tensor = named.tensor;
+  return object({{"name", or_null(named.name)},
+                 {"type", tensor.type == ElementType::unknown ? Json() : Json(name_of(tensor.type))},
+                 {"shape", tensor.known() ? Json(tensor.dims) : Json()}});
+}
 
 Json settings_json(const std::vector<Setting>& settings) {
   Json json = Json::object();
@@ -220,7 +212,7 @@ Json profile_json(const Profile& profile, std::span<const Row> rows) {
       {"failed_runs", breakdown.failed_runs},
       {"latency", or_null(profile.latency, latency_json)},
       {"generation", or_null(profile.generation, generation_json)},
-      {"memory", measured && profile.latency ? memory_json(*measured, profile.tensors) : Json()},
+      {"memory", memory_json(profile)},
       {"profiler", measured ? Json(name_of(measured->profiler)) : Json()},
       {"profiler_reason", measured ? or_null(measured->profiler_reason) : Json()},
       {"overhead", overhead ? Json(overhead->estimate - 1) : Json()},

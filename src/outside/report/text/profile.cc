@@ -48,7 +48,7 @@ constexpr auto generation_layouts = std::to_array<ProfileLayout>({{2, 6, 0, 12},
 // How many lines a profile's text may take, if there is a limit.
 std::optional<size_t> line_budget(const Profile& profile, const View& view, Detail detail, const Output& output) {
   if (output.format != Format::text || detail != Detail::overview || view.top) return std::nullopt;
-  if (profile.breakdown.sampling) return std::nullopt;
+  if (profile.breakdown.sampling || profile.breakdown.heap) return std::nullopt;
   if (!profile.recording) return screen_lines;
   if (!profile.generation) return std::nullopt;
   return recorded_generation_lines - std::min(profile.warnings.size(), recorded_generation_lines);

@@ -8,6 +8,7 @@
 #include "outside/report/text/parts/devices.h"
 #include "outside/report/text/parts/findings.h"
 #include "outside/report/text/parts/heading.h"
+#include "outside/report/text/parts/memory.h"
 #include "outside/report/text/parts/phases.h"
 #include "outside/report/text/parts/profile_tables.h"
 #include "outside/report/text/parts/slowest.h"
@@ -52,6 +53,7 @@ class ProfileWriter {
     text_ = tables();
     if (!profile_.slowest) add_outside_runs();
     if (!profile_.slowest && breakdown_.sampling) add_sampled_code();
+    if (!profile_.slowest && breakdown_.heap) add_heap();
     return text_ + findings_;
   }
 
@@ -66,12 +68,29 @@ class ProfileWriter {
     }
   }
 
-  void add_sampled_code() {
-    const size_t most = view_.top.value_or(detail_ == Detail::overview ? rows_in_a_summary : rows_in_a_report);
-    View view{
-        .by = view_.by, .level = view_.level.value_or(has_level(Level::op) ? Level::op : Level::kernel), .top = most};
-    // A language model has thousands of rows, each with few samples.
+  size_t rows_in_a_section() const {
+    return view_.top.value_or(detail_ == Detail::overview ? rows_in_a_summary : rows_in_a_report);
+  }
+
+  // A language model has thousands of rows, each with a small share.
+  View view_for_sections() const {
+    View view{.by = view_.by, .level = view_.level.value_or(has_level(Level::op) ? Level::op : Level::kernel)};
     if (!view.is_grouped() && profile_.generation) view.by = GroupBy::type;
+    return view;
+  }
+
+  void add_heap() {
+    const HeapUse& heap = *breakdown_.heap;
+    const size_t most = rows_in_a_section();
+    add(allocations_table(breakdown_, rows_in_view(breakdown_.rows, view_for_sections()), most));
+    add(holders_table("HELD AT THE PEAK BY", heap.held_at_peak, heap.peak_bytes, most));
+    add(holders_table("NEVER FREED BY", heap.retained, heap.retained_bytes, most));
+  }
+
+  void add_sampled_code() {
+    const size_t most = rows_in_a_section();
+    View view = view_for_sections();
+    view.top = most;
     add(code_table(breakdown_, rows_in_view(breakdown_.rows, view)));
     const int64_t between_ns = profile_.between_runs ? profile_.between_runs->time_ns : 0;
     add(outside_table(*breakdown_.sampling, breakdown_.profiled_ns + between_ns, most));

@@ -74,6 +74,9 @@ Advice advice() {
                     .keep_one_layout = how_to_keep_one_layout,
                     .capture_launches = how_to_capture_launches,
                     .avoid_device_waits = "session.io_binding(), and replace the nodes that fall back to the CPU",
+                    .shrink_arena =
+                        "give the runs of large inputs a RunOptions with add_run_config_entry("
+                        "\"memory.enable_memory_arena_shrinkage\", \"cpu:0\"), or set enable_cpu_mem_arena = False",
                     .call_of_model = "session.run(None, inputs)"},
           .faults = {.cpu_fallback = cpu_fallback,
                      .slow_quantized_conv = slow_quantized_conv,

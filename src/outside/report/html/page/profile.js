@@ -5,6 +5,7 @@ import { beside, card, warningList } from "./dom.js";
 import { devicesCard, metricsCard, modelsCard, ranksCard, slowestCard } from "./extras.js";
 import { codeCard, outsideCard } from "./flame.js";
 import { isMixed, layerFacts, layersCard, layersOf } from "./layers.js";
+import { memoryCard } from "./memory.js";
 import { commonPrefix } from "./names.js";
 import { rooflineCard } from "./roofline.js";
 import { runCards } from "./runs.js";
@@ -44,6 +45,7 @@ export const profileViews = (profile, { runs = [], timeline, switchTo } = {}) =>
     layersCard(profile, levels, prefix),
     codeCard(profile, main),
     outsideCard(profile),
+    memoryCard(profile, main),
     followingBlock(() => rooflineCard(profile, main, prefix)),
     beside(...runCards(runs, profile.latency, profile.machine?.conditions), ...sizeCards(profile)),
     slowestCard(profile),

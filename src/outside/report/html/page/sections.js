@@ -16,6 +16,7 @@ const sectionNames = {
   trials: "Trials",
   layers: "Layers",
   code: "Code",
+  memory: "Memory",
   roofline: "Roofline",
   runs: "Latency",
   timeline: "Timeline",

@@ -144,7 +144,8 @@ export const findingsCard = ({ findings = [] }, layers) => {
       "ol",
       "findings",
       ...findings.map((finding) => {
-        const extent = known(finding.share) ? percent(finding.share) : "once";
+        const savesMemory = known(finding.saving_bytes);
+        const extent = known(finding.share) ? percent(finding.share) : savesMemory ? "of memory" : "once";
         const fix = finding.fix ?? "";
         return el(
           "li",
@@ -152,7 +153,7 @@ export const findingsCard = ({ findings = [] }, layers) => {
           el(
             "div",
             "saving",
-            el("strong", "", duration(finding.saving_ns)),
+            el("strong", "", savesMemory ? bytes(finding.saving_bytes) : duration(finding.saving_ns)),
             el("span", "", `${finding.measured ? "measured" : "estimated"} saving, ${extent}`),
           ),
           el(

@@ -66,6 +66,9 @@ interface Row extends Numbers<
     activities?: Record<string, number>;
     functions?: { name?: string; library: string; share: number }[];
   };
+  allocations?: number;
+  allocated_bytes?: number;
+  total_allocated_bytes?: number;
   main_function?: string; // the one with the most samples that are not spinning
   block?: string;
   name?: string;
@@ -201,12 +204,37 @@ interface NominalPeaks {
 
 type Roofs = Record<"compute" | "memory", { name: string; peak: number }[]>;
 
+interface MemoryLevel {
+  time_ns: number;
+  bytes: number;
+}
+
+interface Holder {
+  name: string;
+  bytes: number;
+  function?: string;
+  file?: string;
+  line?: number;
+  library_function?: string;
+}
+
+interface Memory extends Numbers<
+  "peak_bytes" | "weights_bytes" | "activations_bytes" | "resident_peak_bytes" | "heap_peak_bytes" | "retained_bytes"
+> {
+  resident?: MemoryLevel[];
+  heap?: MemoryLevel[];
+  heap_device?: string;
+  held_at_peak?: Holder[];
+  retained?: Holder[];
+}
+
 interface Finding {
   message?: string;
   evidence?: string[];
   fix?: string;
   workload?: string;
   saving_ns?: number;
+  saving_bytes?: number; // if it is set, the fix saves memory instead of time
   share?: number; // absent for a cost that is paid only once
   measured?: boolean;
 }
@@ -234,7 +262,7 @@ interface Profile extends Numbers<
   has_structure?: boolean; // its blocks say more than a list of layers would
   blocks_on_device?: boolean; // the text ranks its blocks by their time on the device
   blocks?: Block[];
-  memory?: Numbers<"peak_bytes" | "weights_bytes" | "activations_bytes">;
+  memory?: Memory;
   overhead_interval?: number[];
   ops?: Row[];
   devices?: ({ name?: string; nominal_peaks?: NominalPeaks } & Numbers<

@@ -53,7 +53,8 @@ Table outside_table(const SamplingSums& sums, int64_t whole_ns, size_t limit) {
                           part(ns[1], ns[0]), part(ns[2], ns[0])});
   };
   const size_t shown = std::min(limit, functions.size());
-  for (const OutsideCode& function : std::span(functions).first(shown)) add_line(describe(function), {&function, 1});
+  for (const OutsideCode& function : std::span(functions).first(shown))
+    add_line(function.location.description(), {&function, 1});
   if (shown < functions.size())
     add_line(plural(std::ssize(functions) - static_cast<int64_t>(shown), "more function"),
              std::span(functions).subspan(shown));

@@ -15,8 +15,8 @@ namespace {
 // The page shows the same two figures, which are the finding's `share` and `saving_ns`.
 std::string headline(const Finding& finding) {
   const std::string time = duration(finding.saving_ns);
-  const std::string saving =
-      finding.share ? fmt::format("{} or {}", format_share(*finding.share), time) : time + " once";
+  std::string saving = finding.share ? fmt::format("{} or {}", format_share(*finding.share), time) : time + " once";
+  if (finding.saving_bytes) saving = format_bytes(static_cast<double>(*finding.saving_bytes));
   return fmt::format("{} (saves about {}, {}).", finding.message, saving, finding.measured ? "measured" : "estimated");
 }
 
@@ -75,9 +75,11 @@ std::string render_briefly(std::span<const Finding> findings, size_t count, bool
   if (findings.empty()) return "";
   std::string text = "\n";
   size_t shown = 0;
-  for (size_t i = 0; i < findings.size() && shown < count; ++i) {
-    // When there is no room for all, skip a one-time cost in favour of findings that slow every run.
-    if (!findings[i].share && findings.size() - i > count - shown) continue;
+  for (size_t i = 0; i < findings.size(); ++i) {
+    // When there is no room for all, skip a one-time cost in favour of findings that slow every run. Those about
+    // memory come last, but were asked for.
+    const bool is_skipped = shown >= count || (!findings[i].share && findings.size() - i > count - shown);
+    if (is_skipped && !findings[i].saving_bytes) continue;
     const std::string fix = with_fixes ? " Fix: " + findings[i].fix : "";
     text += paragraph(fmt::format("{}. ", i + 1), headline(findings[i]) + fix, output);
     ++shown;

@@ -10,6 +10,7 @@
 #include "outside/report/text/base/terminal.h"
 #include "outside/report/text/parts/conditions.h"
 #include "outside/report/text/parts/generation.h"
+#include "outside/report/text/parts/memory.h"
 #include "outside/report/text/parts/profile_tables.h"
 #include "outside/runtimes/runtime.h"
 
@@ -374,6 +375,7 @@ std::string heading(const Parts& title, std::vector<Line> lines, const Warnings&
 
 std::string heading(const Profile& profile, Detail detail, const Output& output) {
   std::vector<Line> all = with_device_limit(lines(profile, detail), profile.breakdown.of_runs());
+  add_memory(all, profile, detail);
   add_conditions(all, profile);
   if (profile.selection) all.insert(all.begin(), {"Selected", profile.selection->description});
   return heading(title(profile), std::move(all), profile.warnings, output);

@@ -1,0 +1,13 @@
+// --memory: redirects the C allocator, whichever library provides it, and operator new and mmap.
+#pragma once
+
+#include "common/base/result.h"
+#include "inside/probe/library.h"
+
+namespace opscope::allocations {
+
+// `libraries` are all that are loaded, the program first. The caller holds the probes' lock, and must not apply the
+// redirections to libopscope, whose own allocations are not the program's.
+Result<> watch_allocators(std::span<const Library> libraries);
+
+}  // namespace opscope::allocations
