@@ -5,6 +5,7 @@ import os
 import sys
 from pathlib import Path
 from statistics import median
+from subprocess import run
 
 from attaching import SERVER
 from harness import OPSCOPE, opscope, output, show
@@ -15,15 +16,25 @@ MEMRAY: list[str | Path] = [sys.executable, "-m", "memray"]
 
 
 def compare_peaks(scratch: Path) -> None:
+    """memray misses what a library allocates while it is loaded, so both count only what follows the imports."""
     server = Path(__file__).parents[1] / "tests/programs/memory_server.py"
-    program: list[str | Path] = [server, support("slow_models").wide(scratch / "wide.onnx"), "leak"]
-    output(OPSCOPE, "record", "--memory", "-o", scratch / "ours", "--", sys.executable, *program)
-    output(*MEMRAY, "run", "-qfo", scratch / "theirs", *program)
-    output(*MEMRAY, "stats", "--json", "-fo", scratch / "stats.json", scratch / "theirs")
-    ours = opscope("report", scratch / "ours")["memory"]["heap_peak_bytes"]
-    theirs = json.loads((scratch / "stats.json").read_text())["metadata"]["peak_memory"]
-    figure = f"{ours / 2**20:.1f} MiB beside {theirs / 2**20:.1f} MiB"
-    show("the peak of a server that leaks", figure, "within 5%", abs(ours / theirs - 1) <= 0.05)
+    model = support("slow_models").wide(scratch / "wide.onnx")
+    imports = scratch / "imports.py"
+    imports.write_text("import statistics, pathlib, numpy, onnxruntime\n")
+
+    def peaks(*program: str | Path) -> tuple[int, int]:
+        recording: list[str | Path] = [OPSCOPE, "record", "--memory", "-o", scratch / "ours", "--", sys.executable]
+        run([*recording, *program], check=True, capture_output=True)
+        output(*MEMRAY, "run", "-qfo", scratch / "theirs", *program)
+        output(*MEMRAY, "stats", "--json", "-fo", scratch / "stats.json", scratch / "theirs")
+        stats = json.loads((scratch / "stats.json").read_text())
+        return opscope("report", scratch / "ours")["memory"]["heap_peak_bytes"], stats["metadata"]["peak_memory"]
+
+    before = peaks(imports)
+    for fault in ("leak", "long"):
+        ours, theirs = (peak - base for peak, base in zip(peaks(server, model, fault), before, strict=True))
+        figure = f"{ours / 2**20:.1f} MiB beside {theirs / 2**20:.1f} MiB"
+        show(f"the peak of the server '{fault}'", figure, "within 5%", abs(ours / theirs - 1) <= 0.05)
 
 
 def heap(scratch: Path) -> None:

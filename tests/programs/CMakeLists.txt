@@ -23,6 +23,9 @@ target_link_libraries(sampled-host PRIVATE opscope-library)
 add_executable(heap-host heap_host.cc)
 target_link_libraries(heap-host PRIVATE opscope-library Threads::Threads)
 
+add_executable(own-malloc-host own_malloc_host.c)
+target_compile_options(own-malloc-host PRIVATE -fno-builtin)
+
 add_library(fake-driver SHARED fake_driver.c)
 set_target_properties(fake-driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY fake-driver)
 

@@ -1,10 +1,11 @@
-// Allocates known amounts in every way, within runs. Usage: heap-host ways|leak|steady|cache|threads|limit
+// Allocates known amounts in every way, within runs. Usage: heap-host ways|leak|steady|cache|threads|limit|forks
 
 #include <fcntl.h>
 #include <malloc.h>
 #include <opscope/opscope.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
@@ -14,6 +15,8 @@
 #include <cstring>
 #include <ctime>
 #include <fstream>
+#include <iostream>
+#include <mutex>
 #include <new>
 #include <string>
 #include <thread>
@@ -74,7 +77,8 @@ void in_every_way() {
   in_operator("peak", [] { free(keep(malloc(40 * mebibyte))); });
 }
 
-// Each thread frees its block in the destructor of a key, and is handed another that it frees.
+// Each thread frees its block in the destructor of a key, and is handed another that it frees. The later threads do
+// nothing else with memory before they end.
 void in_short_threads() {
   static pthread_key_t key;
   pthread_key_create(&key, free);
@@ -85,10 +89,36 @@ void in_short_threads() {
       free(handed);
     }).join();
   }
+  for (int i = 0; i < 3000; ++i) {
+    pthread_t thread{};
+    pthread_create(
+        &thread, nullptr, [](void* handed) { return pthread_setspecific(key, handed), static_cast<void*>(nullptr); },
+        malloc(5000));
+    pthread_join(thread, nullptr);
+  }
   std::ifstream maps("/proc/self/maps");
   int mappings = 0;
   for (std::string line; std::getline(maps, line);) ++mappings;
   std::puts(mappings < 1000 ? "few mappings" : "many mappings");
+}
+
+// One thread forks while another allocates under a lock that a fork takes too, until the input ends.
+void fork_and_allocate() {
+  static std::mutex mutex;
+  const auto unlock = [] { mutex.unlock(); };
+  pthread_atfork([] { mutex.lock(); }, unlock, unlock);
+  const std::jthread allocating([](const std::stop_token& stop) {
+    for (; !stop.stop_requested(); usleep(50)) {
+      const std::lock_guard lock(mutex);
+      for (int i = 0; i < 20'000; ++i) free(keep(malloc(100)));
+    }
+  });
+  for (std::string line; std::getline(std::cin, line); std::cout << "forked\n" << std::flush) {
+    for (int i = 0; i < 200; ++i) {
+      if (fork() == 0) _exit(0);
+      wait(nullptr);
+    }
+  }
 }
 
 void at_the_limit() {
@@ -119,6 +149,7 @@ int main(int /*count*/, char** arguments) {
     opscope_run_begin();
     if (action == "ways") in_every_way();
     if (action == "threads") in_short_threads();
+    if (action == "forks") fork_and_allocate();
     if (action == "limit") at_the_limit();
     if (repeats) in_operator("scratch", [] { free(keep(malloc(8 * mebibyte))); });
     opscope_run_end();

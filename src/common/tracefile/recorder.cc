@@ -1,11 +1,11 @@
 #include "common/tracefile/recorder.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <climits>
 #include <cstring>
 #include <mutex>
 
@@ -35,8 +35,8 @@ struct ThreadState {
   ChunkHeader* allocations;
   uint32_t allocations_used;
   tracefile::HeapEventCoder coder;
-  int times_ended;  // How often end_thread() has been called.
-  bool is_busy;     // It has filled a chunk of the usual size with spans.
+  bool has_ended;  // Only destructors and the C library still run on it.
+  bool is_busy;    // It has filled a chunk of the usual size with events.
   RetiredChunks retired;
 };
 
@@ -50,10 +50,20 @@ constinit std::atomic<bool> can_map_huge_pages = true;
 // The type and payload of every definition. It is null unless attach_again() was called, and is never freed.
 constinit std::vector<std::pair<uint32_t, std::string>>* definitions = nullptr;
 constinit std::recursive_mutex trace_mutex;
+constinit std::atomic<bool> is_trace_changing = false;
 
 // Keeps attach_again() from changing the trace. A process whose trace cannot change takes no lock.
 std::unique_lock<std::recursive_mutex> hold_trace() {
   return observe(definitions) != nullptr ? std::unique_lock(trace_mutex) : std::unique_lock<std::recursive_mutex>();
+}
+
+// The same for a call of the program's allocator, which must never wait: a fork holds `trace_mutex` while the program's
+// own fork handlers wait for its locks. A trace changes only after it has stopped, so giving way loses nothing.
+bool unless_trace_changes(auto use_trace) {
+  ++std::atomic_ref(process->allocator_calls);
+  const bool succeeded = !is_trace_changing && use_trace();
+  --std::atomic_ref(process->allocator_calls);
+  return succeeded;
 }
 
 uint32_t next_id(uint32_t& last) { return std::atomic_ref(last).fetch_add(1) + 1; }
@@ -73,19 +83,13 @@ void retire_spans() {
 void retire_records() { state.retired.add(std::exchange(state.records, nullptr)); }
 
 void retire_allocations() { state.retired.add(std::exchange(state.allocations, nullptr)); }
-bool has_thread_ended() { return state.times_ended >= PTHREAD_DESTRUCTOR_ITERATIONS; }
 
 void end_thread(void* /*unused*/) {
   if (state.identity != observe(process->identity)) return;
   retire_spans();
   retire_records();
-  // The destructors of other keys free memory, so this asks to be called again after them for as long as it may.
-  ++state.times_ended;
-  if (has_thread_ended() || header().logs_allocations == 0) {
-    retire_allocations();
-  } else {
-    pthread_setspecific(thread_end, &state);
-  }
+  retire_allocations();
+  state.has_ended = true;
   state.retired.hand_over();
 }
 
@@ -160,7 +164,7 @@ uint32_t size_after(const ChunkHeader* previous, uint64_t needed) {
 
 // A few busy threads get a huge page each. One page fault then does the work of 512, and a span costs a third less.
 bool deserves_huge_page(ChunkKind kind) {
-  return kind == ChunkKind::spans && state.is_busy && can_map_huge_pages && mapped_bytes() < 5 * mebibyte &&
+  return kind != ChunkKind::records && state.is_busy && can_map_huge_pages && mapped_bytes() < 5 * mebibyte &&
          largest_chunk() >= huge_page_bytes;
 }
 
@@ -196,13 +200,14 @@ bool claim(ChunkKind kind, ChunkHeader*& current, uint64_t needed, bool is_defin
   if (is_refused || !has_room(is_definition)) return count_drop(), false;
 
   const uint32_t size = size_after(current, needed);
-  state.is_busy |= kind == ChunkKind::spans && current != nullptr && current->size >= usual_chunk_bytes;
+  state.is_busy |= kind != ChunkKind::records && current != nullptr && current->size >= usual_chunk_bytes;
   const int host_errno = errno;
+  // This may allocate, and so enter the recorder again, which is safe only while the thread's chunks are in order.
+  if (!state.has_ended || kind != ChunkKind::allocations) pthread_setspecific(thread_end, &state);
   // The old chunk goes first, so that a program which is at its limit of memory has room for the new one.
   if (kind == ChunkKind::spans) state.retired.close_some();
   state.retired.add(std::exchange(current, nullptr));
   current = map_new_chunk(kind, size, is_definition);
-  if (!has_thread_ended()) pthread_setspecific(thread_end, &state);
   errno = host_errno;
   if (current == nullptr) return count_drop(), false;
 
@@ -236,7 +241,6 @@ void store_record(uint32_t type, std::string_view payload) {
 }
 
 [[gnu::noinline]] bool claim_allocations() {
-  const auto lock = hold_trace();
   join_process();
   state.allocations_used = sizeof(ChunkHeader);
   state.coder = {};
@@ -285,7 +289,11 @@ Result<> attach_again(const Path& trace) {
     // A forked child has a different thread id and cannot unlock a recursive mutex, so it constructs a new one.
     pthread_atfork([] { trace_mutex.lock(); }, [] { trace_mutex.unlock(); }, [] { std::construct_at(&trace_mutex); });
   }
-  TRY(open_trace(trace));
+  is_trace_changing = true;
+  while (process != nullptr && std::atomic_ref(process->allocator_calls).load() != 0) sched_yield();
+  const Result<> opened = open_trace(trace);
+  is_trace_changing = false;
+  TRY(opened);
   for (const auto& [type, payload] : *definitions) store_record(type, payload);
   return {};
 }
@@ -331,19 +339,20 @@ uint32_t define_model(Site site) {
 
 uint32_t define(AllocationOrigin origin) {
   origin.id = next_id(header().last_origin);
-  write(origin);
-  if (has_thread_ended()) retire_records();
+  const std::string payload = wire::encode(origin);
+  unless_trace_changes([&] { return store_record(AllocationOrigin::record_type, payload), true; });
+  if (state.has_ended) retire_records();
   return origin.id;
 }
 
 void add_heap_event(const tracefile::HeapEvent& event) {
   const bool fits = state.allocations != nullptr && state.epoch == observe(process->epoch) &&
                     state.allocations_used + tracefile::HeapEventCoder::largest_bytes <= state.allocations->size;
-  if (!fits && !claim_allocations()) return;
+  if (!fits && !unless_trace_changes(claim_allocations)) return;
   state.allocations_used +=
       state.coder.write(event, reinterpret_cast<char*>(state.allocations) + state.allocations_used);
-  // The C library frees a few blocks after the last destructor, when nothing else would unmap the chunk.
-  if (has_thread_ended()) retire_allocations();
+  // Blocks are freed even after the last destructor, when nothing else would unmap the chunk.
+  if (state.has_ended) retire_allocations();
 }
 
 uint32_t define(Shapes shapes) {

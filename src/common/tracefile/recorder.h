@@ -34,10 +34,11 @@ struct Cursor {
   uint32_t epoch;
 };
 
-// A fork zeroes both numbers, so a child never writes to its parent's chunks.
+// A fork zeroes these numbers, so a child never writes to its parent's chunks.
 struct ProcessState {
-  uint32_t identity;  // Differs from that of every ancestor.
-  uint32_t epoch;     // Also changes with each new trace. A cursor from another epoch must not be used.
+  uint32_t identity;         // Differs from that of every ancestor.
+  uint32_t epoch;            // Also changes with each new trace. A cursor from another epoch must not be used.
+  uint32_t allocator_calls;  // those that are using the header at this moment
 };
 
 // The initial-exec model makes an access one load instead of a call to __tls_get_addr.

@@ -85,9 +85,13 @@ void ChunkCopy::read(int spool, const FoundChunk& chunk, uint32_t skipped) {
 
   // Most of a large chunk that is still being written may be empty.
   size_t size = chunk.header.size - sizeof chunk.header - skipped;
-  if (chunk.header.closed == 0 && kind_ == ChunkKind::spans) {
+  if (chunk.header.closed == 0 && kind_ != ChunkKind::records) {
     const auto half = [&] { return size / sizeof(Span) / 2 * sizeof(Span); };
-    for (Span middle{}; size > 4096 && read_at(spool, offset + half(), middle) && middle.site == 0;) size = half();
+    const auto is_empty_at = [&](uint64_t place) {
+      std::array<uint64_t, sizeof(Span) / sizeof(uint64_t)> words{};
+      return read_at(spool, place, words) && words == decltype(words){};
+    };
+    while (size > 4096 && is_empty_at(offset + half())) size = half();
   }
   uint32_t used = read_start(size);
   // The first reading may have seen the field that makes an event valid before the event's other fields.

@@ -45,17 +45,24 @@ std::string text_at(const Interpreter& python, uintptr_t address) {
   return Path(characters).native();
 }
 
-// Whether a file is Python's own or an installed package's. The answer is cached in the lowest bit of its address.
-bool is_library(const Interpreter& python, uintptr_t file) {
+// `text` is code that has no file. It is the program's own only if the program began in such code, as with python -c.
+enum class Source : uint8_t { own, library, text };
+
+// The answer is cached in the lowest bits of a key. Another name may be given the address of one that was freed.
+Source source_of(const Interpreter& python, uintptr_t file) {
+  constexpr uintptr_t bits = 3;
   static constinit std::array<std::atomic<uintptr_t>, 1021> answers{};
+  const auto& name = read<cpython::SizedObject>(file);
+  const uintptr_t key = file ^ (name.size ^ name.hash) << 32;
   std::atomic<uintptr_t>& answer = answers[file % answers.size()];
-  if (const uintptr_t known = answer.load(std::memory_order_relaxed); (known | 1) == (file | 1))
-    return (known & 1) != 0;
+  if (const uintptr_t known = answer.load(std::memory_order_relaxed); (known & ~bits) == key)
+    return static_cast<Source>(known & bits);
   const std::string path = text_at(python, file);
-  const bool is_built_in = path.starts_with('<') && !one_of(path, {"<string>", "<stdin>"});
-  const bool found = is_built_in || contains(path, "-packages/") || contains(path, "/lib/python3");
-  answer.store(file | (found ? 1 : 0), std::memory_order_relaxed);
-  return found;
+  const bool is_library = path.starts_with('<') || contains(path, "-packages/") || contains(path, "/lib/python3");
+  Source source = is_library ? Source::library : Source::own;
+  if (one_of(path, {"<string>", "<stdin>"})) source = Source::text;
+  answer.store(key | static_cast<uintptr_t>(source), std::memory_order_relaxed);
+  return source;
 }
 
 // Python frees the states of daemon threads as it shuts down, so what is read from one counts only if Python is still
@@ -71,14 +78,15 @@ uintptr_t innermost_frame(const Interpreter& python) {
 
 AllocationOrigin describe_frames(const Interpreter& python, Frame own, Frame innermost) {
   const cpython::Layout& layout = *python.layout;
+  const auto text_of = [&](Frame frame, uint64_t member) { return text_at(python, read(frame.code + member)); };
   const uintptr_t table = read(own.code + layout.line_table);
-  const int line =
-      layout.line_of({&read<char>(table + cpython::bytes_data_offset), read<cpython::SizedObject>(table).size},
-                     read<int>(own.code + layout.first_line), own.code, own.instruction);
-  return {
-      .location = {text_at(python, read(own.code + layout.name)), text_at(python, read(own.code + layout.file)), line},
-      .is_python = true,
-      .library_function = own.code != innermost.code ? text_at(python, read(innermost.code + layout.name)) : ""};
+  const std::string_view lines(&read<char>(table + cpython::bytes_data_offset), read<cpython::SizedObject>(table).size);
+  const int line = layout.line_of(lines, read<int>(own.code + layout.first_line), own.code, own.instruction);
+  AllocationOrigin origin{.location = {text_of(own, layout.name), text_of(own, layout.file), line}, .is_python = true};
+  if (own.code != innermost.code)
+    origin.library_function =
+        text_of(innermost, layout.file).starts_with("<frozen importlib") ? "import" : text_of(innermost, layout.name);
+  return origin;
 }
 
 // A library that the program does not link might be unloaded again.
@@ -122,6 +130,8 @@ uint32_t python_origin() {
   const cpython::Layout& layout = *python->layout;
   Frame innermost;
   Frame own;
+  Frame in_text;
+  Source source = Source::library;  // that of the outermost frame so far
   uintptr_t frame = innermost_frame(*python);
   for (int depth = 0; frame != 0 && own.code == 0 && depth < most_frames;
        ++depth, frame = read(frame + layout.caller)) {
@@ -129,10 +139,12 @@ uint32_t python_origin() {
                                                                     : read(frame + layout.instruction)};
     if (found.code == 0 || read<cpython::SizedObject>(found.code).type != python->code_type) continue;
     if (innermost.code == 0) innermost = found;
-    if (!is_library(*python, read(found.code + layout.file))) own = found;
+    source = source_of(*python, read(found.code + layout.file));
+    if (source == Source::own) own = found;
+    if (source == Source::text && in_text.code == 0) in_text = found;
   }
   if (innermost.code == 0) return 0;
-  if (own.code == 0) own = innermost;
+  if (own.code == 0) own = source == Source::text ? in_text : innermost;
 
   // Another code object may be given the address of one that was freed.
   recorder::Fingerprint fingerprint;

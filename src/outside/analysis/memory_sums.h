@@ -37,6 +37,7 @@ struct Holder {
   std::string name;
   std::optional<AllocationOrigin> origin;  // the code that allocated the largest part
   int64_t bytes = 0;
+  int64_t mapped_bytes = 0;  // the part from mmap, which is often reserved for later and never touched
 };
 
 // What a process did during one run, or until it began another.

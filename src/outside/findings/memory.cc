@@ -11,7 +11,7 @@ namespace opscope::findings {
 namespace {
 
 constexpr int64_t smallest_page_bytes = 4096;
-constexpr size_t least_runs_for_memory = 8;
+constexpr size_t least_runs_for_memory = 9;
 constexpr int64_t least_leak_bytes = 1 << 20;
 constexpr int64_t least_idle_arena_bytes = 16 << 20;
 
@@ -66,7 +66,8 @@ std::optional<Problem> fresh_pages(const FindingContext& context) {
                              with_commas(faults)),
       .evidence = {fmt::format("a run allocates {} in blocks of 128 KiB or more", bytes(large_bytes))},
       .fix =
-          "reuse those buffers, or let malloc keep them: set MALLOC_MMAP_MAX_=0 and MALLOC_TRIM_THRESHOLD_=4000000000" +
+          "reuse those buffers, or let glibc's malloc keep them: set MALLOC_MMAP_MAX_=0 and "
+          "MALLOC_TRIM_THRESHOLD_=4000000000" +
           context.to_try("--set env.MALLOC_MMAP_MAX_=0 --set env.MALLOC_TRIM_THRESHOLD_=4000000000"),
       .saving_ns = savings::page_fault_ns * static_cast<double>(faults)};
   const auto all_bytes = static_cast<double>(total_bytes(heap->large_blocks));
@@ -81,7 +82,8 @@ std::optional<Problem> leak(const FindingContext& context) {
   const int64_t grown_bytes = heap ? total_bytes(heap->growth.holders) : 0;
   if (grown_bytes < least_leak_bytes) return std::nullopt;
   const HeapGrowth& growth = heap->growth;
-  Problem problem{.message = fmt::format("memory grows by {} with every run", bytes(grown_bytes / growth.runs)),
+  Problem problem{.message = fmt::format("memory grows by {} with every run, the largest part in {}",
+                                         bytes(grown_bytes / growth.runs), describe(growth.holders[0])),
                   .fix = "free that memory or drop the references to it; if it is a cache, limit its size",
                   .measured = true,
                   .saving_bytes = grown_bytes};

@@ -78,16 +78,25 @@ class Heap {
 
   Block allocate(const LogCursor& cursor) {
     const tracefile::HeapEvent& event = cursor.event;
-    const Allocation allocation{event.action,    cursor.time_ns,
-                                cursor.thread(), event.origin < origins_ ? event.origin : 0,
-                                event.address,   static_cast<int64_t>(event.bytes)};
-    if (event.action != HeapAction::take_from_arena) bytes_ = add(bytes_, allocation.bytes);
-    return {allocation.bytes, observer_.allocated ? observer_.allocated(allocation) : 0, event.action};
+    const auto bytes = static_cast<int64_t>(event.bytes);
+    HeapAction action = event.action;
+    if (action == HeapAction::grow_arena) arenas_.add_region(event.address, bytes);
+    if (action == HeapAction::take_from_arena && !arenas_.take(event.address, bytes))
+      action = HeapAction::allocate_tensor;
+    if (action != HeapAction::take_from_arena) bytes_ = add(bytes_, bytes);
+    const Allocation allocation{action, cursor.time_ns, cursor.thread(), event.origin < origins_ ? event.origin : 0,
+                                bytes,  arenas_.use()};
+    return {bytes, observer_.allocated ? observer_.allocated(allocation) : 0, action};
   }
 
   void release(uint64_t address, const Block& block, int64_t bytes) {
-    if (block.action != HeapAction::take_from_arena) bytes_ = add(bytes_, -bytes);
-    if (observer_.released) observer_.released({block.action, block.tag, address, bytes});
+    if (block.action == HeapAction::grow_arena) arenas_.remove_region(address);
+    if (block.action == HeapAction::take_from_arena) {
+      arenas_.give_back(bytes);
+    } else {
+      bytes_ = add(bytes_, -bytes);
+    }
+    if (observer_.released) observer_.released({block.action, block.tag, bytes, arenas_.use()});
   }
 
   // If the address is in use, its earlier block was freed in some way that was not seen.
@@ -135,6 +144,7 @@ class Heap {
   const HeapObserver& observer_;
   Blocks blocks_;
   Blocks arena_blocks_;
+  Arenas arenas_;
   std::map<uint64_t, Block> mappings_;  // by address
   int64_t bytes_ = 0;
 };

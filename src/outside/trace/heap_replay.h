@@ -4,27 +4,29 @@
 #include <functional>
 
 #include "common/tracefile/allocation_events.h"
+#include "outside/trace/arenas.h"
 #include "outside/trace/trace.h"
 
 namespace opscope {
 
 using tracefile::HeapAction;
 
+// A block from a part of an arena that is older than the recording has the action `allocate_tensor`.
 struct Allocation {
   HeapAction action;
   int64_t time_ns;
   uint32_t thread;
   uint32_t origin;  // an index into Trace::origins
-  uint64_t address;
   int64_t bytes;
+  ArenaUse arenas;  // afterwards
 };
 
 // The whole of a block, or a part of a mapping.
 struct Release {
   HeapAction allocated_by;
   uint32_t tag;
-  uint64_t address;  // of the block
   int64_t bytes;
+  ArenaUse arenas;  // afterwards
 };
 
 struct HeapObserver {

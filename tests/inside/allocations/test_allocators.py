@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support.command import OPSCOPE, failure, operators
+from support.command import OPSCOPE, diagnostics, failure, operators
 from support.places import BUILD
 from support.recording import PROGRAMS, alone, record, report, unharmed
 from support.servers import ask, attached, busy_server, record_answers, started
@@ -46,6 +46,7 @@ def test_each_way_to_allocate_counts_once(allocator):
     kept = {"realloc": 3 * MIB, "mmap": 2 * MIB, "mremap": 5 * MIB}
     for where, expected in (("retained", kept), ("held_at_peak", {"peak": 40 * MIB, **kept})):
         assert {one["name"]: one["bytes"] for one in profile["memory"][where] if one["kind"] == "operator"} == expected
+    assert sum(one["mapped_bytes"] for one in profile["memory"]["retained"] if one["kind"] == "operator") == 7 * MIB
     assert profile["memory"]["heap_peak_bytes"] == pytest.approx(50 * MIB, rel=0.01)
     assert max(level["bytes"] for level in profile["memory"]["heap"]) == profile["memory"]["heap_peak_bytes"]
 
@@ -105,6 +106,28 @@ def test_attaching_with_both_options_harms_no_server(runtime, allocator):
             assert (profile["source"]["invalid"], profile["memory"]["resident_peak_bytes"] > 10 * MIB) == (0, True)
         assert runtime != "torch" or any(row["runtime_allocated_bytes"] for row in operators(profile))
         assert record_answers(server)["memory"]["heap"] is None
+
+
+def test_the_allocator_never_waits_for_a_fork_in_an_attached_process():
+    with started(HOST, "forks") as host:
+        assert ask(host) == "forked"
+        with attached(host.pid, "--memory"):
+            host.stdin.write("\n")
+            assert host.communicate(timeout=60)[0] == "forked\ndone\n"
+
+
+def test_a_program_with_its_own_malloc_gets_a_warning_and_no_leak():
+    unharmed(PROGRAMS / "own-malloc-host", options=["--memory"])
+    assert "its own malloc" in diagnostics(report())["allocations-missed"]
+    assert report()["memory"]["retained_bytes"] == 0
+
+
+def test_an_arena_that_is_older_than_the_attachment_adds_up():
+    with busy_server("onnx") as server:
+        profile = record_answers(server, "--memory")
+    memory = profile["memory"]
+    assert sum(one["bytes"] for one in memory["held_at_peak"]) == pytest.approx(memory["heap_peak_bytes"], rel=0.01)
+    assert memory["retained_bytes"] <= memory["heap_peak_bytes"]
 
 
 LEAKS_ON_REQUEST = """

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "outside/analysis/counted_time.h"
-#include "outside/analysis/memory/arenas.h"
 #include "outside/analysis/memory/growth.h"
 #include "outside/trace/heap_replay.h"
 #include "outside/trace/open_spans.h"
@@ -73,7 +72,7 @@ class ProcessSummer {
     growth_.advance(time_ns, ledger_);
     while (next_run_ < runs_.size() && runs_[next_run_]->start_ns <= time_ns) {
       ++next_run_;
-      current_run() = {.arena_peak_bytes = arenas_.taken_bytes(), .arena_bytes = arenas_.touched_bytes()};
+      current_run() = {.arena_peak_bytes = arenas_.taken_bytes, .arena_bytes = arenas_.touched_bytes};
     }
     is_in_current_run_ = next_run_ > 0 && time_ns <= runs_[next_run_ - 1]->end_ns;
   }
@@ -82,7 +81,7 @@ class ProcessSummer {
   // one at which the arenas were fullest.
   void mark_if_peak() {
     constexpr int64_t nearness = 1000;
-    const int64_t taken_bytes = arenas_.taken_bytes();
+    const int64_t taken_bytes = arenas_.taken_bytes;
     const bool is_higher = heap_bytes_ > peak_bytes_;
     peak_bytes_ = std::max(peak_bytes_, heap_bytes_);
     const int64_t near_bytes = peak_bytes_ - peak_bytes_ / nearness;
@@ -103,12 +102,12 @@ class ProcessSummer {
     mark_if_peak();
     if (!is_in_current_run_) return;
     RunMemory& run = current_run();
-    run.arena_peak_bytes = std::max(run.arena_peak_bytes, arenas_.taken_bytes());
-    run.arena_bytes = arenas_.touched_bytes();
+    run.arena_peak_bytes = std::max(run.arena_peak_bytes, arenas_.taken_bytes);
+    run.arena_bytes = arenas_.touched_bytes;
   }
 
   void release(const Release& block) {
-    arenas_.follow(block);
+    arenas_ = block.arenas;
     change(block.allocated_by, block.tag, -block.bytes);
   }
 
@@ -172,14 +171,15 @@ class ProcessSummer {
   }
 
   uint32_t allocate(const Allocation& allocation) {
-    arenas_.follow(allocation);
+    arenas_ = allocation.arenas;
     if (allocation.action == HeapAction::grow_arena) {
       change(allocation.action, Accounts::unused_arena, allocation.bytes);
       return Accounts::unused_arena;
     }
     const OpenSpans spans = spans_for(allocation);
     const CountedTime::Owner owner = owner_of(spans.lane != nullptr ? spans.lane->thread : allocation.thread);
-    const uint32_t account = sums_.accounts.find(holding_site(spans, allocation, owner), allocation.origin);
+    const bool is_mapped = allocation.action == HeapAction::map || allocation.action == HeapAction::remap;
+    const uint32_t account = sums_.accounts.find(holding_site(spans, allocation, owner), allocation.origin, is_mapped);
     change(allocation.action, account, allocation.bytes);
     const bool is_large = allocation.bytes >= least_large_bytes && allocation.action != HeapAction::take_from_arena;
     if (is_large && is_in_current_run_) add_to(current_run().large_bytes, allocation.bytes);
@@ -200,7 +200,7 @@ class ProcessSummer {
   bool is_in_current_run_ = false;
   GrowthWatch growth_;
   Ledger ledger_;
-  Arenas arenas_;
+  ArenaUse arenas_;
   std::map<uint32_t, CountedTime::Owner> owners_;      // by thread
   std::set<uint64_t> libraries_of_operators_;          // their inodes
   uint64_t number_ = 0;                                // of the latest counted allocation

@@ -3,13 +3,14 @@
 namespace opscope {
 
 Accounts::Accounts(const Trace& trace, const Breakdown& breakdown)
-    : trace_(trace), accounts_{{0, 0}}, holders_{{HolderKind::arena, "(unused in the arena)"}} {
+    : trace_(trace), accounts_{{0, 0, false}}, holders_{{HolderKind::arena, "(unused in the arena)"}} {
   for (const std::string_view name : display_names(trace)) site_names_.emplace_back(name);
   for (const Row& row : breakdown.rows) site_names_[row.site] = row.label();
 }
 
-uint32_t Accounts::find(uint32_t site, uint32_t origin) {
-  const auto [account, is_new] = by_site_and_origin_.try_emplace(uint64_t{site} << 32 | origin, accounts_.size());
+uint32_t Accounts::find(uint32_t site, uint32_t origin, bool is_mapped) {
+  const uint64_t key = uint64_t{site} << 33 | uint64_t{origin} << 1 | (is_mapped ? 1 : 0);
+  const auto [account, is_new] = by_site_and_origin_.try_emplace(key, accounts_.size());
   if (!is_new) return account->second;
   Holder holder{HolderKind::unknown, "(outside operators)"};
   CodeLocation place;
@@ -23,25 +24,30 @@ uint32_t Accounts::find(uint32_t site, uint32_t origin) {
   const auto [known, is_new_holder] =
       holders_by_name_.try_emplace({holder.kind, holder.name, place.file, place.line}, holders_.size());
   if (is_new_holder) holders_.push_back(std::move(holder));
-  accounts_.push_back({known->second, origin});
+  accounts_.push_back({known->second, origin, is_mapped});
   return account->second;
 }
 
 std::vector<Holder> Accounts::holders(std::span<const int64_t> bytes) const {
-  std::map<uint32_t, std::pair<int64_t, size_t>> sums;  // by holder: its bytes, and its largest account
+  struct Sum {
+    size_t largest;  // an account
+    int64_t bytes = 0;
+    int64_t mapped_bytes = 0;
+  };
+  std::map<uint32_t, Sum> sums;  // by holder
   for (size_t account = 0; account < bytes.size(); ++account) {
     if (bytes[account] == 0) continue;
-    auto& [sum, largest] = sums.try_emplace(accounts_[account].holder, 0, account).first->second;
-    sum = add(sum, bytes[account]);
-    if (bytes[account] > bytes[largest]) largest = account;
+    Sum& sum = sums.try_emplace(accounts_[account].holder, Sum{account}).first->second;
+    sum.bytes = add(sum.bytes, bytes[account]);
+    if (accounts_[account].is_mapped) sum.mapped_bytes = add(sum.mapped_bytes, bytes[account]);
+    if (bytes[account] > bytes[sum.largest]) sum.largest = account;
   }
   std::vector<Holder> found;
   for (const auto& [holder, sum] : sums) {
-    if (sum.first <= 0) continue;
-    found.push_back(holders_[holder]);
-    found.back().bytes = sum.first;
-    if (const AllocationOrigin& origin = trace_.origins[accounts_[sum.second].origin]; origin.id != 0)
-      found.back().origin = origin;
+    if (sum.bytes <= 0) continue;
+    const AllocationOrigin& origin = trace_.origins[accounts_[sum.largest].origin];
+    found.push_back({holders_[holder].kind, holders_[holder].name,
+                     origin.id != 0 ? std::optional(origin) : std::nullopt, sum.bytes, sum.mapped_bytes});
   }
   std::ranges::stable_sort(found, std::greater(), &Holder::bytes);
   return found;

@@ -7,7 +7,7 @@
 
 namespace opscope {
 
-// An account is the part of a holder's memory that one origin allocated.
+// An account is the part of a holder's memory that one origin allocated in one way.
 class Accounts {
  public:
   static constexpr uint32_t unused_arena = 0;
@@ -15,7 +15,7 @@ class Accounts {
   Accounts(const Trace& trace, const Breakdown& breakdown);
 
   // `site` is the operator or the range that holds the memory, or 0 if the origin's function does.
-  uint32_t find(uint32_t site, uint32_t origin);
+  uint32_t find(uint32_t site, uint32_t origin, bool is_mapped);
   uint32_t holder_of(uint32_t account) const { return accounts_[account].holder; }
 
   // Sums amounts that are indexed by account. The result has the most bytes first, and no holder without any.
@@ -25,6 +25,7 @@ class Accounts {
   struct Account {
     uint32_t holder;
     uint32_t origin;
+    bool is_mapped;
   };
 
   const Trace& trace_;

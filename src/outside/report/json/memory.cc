@@ -19,6 +19,7 @@ Json holder_json(const Holder& holder) {
   return object({{"name", holder.name},
                  {"kind", holder_kinds[static_cast<size_t>(holder.kind)]},
                  {"bytes", holder.bytes},
+                 {"mapped_bytes", holder.mapped_bytes},
                  {"function", or_null(location.function)},
                  {"file", or_null(std::string(location.file_name()))},
                  {"line", location.line > 0 ? Json(location.line) : Json()},

@@ -80,11 +80,9 @@ class ProfileWriter {
   }
 
   void add_heap() {
-    const HeapUse& heap = *breakdown_.heap;
     const size_t most = rows_in_a_section();
     add(allocations_table(breakdown_, rows_in_view(breakdown_.rows, view_for_sections()), most));
-    add(holders_table("HELD AT THE PEAK BY", heap.held_at_peak, heap.peak_bytes, most));
-    add(holders_table("NEVER FREED BY", heap.retained, heap.retained_bytes, most));
+    for (const Table& table : holders_tables(profile_, most)) add(table);
   }
 
   void add_sampled_code() {

@@ -96,7 +96,7 @@ def test_a_node_has_what_it_takes_from_onnx_runtimes_arena_and_the_latency_is_un
     assert (profile["latency"]["profiled"], "allocations-missed" in diagnostics(profile)) == (False, False)
     assert {"widen", "(unused in the arena)"} <= {one["name"] for one in profile["memory"]["held_at_peak"]}
     assert report()["memory"] == profile["memory"]
-    assert "HELD AT THE PEAK BY" in text("report", "opscope.trace")
+    assert "HELD AT THE PEAK" in text("report", "opscope.trace")
 
 
 def test_without_the_probe_it_says_that_there_are_no_allocations():

@@ -83,7 +83,7 @@ const largestShares = (shares = {}) =>
     .filter(([name, share]) => name !== "computing" && share >= 0.05)
     .sort((a, b) => b[1] - a[1])
     .map(([name, share]) => `${percent(share)} ${name.replace("_", " ")}`)
-    .join(", ") || undefined;
+    .join(", ");
 
 /** @type {(profile: Profile, layers: Layer[]) => Child} */
 export const codeCard = (profile, layers) => {

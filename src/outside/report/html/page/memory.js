@@ -27,9 +27,9 @@ const levelsPlot = (title, tone, levels, endNs) => {
   return levels.length > 0 && el("div", "sensor", el("h3", "", title), drawn);
 };
 
-/** @type {(holder: Holder) => string | undefined} */
+/** @type {(holder: Holder) => string} */
 const originOf = ({ function: name, file, line, library_function: called }) =>
-  name ? `${name} (${file}${known(line) ? `:${line}` : ""})${called ? `, in ${called}` : ""}` : file;
+  name ? `${name} (${file}${known(line) ? `:${line}` : ""})${called ? `, in ${called}` : ""}` : (file ?? "");
 
 /** @type {(title: string, holders?: Holder[]) => Child} */
 const holdersTable = (title, holders = []) =>
@@ -39,6 +39,7 @@ const holdersTable = (title, holders = []) =>
     [
       { title, style: "name", value: (holder) => holder.name },
       { title: "Bytes", value: (holder) => holder.bytes, show: bytes },
+      { title: "By mmap", value: (holder) => holder.mapped_bytes, show: bytes },
       { title: "Mostly from", style: "name", value: originOf },
     ],
     { textOf: (holder) => holder.name },
@@ -72,7 +73,7 @@ export const memoryCard = (profile, layers) => {
   const facts = [
     known(memory.resident_peak_bytes) && `Resident memory peaked at ${bytes(memory.resident_peak_bytes)}.`,
     known(memory.heap_peak_bytes)
-      ? `The heap peaked at ${bytes(memory.heap_peak_bytes)}, and ${bytes(memory.retained_bytes)} was never freed.`
+      ? `The heap peaked at ${bytes(memory.heap_peak_bytes)}, and ${bytes(memory.retained_bytes)} was still held at the end.`
       : "record --memory says who allocates it.",
   ];
   return (
@@ -84,7 +85,7 @@ export const memoryCard = (profile, layers) => {
       levelsPlot("Resident", "--good", resident, endNs),
       levelsPlot(device ? `Heap on ${device}` : "Heap", "--accent", heap, endNs),
       holdersTable("Held at the peak by", memory.held_at_peak),
-      holdersTable("Never freed by", memory.retained),
+      holdersTable("Held at the end by", memory.retained),
       allocationsTable(profile, layers),
     )
   );

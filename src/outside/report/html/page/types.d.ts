@@ -215,6 +215,7 @@ interface Holder {
   function?: string;
   file?: string;
   line?: number;
+  mapped_bytes: number;
   library_function?: string;
 }
 

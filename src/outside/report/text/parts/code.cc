@@ -23,6 +23,9 @@ std::string doing_cell(const RowCode& code) {
   return code.share_of(*largest) > 0.5 ? activity : cell + "; " + activity;
 }
 
+// The file of a Python extension ends in a long tag that says nothing about its code.
+std::string without_python_tag(const std::string& name) { return name.substr(0, name.find(".cpython-")); }
+
 }  // namespace
 
 Table code_table(const Breakdown& breakdown, std::span<const Row> rows) {
@@ -33,7 +36,8 @@ Table code_table(const Breakdown& breakdown, std::span<const Row> rows) {
   for (const Row& row : rows) {
     if (row.code)
       table.rows.push_back({row.phase.empty() ? label(row, breakdown) : fmt::format("{} ({})", row.name, row.phase),
-                            with_commas(row.code->samples), doing_cell(*row.code), row.code->main_function()});
+                            with_commas(row.code->samples), doing_cell(*row.code),
+                            without_python_tag(row.code->main_function())});
   }
   return table;
 }

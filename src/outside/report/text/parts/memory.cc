@@ -1,5 +1,7 @@
 #include "outside/report/text/parts/memory.h"
 
+#include <ranges>
+
 #include "outside/analysis/memory/heap_use.h"
 #include "outside/report/text/base/figures.h"
 #include "outside/report/text/parts/profile_tables.h"
@@ -20,6 +22,17 @@ std::string count_text(int64_t count, int64_t runs) {
 
 std::string part_text(int64_t bytes, int64_t whole) {
   return format_share(static_cast<double>(bytes) / static_cast<double>(std::max({whole, bytes, int64_t{1}})));
+}
+
+bool has_ended(const Profile& profile) { return profile.recording && profile.recording->exit_status; }
+
+// `whole_bytes` includes the holders that are not in the list.
+Table holders_table(std::string title, const std::vector<Holder>& holders, int64_t whole_bytes, size_t limit) {
+  Table table{{{std::move(title), Cells::names}, {"BYTES"}, {"SHARE"}, {"BY MMAP"}}};
+  for (const Holder& holder : std::span(holders).first(std::min(limit, holders.size())))
+    table.rows.push_back({describe(holder), size_text(holder.bytes), part_text(holder.bytes, whole_bytes),
+                          holder.mapped_bytes > 0 ? size_text(holder.mapped_bytes) : "-"});
+  return table;
 }
 
 }  // namespace
@@ -43,7 +56,7 @@ void add_memory(std::vector<Line>& lines, const Profile& profile, Detail detail)
     Line line{
         heap->has_only_tensors ? "Tensors" : "Heap",
         {fmt::format("{} at peak{}", size_text(heap->peak_bytes), heap->device.empty() ? "" : " on " + heap->device),
-         size_text(heap->retained_bytes) + " never freed"}};
+         size_text(heap->retained_bytes) + (has_ended(profile) ? " never freed" : " held at the end")}};
     line.parts.push_back(fmt::format("{} in {} allocations{}", size_text(heap->allocated_bytes, breakdown.runs),
                                      count_text(heap->allocations, breakdown.runs),
                                      breakdown.runs > 0 ? " a run" : ""));
@@ -78,11 +91,17 @@ Table allocations_table(const Breakdown& breakdown, std::vector<Row> rows, size_
   return table;
 }
 
-Table holders_table(std::string title, const std::vector<Holder>& holders, int64_t whole_bytes, size_t limit) {
-  Table table{{{std::move(title), Cells::names}, {"BYTES"}, {"SHARE"}}};
-  for (const Holder& holder : std::span(holders).first(std::min(limit, holders.size())))
-    table.rows.push_back({describe(holder), size_text(holder.bytes), part_text(holder.bytes, whole_bytes)});
-  return table;
+std::vector<Table> holders_tables(const Profile& profile, size_t limit) {
+  const HeapUse& heap = *profile.breakdown.heap;
+  const auto is_about = [](const Holder& a, const Holder& b) {
+    return describe(a) == describe(b) && std::abs(a.bytes - b.bytes) <= a.bytes / 20;
+  };
+  const auto largest = std::views::take(std::min<size_t>(limit, 3));
+  if (std::ranges::equal(heap.held_at_peak | largest, heap.retained | largest, is_about))
+    return {holders_table("HELD AT THE PEAK AND THE END BY", heap.retained, heap.retained_bytes, limit)};
+  return {holders_table("HELD AT THE PEAK BY", heap.held_at_peak, heap.peak_bytes, limit),
+          holders_table(has_ended(profile) ? "NEVER FREED BY" : "HELD AT THE END BY", heap.retained,
+                        heap.retained_bytes, limit)};
 }
 
 }  // namespace opscope

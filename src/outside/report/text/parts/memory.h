@@ -12,7 +12,7 @@ void add_memory(std::vector<Line>& lines, const Profile& profile, Detail detail)
 // Lists the first `limit` of the rows by what they allocate, with the operators that they call.
 Table allocations_table(const Breakdown& breakdown, std::vector<Row> rows, size_t limit);
 
-// `whole_bytes` includes the holders that are not in the list.
-Table holders_table(std::string title, const std::vector<Holder>& holders, int64_t whole_bytes, size_t limit);
+// Those who held the peak, and those who held memory at the end. One table serves if they are the same.
+std::vector<Table> holders_tables(const Profile& profile, size_t limit);
 
 }  // namespace opscope
