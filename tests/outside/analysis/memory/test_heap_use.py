@@ -1,6 +1,7 @@
 """What runtimes allocate goes to their operators and blocks, as their own profilers say."""
 
 import json
+import random
 import sys
 from collections import Counter
 from pathlib import Path
@@ -11,7 +12,7 @@ from support import slow_models
 from support.command import diagnostics, operators, result, text
 from support.exports import perfetto
 from support.profiles import named, read, span, trace
-from support.recording import alone, record, report
+from support.recording import PROGRAMS, alone, record, report
 
 MIB = 1 << 20
 
@@ -146,3 +147,16 @@ def test_perfetto_gets_both_curves():
     assert (
         min(max(size for _, size in counters[name]) for name in ("resident memory, bytes", "heap, bytes")) > 100 * MIB
     )
+
+
+def test_damaged_events_give_a_report_whose_figures_are_not_negative():
+    record(PROGRAMS / "heap-host", "ways", options=["--memory"])
+    data, choices = Path("opscope.trace").read_bytes(), random.Random(1)
+    places = [at + i for at in range(0, len(data), 512) if data[at : at + 4] == b"ALLO" for i in range(64, 512)]
+    for _ in range(60):
+        damaged = bytearray(data)
+        for place in choices.sample(places, 4):
+            damaged[place] = choices.choice([3, 9, 0x7F, 0xFF, choices.randrange(256)])
+        Path("damaged").write_bytes(damaged)
+        memory = result("report", "damaged")["memory"]
+        assert 0 <= memory["retained_bytes"] <= memory["heap_peak_bytes"]

@@ -73,7 +73,7 @@ export const memoryCard = (profile, layers) => {
   const facts = [
     known(memory.resident_peak_bytes) && `Resident memory peaked at ${bytes(memory.resident_peak_bytes)}.`,
     known(memory.heap_peak_bytes)
-      ? `The heap peaked at ${bytes(memory.heap_peak_bytes)}, and ${bytes(memory.retained_bytes)} was still held at the end.`
+      ? `The heap peaked at ${bytes(memory.heap_peak_bytes)} and ended at ${bytes(memory.retained_bytes)}.`
       : "record --memory says who allocates it.",
   ];
   return (
