@@ -5,6 +5,10 @@
 
 namespace opscope {
 
+// Stands in for the file of an origin. Python maps a pool whenever any line needs an object and no pool has room, so
+// that line says little about who keeps the memory.
+inline constexpr std::string_view pools_of_python = "(Python's small objects)";
+
 // The code that asked for memory: a line of Python, or a place in a library. A later record with its id replaces it.
 struct AllocationOrigin {
   static constexpr uint32_t record_type = 21;

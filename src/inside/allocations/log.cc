@@ -11,9 +11,10 @@ constexpr size_t least_bytes_for_python = 512;
 // An arena also allocates small blocks, to keep its books.
 constexpr size_t least_arena_growth_bytes = 64 << 10;
 
-uint32_t origin_of(size_t bytes, const void* caller) {
+uint32_t origin_of(HeapAction action, size_t bytes, const void* caller) {
   const Scoped host_errno(errno, errno);
   try {
+    if (const uint32_t pool = action == HeapAction::map ? pool_origin(bytes, caller) : 0) return pool;
     const uint32_t python = bytes >= least_bytes_for_python ? python_origin() : 0;
     return python != 0 ? python : native_origin(caller);
   } catch (const std::exception&) {  // There was no memory for a new origin's text.
@@ -27,7 +28,7 @@ void log_allocation(HeapAction action, const void* block, size_t bytes, const vo
   if (nesting == Nesting::arena && action == HeapAction::allocate && bytes >= least_arena_growth_bytes)
     action = HeapAction::grow_arena;
   const Scoped inside(nesting, Nesting::allocator);
-  const uint32_t origin = origin_of(bytes, caller);
+  const uint32_t origin = origin_of(action, bytes, caller);
   recorder::add_heap_event({action, recorder::ticks(), reinterpret_cast<uintptr_t>(block), bytes, origin});
 }
 

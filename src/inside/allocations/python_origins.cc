@@ -11,6 +11,7 @@ namespace opscope::allocations {
 namespace {
 
 constexpr int most_frames = 256;
+constexpr size_t pool_bytes = 1 << 20;  // CPython calls it an arena.
 
 struct Interpreter {
   int (*is_initialized)();
@@ -18,6 +19,7 @@ struct Interpreter {
   const cpython::Layout* layout;  // null if its frames cannot be read
   uintptr_t code_type;
   uintptr_t text_type;
+  Library library;
 };
 
 struct Frame {
@@ -113,7 +115,8 @@ void look_for_python(std::span<const Library> libraries) {
   Interpreter found{.is_initialized = library->find<int()>("Py_IsInitialized"),
                     .state_of_this_thread = library->find<uintptr_t()>("PyGILState_GetThisThreadState"),
                     .code_type = address_of("PyCode_Type"),
-                    .text_type = address_of("PyUnicode_Type")};
+                    .text_type = address_of("PyUnicode_Type"),
+                    .library = *library};
   // Py_Version came with 3.11, and Py_NewRef with 3.10.
   int minor = library->exports("Py_NewRef") ? 10 : 0;
   if (const auto* version = library->find<const uint64_t>("Py_Version"))
@@ -155,6 +158,14 @@ uint32_t python_origin() {
       .add(read(innermost.code + layout.name));
   for (const uint64_t member : {layout.name, layout.file, layout.line_table}) fingerprint.add(read(own.code + member));
   return recorder::intern(fingerprint, [&] { return describe_frames(*python, own, innermost); });
+}
+
+uint32_t pool_origin(size_t mapped_bytes, const void* caller) {
+  const Interpreter* python = interpreter.load(std::memory_order_acquire);
+  if (mapped_bytes != pool_bytes || python == nullptr || !python->library.is_code(reinterpret_cast<uintptr_t>(caller)))
+    return 0;
+  return recorder::intern(recorder::Fingerprint().add(attachment.number).add(pools_of_python),
+                          [] { return AllocationOrigin{.location = {.file = std::string(pools_of_python)}}; });
 }
 
 bool has_python_just_ended() {

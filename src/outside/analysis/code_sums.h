@@ -88,6 +88,8 @@ struct SamplingSums {
   int64_t ambiguous_samples = 0;     // of pools' threads, while several operators ran at once
   std::vector<OutsideCode> outside;  // the most time first
   int64_t profiler_ns = 0;           // The time of opscope's own code between operators, which is not in `outside`.
+  // The time that Python threads which make runs slept between them, by line. It is not in `outside` either.
+  std::vector<OutsideCode> asleep;
   // Of the native samples between the operators of runs, the share in Python's interpreter and bindings.
   std::optional<double> interpreter_share;
 };

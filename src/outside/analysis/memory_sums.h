@@ -14,17 +14,18 @@ struct AllocationSums {
   int64_t allocations = 0;  // This and the next two leave out nested calls of the same level.
   int64_t bytes = 0;
   int64_t runtime_bytes = 0;  // the part that came from the runtime's own allocator
-  int64_t total_allocations = 0;
-  int64_t total_bytes = 0;
-  bool is_outermost = false;  // It has allocated in a call that no other operator made.
+  int64_t total_bytes = 0;    // with nested calls
+  // With nested calls too, but only of the calls that are not nested themselves. So these two add up over rows.
+  int64_t outer_allocations = 0;
+  int64_t outer_bytes = 0;
 
   static void for_each_member(auto visit) {
     visit(1, &AllocationSums::allocations, merge_rules::sum);
     visit(2, &AllocationSums::bytes, merge_rules::sum);
     visit(3, &AllocationSums::runtime_bytes, merge_rules::sum);
-    visit(4, &AllocationSums::total_allocations, merge_rules::sum);
-    visit(5, &AllocationSums::total_bytes, merge_rules::sum);
-    visit(6, &AllocationSums::is_outermost, merge_rules::maximum);
+    visit(4, &AllocationSums::total_bytes, merge_rules::sum);
+    visit(5, &AllocationSums::outer_allocations, merge_rules::sum);
+    visit(6, &AllocationSums::outer_bytes, merge_rules::sum);
   }
   void fields(auto& field) { visit_fields(*this, field); }
 };
@@ -47,8 +48,9 @@ struct RunMemory {
   int64_t arena_bytes = 0;       // the part of them that has ever been in use, at its end
 };
 
-// Memory that rose steadily from run to run.
+// Memory that rose steadily from run to run, summed over the processes in which any did.
 struct HeapGrowth {
+  int64_t processes = 0;
   int64_t runs = 0;
   std::vector<Holder> holders;  // with the bytes that each gained
 };
@@ -57,8 +59,9 @@ struct HeapGrowth {
 struct HeapUse {
   std::string device;
   bool has_only_tensors = false;
+  int64_t processes = 0;
   // These four describe the process with the highest peak.
-  uint32_t process = 0;
+  bool peaks_before_runs = false;
   int64_t peak_bytes = 0;
   std::vector<Holder> held_at_peak;
   std::vector<MemoryLevel> levels;
@@ -69,7 +72,7 @@ struct HeapUse {
   int64_t allocated_bytes = 0;
   std::vector<Holder> large_blocks;
   std::vector<RunMemory> runs;  // for each of Trace::runs
-  HeapGrowth growth;            // of the process in which it is largest
+  HeapGrowth growth;
 };
 
 inline int64_t total_bytes(const std::vector<Holder>& holders) {

@@ -12,7 +12,6 @@ namespace {
 
 constexpr int64_t smallest_page_bytes = 4096;
 constexpr size_t least_runs_for_memory = 9;
-constexpr int64_t least_leak_bytes = 1 << 20;
 constexpr int64_t least_idle_arena_bytes = 16 << 20;
 
 std::string bytes(int64_t count) { return format_bytes(static_cast<double>(count)); }
@@ -62,7 +61,7 @@ std::optional<Problem> fresh_pages(const FindingContext& context) {
   if (faults <= 0) return std::nullopt;
 
   Problem problem{
-      .message = fmt::format("every run faults in {} fresh pages, for large blocks that were given back to the system",
+      .message = fmt::format("Every run faults in {} fresh pages, for large blocks that were given back to the system",
                              with_commas(faults)),
       .evidence = {fmt::format("a run allocates {} in blocks of 128 KiB or more", bytes(large_bytes))},
       .fix =
@@ -79,12 +78,16 @@ std::optional<Problem> fresh_pages(const FindingContext& context) {
 
 std::optional<Problem> leak(const FindingContext& context) {
   const auto& heap = context.breakdown.heap;
-  const int64_t grown_bytes = heap ? total_bytes(heap->growth.holders) : 0;
-  if (grown_bytes < least_leak_bytes) return std::nullopt;
+  if (!heap || heap->growth.holders.empty()) return std::nullopt;
   const HeapGrowth& growth = heap->growth;
-  Problem problem{.message = fmt::format("memory grows by {} with every run, the largest part in {}",
-                                         bytes(grown_bytes / growth.runs), describe(growth.holders[0])),
-                  .fix = "free that memory or drop the references to it; if it is a cache, limit its size",
+  const int64_t grown_bytes = total_bytes(growth.holders);
+  const std::string where =
+      heap->processes > 1 ? fmt::format(" in {} of {} processes", growth.processes, heap->processes) : "";
+  Problem problem{.message = fmt::format("Memory grows by {} with every run{}. The largest part is allocated by {}",
+                                         bytes(grown_bytes / growth.runs), where, describe(growth.holders[0])),
+                  .fix = growth.holders[0].name == pools_of_python
+                             ? "find the list, dict or log that grows, with tracemalloc, and limit its size"
+                             : context.write(context.runtime.advice.fixes.stop_leak),
                   .measured = true,
                   .saving_bytes = grown_bytes};
   for (const Holder& holder : main_holders(growth.holders))
@@ -116,7 +119,7 @@ std::optional<Problem> grown_arena(const FindingContext& context) {
       work.size ? fmt::format(", with {} {},", with_commas(*work.size), trace.workloads[largest.workload].size_unit)
                 : "";
   return Problem{
-      .message = fmt::format("a rare input has grown the arena, which keeps {} that other runs do not need",
+      .message = fmt::format("A rare input has grown the arena, which keeps {} that other runs do not need",
                              bytes(idle_bytes)),
       .evidence = {fmt::format("run {}{} took {} from it; nine runs in ten take at most {}",
                                trace.index_of(largest) + 1, size, bytes(grown.arena_peak_bytes), bytes(usual_bytes))},

@@ -62,6 +62,8 @@ struct Fixes {
   Wording capture_launches = "capture the launches in a graph, with cudaStreamBeginCapture, or use a larger batch";
   // The fix for `device-sync`. If it is empty, the fix is given in terms of the device's own API.
   Wording avoid_device_waits;
+  // The fix for `leak`.
+  Wording stop_leak = "find what keeps that memory, and free it; if it is a cache, limit its size";
   // The fix for `grown-arena`.
   Wording shrink_arena = "shrink the arena after a large input, or limit the size of inputs";
   // The code that runs the model. The fix for `slow-first-run` quotes it in "call ... once at start-up".

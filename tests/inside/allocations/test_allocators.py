@@ -125,6 +125,7 @@ def test_a_program_with_its_own_malloc_gets_a_warning_and_no_leak():
 def test_an_arena_that_is_older_than_the_attachment_adds_up():
     with busy_server("onnx") as server:
         profile = record_answers(server, "--memory")
+    assert "allocations-missed" not in diagnostics(profile)
     memory = profile["memory"]
     assert sum(one["bytes"] for one in memory["held_at_peak"]) == pytest.approx(memory["heap_peak_bytes"], rel=0.01)
     assert memory["retained_bytes"] <= memory["heap_peak_bytes"]

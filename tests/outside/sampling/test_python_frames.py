@@ -51,6 +51,23 @@ def test_functions_have_their_shares_and_their_lines(python, conda):
     assert "dedupe (python_server.py:" in text("report", "opscope.trace")
 
 
+SLEEPS = """
+import ctypes, sys, time
+library = ctypes.CDLL(sys.argv[1])
+def ask_database():
+    time.sleep(0.1)
+for _ in range(12):
+    library.opscope_run_begin(), library.opscope_run_end(), ask_database()
+"""
+
+
+def test_sleep_between_runs_is_shown_apart():
+    done = record(sys.executable, "-c", SLEEPS, LIBRARY, options=["--sample"])
+    asleep = report()["sampling"]["asleep"][0]
+    assert (asleep["function"], asleep["time_ns"]) == ("ask_database", pytest.approx(1e9, rel=0.3))
+    assert (sums(report())["ask_database"] < 0.2e9, "asleep, mostly in ask_database" in done.stderr) == (True, True)
+
+
 def test_waits_for_the_interpreters_lock_are_told_apart():
     for threads in (1, 3):
         record(sys.executable, SERVER, LIBRARY, 1, threads, options=["--sample"])

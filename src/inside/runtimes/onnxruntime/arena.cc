@@ -23,6 +23,9 @@ void return_to_arena(void (*real)(void*, void*), void* arena, void* block) {
 
 Result<> watch_arena(const Library& library) {
   if (!library.exports("OrtGetApiBase") && !library.exports(python_entry)) return {};
+  // Each attachment offers the library again, and a vtable that has been changed cannot be found any more.
+  const auto is_ours = [](const uintptr_t& word) { return is_replaced<take_from_arena>(&word); };
+  if (std::ranges::any_of(library.relro(), is_ours)) return {};
   uintptr_t* vtable = find_arena_vtable(library);
   if (vtable == nullptr) return fail(ErrorId::unsupported, "the arena of this release of ONNX Runtime is not known");
   TRY(replace<return_to_arena>(library, &vtable[arena_return_slot]));

@@ -98,10 +98,9 @@ uintptr_t* find_arena_vtable(const Library& library) {
   std::vector<uintptr_t*> found = Rtti(library).vtables_of(arena_class);
   if (found.size() != 2) return nullptr;
   if (class_name(found[0]) != arena_class) std::swap(found[0], found[1]);
-  for (size_t slot = arena_take_slot + 1; slot <= arena_return_slot; ++slot) {
-    if ((found[0][slot] == found[1][slot]) != (slot == arena_return_slot)) return nullptr;
-  }
-  return found[0];
+  const auto differs = [&](size_t slot) { return found[0][slot] != found[1][slot]; };
+  return differs(arena_take_slot + 1) && differs(arena_return_slot - 1) && !differs(arena_return_slot + 1) ? found[0]
+                                                                                                           : nullptr;
 }
 
 bool computes_on_cpu(const Kernel* kernel) {

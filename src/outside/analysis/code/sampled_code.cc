@@ -22,6 +22,13 @@ bool is_interpreter(std::string_view library) {
   return library.starts_with("python") || library.starts_with("libpython") || library.ends_with("_python.so");
 }
 
+std::vector<OutsideCode> ranked(const std::map<CodeLocation, OutsideCode>& by_place) {
+  const auto all = std::views::values(by_place);
+  std::vector<OutsideCode> codes(all.begin(), all.end());
+  std::ranges::stable_sort(codes, std::greater(), &OutsideCode::time_ns);
+  return codes;
+}
+
 class CodeSummer {
  public:
   CodeSummer(Breakdown& breakdown, const Trace& trace, Counting counting)
@@ -37,8 +44,8 @@ class CodeSummer {
     place_samples(trace_, [&](const PlacedSample& placed) { add_sample(placed); });
     for (auto& [row, helpers] : helpers_)
       row->sampled_threads = {helpers.threads.size() + 1, scale_ * helpers.own_ns, scale_ * helpers.worked_ns};
-    for (auto& [key, code] : outside_) sums_.outside.push_back(std::move(code));
-    std::ranges::stable_sort(sums_.outside, std::greater(), &OutsideCode::time_ns);
+    sums_.outside = ranked(outside_);
+    sums_.asleep = ranked(asleep_);
     if (gap_samples_ > 0) sums_.interpreter_share = interpreter_samples_ / gap_samples_;
     sums_.period_ns = trace_.code->period_ns;
     sums_.sees_kernel = trace_.code->sees_kernel;
@@ -122,11 +129,12 @@ class CodeSummer {
       interpreter_samples_ += is_interpreter(location.file_name()) ? 1 : 0;
     }
     if (location.activity == Activity::profiler) return void(sums_.profiler_ns = add(sums_.profiler_ns, ns));
-    // Between runs, a thread that sleeps is only waiting for work.
-    if (placed.is_python != has_python || (location.activity == Activity::waiting && !is_inside_run)) return;
+    // Between runs, a thread that sleeps is most often only waiting for work.
+    const bool is_idle = location.activity == Activity::waiting && !is_inside_run;
+    if (placed.is_python != has_python || (is_idle && placed.role != ThreadRole::caller)) return;
 
     const CodeLocation place{location.function, location.file, location.line};
-    add_times(outside_.try_emplace(place, OutsideCode{place, placed.is_python}).first->second,
+    add_times((is_idle ? asleep_ : outside_).try_emplace(place, OutsideCode{place, placed.is_python}).first->second,
               {.time_ns = ns,
                .inside_runs_ns = is_inside_run ? ns : 0,
                .waiting_ns = location.activity == Activity::waiting ? ns : 0,
@@ -143,6 +151,7 @@ class CodeSummer {
   SamplingSums sums_;
   std::map<Row*, Helpers> helpers_;
   std::map<CodeLocation, OutsideCode> outside_;
+  std::map<CodeLocation, OutsideCode> asleep_;
   double gap_samples_ = 0;
   double interpreter_samples_ = 0;
 };

@@ -6,6 +6,7 @@ namespace opscope {
 namespace {
 
 constexpr size_t stretches = 8;
+constexpr int64_t least_growth_bytes = 1 << 20;
 constexpr size_t share_for_warm_up = 10;  // one run in so many
 
 // A language model's cache grows with each token, so only the runs that begin a request are alike.
@@ -41,26 +42,26 @@ void GrowthWatch::advance(int64_t time_ns, const Ledger& ledger) {
   while (levels_.size() < times_.size() && times_[levels_.size()] <= time_ns) levels_.push_back(ledger.now());
 }
 
-HeapGrowth GrowthWatch::growth(const Accounts& accounts) const {
+std::vector<int64_t> GrowthWatch::gains(const Accounts& accounts) const {
   if (levels_.size() <= stretches) return {};
   const auto level = [&](size_t look, uint32_t account) {
     return account < levels_[look].size() ? levels_[look][account] : 0;
   };
-  std::map<uint32_t, std::array<double, stretches>> gains;  // by holder
+  std::map<uint32_t, std::array<double, stretches>> of_holders;
   std::vector<int64_t> gained(levels_.back().size());
   int64_t gained_in_all = 0;
   for (uint32_t account = Accounts::unused_arena + 1; account < gained.size(); ++account) {
     for (size_t i = 0; i < stretches; ++i)
-      gains[accounts.holder_of(account)][i] += static_cast<double>(add(level(i + 1, account), -level(i, account)));
+      of_holders[accounts.holder_of(account)][i] += static_cast<double>(add(level(i + 1, account), -level(i, account)));
     gained[account] = add(level(stretches, account), -level(0, account));
     gained_in_all = add(gained_in_all, gained[account]);
   }
   for (uint32_t account = 0; account < gained.size(); ++account) {
-    if (!is_steady(gains[accounts.holder_of(account)])) gained[account] = 0;
+    if (!is_steady(of_holders[accounts.holder_of(account)])) gained[account] = 0;
   }
-  HeapGrowth growth{runs_, accounts.holders(gained)};
+  const int64_t steady_bytes = total_bytes(accounts.holders(gained));
   // One holder may merely be taking the place of another, as in a cache of a fixed size.
-  return gained_in_all >= total_bytes(growth.holders) / 2 ? growth : HeapGrowth();
+  return steady_bytes >= least_growth_bytes && gained_in_all >= steady_bytes / 2 ? gained : std::vector<int64_t>();
 }
 
 }  // namespace opscope

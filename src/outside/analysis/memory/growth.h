@@ -13,7 +13,9 @@ class GrowthWatch {
   // Call it before each event.
   void advance(int64_t time_ns, const Ledger& ledger);
 
-  HeapGrowth growth(const Accounts& accounts) const;
+  // The bytes that each account has gained steadily, over runs() runs. It is empty if the heap did not grow.
+  std::vector<int64_t> gains(const Accounts& accounts) const;
+  int64_t runs() const { return runs_; }
 
  private:
   std::vector<int64_t> times_;                // at which the heap is looked at

@@ -34,6 +34,7 @@ struct TraceSums {
   std::vector<AllocationSums*> of_site;
   std::vector<int64_t> retained;      // by account
   std::vector<int64_t> large_blocks;  // by account
+  std::vector<int64_t> gained;        // by account
   HeapUse use;
 };
 
@@ -52,17 +53,22 @@ class ProcessSummer {
         trace_, logs,
         {[this](int64_t time_ns) { advance(time_ns); }, [this](const Allocation& one) { return allocate(one); },
          [this](const Release& one) { release(one); }});
+    advance(INT64_MAX);  // The last runs may have had no events.
     HeapUse& use = sums_.use;
     if (use.levels.empty() || peak_bytes_ > use.peak_bytes) {
-      use.process = process_;
+      const auto highest = std::ranges::max_element(levels, {}, &MemoryLevel::bytes);
+      use.peaks_before_runs = !runs_.empty() && highest != levels.end() && highest->time_ns < runs_[0]->start_ns;
       use.peak_bytes = peak_bytes_;
       use.held_at_peak = largest(sums_.accounts.holders(ledger_.at_peak()));
       use.levels = std::move(levels);
     }
     for (size_t account = 0; account < ledger_.now().size(); ++account)
       add_to(sums_.retained, account, std::max<int64_t>(ledger_.now()[account], 0));
-    HeapGrowth growth = growth_.growth(sums_.accounts);
-    if (total_bytes(growth.holders) > total_bytes(use.growth.holders)) use.growth = std::move(growth);
+    const std::vector<int64_t> gains = growth_.gains(sums_.accounts);
+    if (gains.empty()) return;
+    for (size_t account = 0; account < gains.size(); ++account) add_to(sums_.gained, account, gains[account]);
+    ++use.growth.processes;
+    use.growth.runs += growth_.runs();
   }
 
  private:
@@ -157,10 +163,12 @@ class ProcessSummer {
       const uint32_t site = spans.lane->site[span];
       AllocationSums* row = sums_.of_site[site];
       if (row == nullptr) continue;
-      row->is_outermost |= std::exchange(innermost[static_cast<size_t>(trace_.sites[site].level)], row) == nullptr;
-      if (std::exchange(last_added_[site], number_) == number_) continue;  // It has called itself.
-      ++row->total_allocations;
-      add_to(row->total_bytes, allocation.bytes);
+      if (std::exchange(innermost[static_cast<size_t>(trace_.sites[site].level)], row) == nullptr) {
+        ++row->outer_allocations;
+        add_to(row->outer_bytes, allocation.bytes);
+      }
+      const bool has_called_itself = std::exchange(last_added_[site], number_) == number_;
+      if (!has_called_itself) add_to(row->total_bytes, allocation.bytes);
     }
     for (AllocationSums* row : innermost) {
       if (row == nullptr) continue;
@@ -234,6 +242,8 @@ void add_heap_use(Breakdown& breakdown, const Trace& trace, Counting counting) {
   for (const auto& [process, own] : logs)
     ProcessSummer(sums, process, std::move(spans[process]), std::move(runs[process])).sum(own);
 
+  sums.use.processes = std::ssize(logs);
+  sums.use.growth.holders = sums.accounts.holders(sums.gained);
   std::vector<Holder> retained = sums.accounts.holders(sums.retained);
   sums.use.retained_bytes = total_bytes(retained);
   sums.use.retained = largest(std::move(retained));
@@ -246,7 +256,8 @@ std::string describe(const Holder& holder) {
   const std::string place = holder.origin->location.description();
   if (holder.kind != HolderKind::function) return fmt::format("{}, for {}", holder.name, place);
   const std::string& called = holder.origin->library_function;
-  return called.empty() ? place : fmt::format("{}, in {}", place, called);
+  if (called.empty()) return place;
+  return called == "import" ? place + ", importing" : fmt::format("{}, calling {}", place, called);
 }
 
 }  // namespace opscope

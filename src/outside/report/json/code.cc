@@ -18,6 +18,19 @@ Json shares_json(const RowCode& code) {
   return shares;
 }
 
+Json outside_code_json(const OutsideCode& code) {
+  const CodeLocation& location = code.location;
+  return object({{"function", or_null(location.function)},
+                 {"file", location.file_name()},
+                 {"line", location.line > 0 ? Json(location.line) : Json()},
+                 {"path", location.file},
+                 {"language", code.is_python ? "python" : "native"},
+                 {"time_ns", code.time_ns},
+                 {"inside_runs_ns", code.inside_runs_ns},
+                 {"waiting_ns", code.is_python ? Json(code.waiting_ns) : Json()},
+                 {"lock_wait_ns", code.is_python ? Json(code.lock_wait_ns) : Json()}});
+}
+
 }  // namespace
 
 Json code_json(const RowCode& code) {
@@ -33,20 +46,7 @@ Json code_json(const RowCode& code) {
                  {"functions", list(functions, function_json)}});
 }
 
-Json outside_json(const SamplingSums& sums) {
-  return list(sums.outside, [](const OutsideCode& code) {
-    const CodeLocation& location = code.location;
-    return object({{"function", or_null(location.function)},
-                   {"file", location.file_name()},
-                   {"line", location.line > 0 ? Json(location.line) : Json()},
-                   {"path", location.file},
-                   {"language", code.is_python ? "python" : "native"},
-                   {"time_ns", code.time_ns},
-                   {"inside_runs_ns", code.inside_runs_ns},
-                   {"waiting_ns", code.is_python ? Json(code.waiting_ns) : Json()},
-                   {"lock_wait_ns", code.is_python ? Json(code.lock_wait_ns) : Json()}});
-  });
-}
+Json outside_json(const SamplingSums& sums) { return list(sums.outside, outside_code_json); }
 
 Json sampling_json(const SamplingSums& sums) {
   return object({{"samples", sums.samples},
@@ -54,7 +54,8 @@ Json sampling_json(const SamplingSums& sums) {
                  {"sees_kernel", sums.sees_kernel},
                  {"widest_instructions", name_of(sums.widest)},
                  {"ambiguous_samples", sums.ambiguous_samples},
-                 {"profiler_ns", sums.profiler_ns}});
+                 {"profiler_ns", sums.profiler_ns},
+                 {"asleep", list(sums.asleep, outside_code_json)}});
 }
 
 }  // namespace opscope

@@ -99,6 +99,8 @@ Advice advice() {
                         R"(torch.compile(model, mode="reduce-overhead") or torch.cuda.graph(...), or a larger batch)",
                     .avoid_device_waits = "keep values on the device: no .item(), .cpu(), torch.cuda.synchronize() or "
                                           "branch on a tensor until the end of the run",
+                    .stop_leak = "find what keeps that memory, and free it; outside torch.inference_mode(), a kept "
+                                 "output keeps all the tensors of its run",
                     .call_of_model = "model(*inputs)"},
           .faults = {.fallback_kernel = fallback_convolutions},
           // PyTorch's first run also looks up operators and creates oneDNN's primitives.

@@ -1,7 +1,9 @@
 """What runtimes allocate goes to their operators and blocks, as their own profilers say."""
 
+import csv
 import json
 import random
+import re
 import sys
 from collections import Counter
 from pathlib import Path
@@ -66,6 +68,10 @@ def test_on_one_thread_each_operators_tensors_equal_those_of_pytorchs_profiler()
     ]
     assert imported["memory"]["heap_peak_bytes"] == max(event["Total Allocated"] for event in events)
     assert "Tensors " in text("report", "theirs.json")
+    table = text("report", "theirs.json", "--by", "kind", "--format", "md").split("ALLOCATED BY")[1].split("\n\n")[0]
+    assert sum(map(float, re.findall(r"([\d.]+)%", table))) == pytest.approx(100, abs=2)
+    rows = csv.DictReader(text("report", "theirs.json", "--format", "csv").splitlines())
+    assert sum(int(row["allocated_bytes"] or 0) for row in rows) == theirs.total()
 
     in_blocks = sum(block["allocated_bytes"] for block in ours["blocks"] if block["parent"] is None)
     assert in_blocks == sum(row["allocated_bytes"] for row in operators(ours) if row["block"]) > theirs.total() / 2

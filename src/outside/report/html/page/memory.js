@@ -29,7 +29,7 @@ const levelsPlot = (title, tone, levels, endNs) => {
 
 /** @type {(holder: Holder) => string} */
 const originOf = ({ function: name, file, line, library_function: called }) =>
-  name ? `${name} (${file}${known(line) ? `:${line}` : ""})${called ? `, in ${called}` : ""}` : (file ?? "");
+  name ? `${name} (${file}${known(line) ? `:${line}` : ""})${called ? ` › ${called}` : ""}` : (file ?? "");
 
 /** @type {(title: string, holders?: Holder[]) => Child} */
 const holdersTable = (title, holders = []) =>
@@ -59,7 +59,7 @@ const allocationsTable = ({ runs }, layers) => {
         { title: runs ? "Allocated in a run by" : "Allocated by", style: "name", value: (layer) => layer.title },
         { title: "With what it calls", value: (layer) => each(layer.total_allocated_bytes), show: bytes },
         { title: "Itself", value: (layer) => each(layer.allocated_bytes), show: bytes },
-        { title: "Blocks", value: (layer) => each(layer.allocations), show: commas },
+        { title: "Count", value: (layer) => each(layer.allocations), show: commas },
       ],
       { textOf: (layer) => layer.title },
     )
@@ -68,7 +68,9 @@ const allocationsTable = ({ runs }, layers) => {
 
 /** @type {(profile: Profile, layers: Layer[]) => Child} */
 export const memoryCard = (profile, layers) => {
-  const { resident = [], heap = [], heap_device: device, ...memory } = profile.memory ?? {};
+  const { memory } = profile;
+  if (!memory) return false;
+  const { resident = [], heap = [], heap_device: device } = memory;
   const endNs = Math.max(0, ...[...resident, ...heap].map((level) => level.time_ns));
   const facts = [
     known(memory.resident_peak_bytes) && `Resident memory peaked at ${bytes(memory.resident_peak_bytes)}.`,

@@ -324,10 +324,14 @@ Table blocks_csv_table(const Profile& profile, const View& view) {
                {"macs"},
                {"model", Cells::names},
                {"outlier", Cells::names}}};
+  if (profile.breakdown.heap) table.columns.insert(table.columns.end(), {{"allocations"}, {"allocated_bytes"}});
   for (const Block& block : blocks_in_view(profile.blocks, view)) {
     table.rows.push_back({block.path, block.parent, std::to_string(block.repeats), std::to_string(block.total_ns),
                           std::to_string(block.own.total_ns), csv_number(block.device_ns), csv_number(block.macs),
                           block.model, block.outlier ? block.outlier->path : ""});
+    if (const auto& sums = block.allocated)
+      table.rows.back().insert(table.rows.back().end(),
+                               {std::to_string(sums->allocations), std::to_string(sums->bytes)});
   }
   const Breakdown& breakdown = profile.breakdown.of_runs();
   const OutsideBlocks outside(breakdown, works_on_device(breakdown));

@@ -29,10 +29,7 @@ std::string without_python_tag(const std::string& name) { return name.substr(0, 
 }  // namespace
 
 Table code_table(const Breakdown& breakdown, std::span<const Row> rows) {
-  Table table{{{"CODE IN", Cells::names},
-               {"SAMPLES", Cells::numbers, true},
-               {"RUNS", Cells::words},
-               {"MOSTLY IN", Cells::names}}};
+  Table table{{{"CODE IN", Cells::names}, {"SAMPLES"}, {"INSTRUCTIONS", Cells::words}, {"MOSTLY IN", Cells::names}}};
   for (const Row& row : rows) {
     if (row.code)
       table.rows.push_back({row.phase.empty() ? label(row, breakdown) : fmt::format("{} ({})", row.name, row.phase),
@@ -62,6 +59,7 @@ Table outside_table(const SamplingSums& sums, int64_t whole_ns, size_t limit) {
   if (shown < functions.size())
     add_line(plural(std::ssize(functions) - static_cast<int64_t>(shown), "more function"),
              std::span(functions).subspan(shown));
+  if (!sums.asleep.empty()) add_line("asleep, mostly in " + sums.asleep[0].location.description(), sums.asleep);
   if (const auto own_ns = static_cast<double>(sums.profiler_ns); own_ns > 0)
     table.rows.push_back({"opscope's own, estimated", duration(own_ns), part(own_ns, static_cast<double>(whole_ns))});
   if (std::ranges::none_of(functions, [](const OutsideCode& code) { return code.lock_wait_ns > 0; }))

@@ -24,12 +24,11 @@ std::string part_text(int64_t bytes, int64_t whole) {
   return format_share(static_cast<double>(bytes) / static_cast<double>(std::max({whole, bytes, int64_t{1}})));
 }
 
-bool has_ended(const Profile& profile) { return profile.recording && profile.recording->exit_status; }
-
 // `whole_bytes` includes the holders that are not in the list.
 Table holders_table(std::string title, const std::vector<Holder>& holders, int64_t whole_bytes, size_t limit) {
   Table table{{{std::move(title), Cells::names}, {"BYTES"}, {"SHARE"}, {"BY MMAP"}}};
-  for (const Holder& holder : std::span(holders).first(std::min(limit, holders.size())))
+  const auto minor = std::ranges::find_if(holders, [&](const Holder& one) { return one.bytes < whole_bytes / 1000; });
+  for (const Holder& holder : std::span(holders).first(std::min<size_t>(limit, minor - holders.begin())))
     table.rows.push_back({describe(holder), size_text(holder.bytes), part_text(holder.bytes, whole_bytes),
                           holder.mapped_bytes > 0 ? size_text(holder.mapped_bytes) : "-"});
   return table;
@@ -53,13 +52,18 @@ void add_memory(std::vector<Line>& lines, const Profile& profile, Detail detail)
     lines.push_back(std::move(line));
   }
   if (const auto& heap = breakdown.heap) {
-    Line line{
-        heap->has_only_tensors ? "Tensors" : "Heap",
-        {fmt::format("{} at peak{}", size_text(heap->peak_bytes), heap->device.empty() ? "" : " on " + heap->device),
-         size_text(heap->retained_bytes) + (has_ended(profile) ? " never freed" : " held at the end")}};
+    Line line{heap->has_only_tensors ? "Tensors" : "Heap",
+              {size_text(heap->peak_bytes) + " at peak", size_text(heap->retained_bytes) + " held at the end"}};
+    if (!heap->device.empty()) line.parts[0] += " on " + heap->device;
+    if (heap->peaks_before_runs) line.parts[0] += ", before the first run";
+    if (heap->processes > 1) {
+      line.parts[0] += fmt::format(", in the largest of {} processes", heap->processes);
+      line.parts[1] += ", by all";
+    }
     line.parts.push_back(fmt::format("{} in {} allocations{}", size_text(heap->allocated_bytes, breakdown.runs),
                                      count_text(heap->allocations, breakdown.runs),
                                      breakdown.runs > 0 ? " a run" : ""));
+    if (heap->runs.size() < 10) line.parts.emplace_back("too few runs to look for leaks");
     lines.push_back(std::move(line));
   }
 }
@@ -69,9 +73,9 @@ Table allocations_table(const Breakdown& breakdown, std::vector<Row> rows, size_
   Table table{{{"ALLOCATED BY", Cells::names},
                {has_runs ? "BYTES/RUN" : "BYTES"},
                {"SHARE"},
-               {has_runs ? "BLOCKS/RUN" : "BLOCKS"}}};
-  std::erase_if(rows, [](const Row& row) { return !row.allocated || !row.allocated->is_outermost; });
-  std::ranges::stable_sort(rows, std::greater(), [](const Row& row) { return row.allocated->total_bytes; });
+               {has_runs ? "COUNT/RUN" : "COUNT"}}};
+  std::erase_if(rows, [](const Row& row) { return !row.allocated || row.allocated->outer_allocations == 0; });
+  std::ranges::stable_sort(rows, std::greater(), [](const Row& row) { return row.allocated->outer_bytes; });
   const HeapUse& heap = *breakdown.heap;
   const auto add_line = [&](std::string name, int64_t bytes, int64_t count) {
     table.rows.push_back({std::move(name), size_text(bytes, breakdown.runs), part_text(bytes, heap.allocated_bytes),
@@ -79,7 +83,7 @@ Table allocations_table(const Breakdown& breakdown, std::vector<Row> rows, size_
   };
   for (const Row& row : std::span(rows).first(std::min(limit, rows.size()))) {
     add_line(row.phase.empty() ? label(row, breakdown) : fmt::format("{} ({})", row.name, row.phase),
-             row.allocated->total_bytes, row.allocated->total_allocations);
+             row.allocated->outer_bytes, row.allocated->outer_allocations);
   }
   AllocationSums in_operators;
   for (const Row& row : breakdown.rows) {
@@ -100,8 +104,7 @@ std::vector<Table> holders_tables(const Profile& profile, size_t limit) {
   if (std::ranges::equal(heap.held_at_peak | largest, heap.retained | largest, is_about))
     return {holders_table("HELD AT THE PEAK AND THE END BY", heap.retained, heap.retained_bytes, limit)};
   return {holders_table("HELD AT THE PEAK BY", heap.held_at_peak, heap.peak_bytes, limit),
-          holders_table(has_ended(profile) ? "NEVER FREED BY" : "HELD AT THE END BY", heap.retained,
-                        heap.retained_bytes, limit)};
+          holders_table("HELD AT THE END BY", heap.retained, heap.retained_bytes, limit)};
 }
 
 }  // namespace opscope

@@ -349,6 +349,13 @@ Table csv_table(const Breakdown& breakdown, std::span<const Row> rows) {
   table.columns.insert(
       table.columns.end(),
       {{"model", Cells::names}, {"parallel_efficiency"}, {"imbalance"}, {"phase", Cells::names}, {"device_ns"}});
+  if (breakdown.sampling)
+    table.columns.insert(table.columns.end(),
+                         {{"samples"}, {"main_instructions", Cells::words}, {"main_function", Cells::names}});
+  if (breakdown.heap)
+    table.columns.insert(
+        table.columns.end(),
+        {{"allocations"}, {"allocated_bytes"}, {"runtime_allocated_bytes"}, {"total_allocated_bytes"}});
   using std::to_string;
   for (const Row& row : rows) {
     const auto if_calls_were_timed = [&](int64_t ns) { return row.times.is_known() ? to_string(ns) : ""; };
@@ -363,6 +370,14 @@ Table csv_table(const Breakdown& breakdown, std::span<const Row> rows) {
     table.rows.back().insert(table.rows.back().end(),
                              {row.model, six_digits(row.parallel.efficiency()), six_digits(row.parallel.imbalance()),
                               row.phase, csv_number(row.device_ns)});
+    auto& cells = table.rows.back();
+    if (breakdown.sampling && !row.code) cells.resize(cells.size() + 3);
+    if (row.code)
+      cells.insert(cells.end(), {to_string(row.code->samples), std::string(name_of(row.code->main_instructions())),
+                                 row.code->main_function()});
+    if (const auto& sums = row.allocated)
+      cells.insert(cells.end(), {to_string(sums->allocations), to_string(sums->bytes), to_string(sums->runtime_bytes),
+                                 to_string(sums->total_bytes)});
   }
   // Without operators, an unattributed row could count the kernels' time a second time.
   if (!rows.empty() && std::ranges::count(breakdown.rows, Level::op, &Row::level) == 0) return table;
