@@ -253,7 +253,7 @@ void add_heap_use(Breakdown& breakdown, const Trace& trace, Counting counting) {
 
 std::string describe(const Holder& holder) {
   if (!holder.origin || (holder.kind != HolderKind::function && !holder.origin->is_python)) return holder.name;
-  const std::string place = holder.origin->location.description();
+  std::string place = holder.origin->location.description();
   if (holder.kind != HolderKind::function) return fmt::format("{}, for {}", holder.name, place);
   const std::string& called = holder.origin->library_function;
   if (called.empty()) return place;
