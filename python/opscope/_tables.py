@@ -22,6 +22,7 @@ OPS = {
     **of_type("texts", "launched_by peak_types"),
     **of_type("tensors", "inputs outputs"),
     **of_type("integer", "allocations allocated_bytes runtime_allocated_bytes total_allocated_bytes"),
+    **of_type("code", "code"),
 }
 LAYERS = {
     **of_type("text", "name kind"),
@@ -58,6 +59,10 @@ def to_arrow(rows: list[dict[str, Any]], columns: dict[str, str]) -> Any:
     pa = import_or_fail("pyarrow")
     tensor = pa.struct({"name": pa.string(), "type": pa.string(), "shape": pa.list_(pa.int64())})
     types = {"text": pa.string(), "integer": pa.int64(), "real": pa.float64(), "flag": pa.bool_(), "tensor": tensor}
+    shares = pa.map_(pa.string(), pa.float64())
+    functions = pa.list_(pa.struct({"name": pa.string(), "library": pa.string(), "share": pa.float64()}))
+    code = {"samples": pa.int64(), "instructions": shares, "activities": shares, "functions": functions}
+    types["code"] = pa.struct(code)
     types |= {f"{name}s": pa.list_(kind) for name, kind in types.items()}
     schema = {name: types[kind] for name, kind in columns.items()}
     for row in rows:

@@ -52,7 +52,7 @@ def test_every_binary_of_the_wheel_is_for_aarch64_and_can_be_loaded_with_pages_o
         headers = alone("readelf", "--wide", "--file-header", "--segments", "--sections", "--dynamic", path).stdout
         assert re.search(r"Machine: +AArch64", headers), path
         assert {int(align, 16) % 65536 for align in re.findall(r"^ +LOAD .* (0x\w+)$", headers, re.M)} == {0}, path
-        assert ".symtab" not in headers, path
+        assert (".symtab" in headers) == (path.name == "libXNNPACK.so"), path  # --sample shows its kernels' names
         for folders in re.findall(r"Library r\w+: \[(.*)\]", headers):
             assert all(each.startswith("$ORIGIN") and "system" not in each for each in folders.split(":")), path
 

@@ -58,7 +58,8 @@ def assert_works(packages):
     package = packages / "opscope"
     system = package / "lib" / "system"
     files = [path for path in package.rglob("*") if path.is_file() and path.parent != system]
-    binaries = [path for path in files if path.read_bytes()[1:4] == b"ELF"]
+    # libelf has no run path. It gets zlib from the command, whose own list covers both.
+    binaries = [path for path in files if path.read_bytes()[1:4] == b"ELF" and path.name != "libelf.so.1"]
     for name, found in re.findall(r"(\S+) => (\S+)", alone("ldd", *binaries).stdout):
         assert Path(found).resolve().is_relative_to(packages) != bool(SYSTEM_LIBRARY.match(name)), name
 

@@ -335,3 +335,12 @@ def test_a_users_type_checker_sees_the_types():
     )
     checked = alone(sys.executable, "-m", "mypy", "--strict", "--cache-dir", "/dev/null", written(source, "user.py"))
     assert [line.split(":")[1] for line in checked.stdout.splitlines() if ": error: " in line] == ["2", "3", "4"]
+
+
+def test_the_options_sample_and_memory_fill_their_columns():
+    profile = opscope.run("builtin:mobilenet_v2", sample=True, memory=True, time="300ms")
+    hottest = profile.to_arrow().to_pylist()[0]
+    assert hottest["allocations"] == 0 < hottest["code"]["samples"]
+    assert sum(dict(hottest["code"]["activities"]).values()) == pytest.approx(1)
+    # Its weights alone are 3.5 million floats.
+    assert profile.to_dict()["memory"]["heap_peak_bytes"] > 14e6

@@ -28,15 +28,32 @@ struct CounterColumns {
   void fields(auto& field) { field(1, process), field(2, name), field(3, times_ns), field(4, values); }
 };
 
+// The memory events of another tool's profile. Those of --memory are left out, because a viewer could not load so many.
+struct ImportedAllocations {
+  struct Thread {
+    uint32_t process = 0;
+    uint32_t thread = 0;
+    std::vector<std::string> chunks;
+
+    void fields(auto& field) { field(1, process), field(2, thread), field(3, chunks); }
+  };
+  std::string device;
+  std::vector<Thread> threads;
+
+  void fields(auto& field) { field(1, device), field(2, threads); }
+};
+
 struct Outline {
   std::string records;  // encoded as in a trace file, so that the trace reader validates them
   TraceMetadata metadata;
   StoredWarnings notices;
   std::vector<LaneHeader> lanes;
   std::vector<CounterColumns> counters;
+  ImportedAllocations allocations;
 
   void fields(auto& field) {
     field(1, records), field(2, lanes), field(7, notices.messages), field(12, counters), field(13, notices.ids);
+    field(100, allocations);  // Lower numbers are left to TraceMetadata.
     metadata.fields(field);
   }
 };
@@ -81,6 +98,11 @@ std::string encode_outline(const Trace& trace) {
     CounterColumns& columns = outline.counters.emplace_back(CounterColumns{track.process, track.name});
     for (const auto& [ns, value] : track.points) columns.times_ns.push_back(ns), columns.values.push_back(value);
   }
+  outline.allocations.device = trace.allocations.device;
+  for (const AllocationLog& log : trace.allocations.threads) {
+    if (trace.allocations.has_only_tensors)
+      outline.allocations.threads.push_back({log.process, log.thread, log.chunks});
+  }
   return wire::encode(outline);
 }
 
@@ -97,6 +119,9 @@ Result<Trace> decode_outline(std::string_view bytes) {
     CounterTrack& track = trace.counter_tracks.emplace_back(CounterTrack{columns.process, std::move(columns.name)});
     for (size_t i = 0; i < columns.values.size(); ++i) track.points.push_back({columns.times_ns[i], columns.values[i]});
   }
+  trace.allocations = {.device = std::move(outline.allocations.device), .has_only_tensors = true};
+  for (auto& [process, thread, chunks] : outline.allocations.threads)
+    trace.allocations.threads.push_back({process, thread, std::move(chunks)});
   return trace;
 }
 

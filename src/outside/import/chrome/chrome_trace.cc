@@ -75,7 +75,7 @@ class ChromeImporter : public EventSink {
     add_events_at_time_zero();
     Trace& trace = builder_.trace;
     kineto_.finish(end.surrounding_text, trace);
-    trace.allocations = std::move(memory_).finish();
+    if (!exported_.has_outline()) trace.allocations = std::move(memory_).finish();
     if (kineto_.was_seen()) place_in_modules(builder_);
     trace.source.format = kineto_.was_seen() ? "pytorch" : (glow_.was_seen() ? "glow" : "chrome");
     if (!exported_.has_outline()) trace.source.runtime = kineto_.was_seen() ? "pytorch" : guess_runtime(trace);

@@ -69,7 +69,7 @@ const allocationsTable = ({ runs }, layers) => {
 /** @type {(profile: Profile, layers: Layer[]) => Child} */
 export const memoryCard = (profile, layers) => {
   const { memory } = profile;
-  if (!memory) return false;
+  if (!memory || (layers.length === 0 && !memory.heap)) return false;
   const { resident = [], heap = [], heap_device: device } = memory;
   const endNs = Math.max(0, ...[...resident, ...heap].map((level) => level.time_ns));
   const facts = [

@@ -55,7 +55,10 @@ void add_memory(std::vector<Line>& lines, const Profile& profile, Detail detail)
     Line line{heap->has_only_tensors ? "Tensors" : "Heap",
               {size_text(heap->peak_bytes) + " at peak", size_text(heap->retained_bytes) + " held at the end"}};
     if (!heap->device.empty()) line.parts[0] += " on " + heap->device;
-    if (heap->peaks_before_runs) line.parts[0] += ", before the first run";
+    if (heap->has_only_tensors || (profile.recording && profile.recording->delay_ns > 0))
+      line.parts[0] += ", beyond what was there before profiling";
+    else if (heap->peaks_before_runs)
+      line.parts[0] += ", before the first run";
     if (heap->processes > 1) {
       line.parts[0] += fmt::format(", in the largest of {} processes", heap->processes);
       line.parts[1] += ", by all";
