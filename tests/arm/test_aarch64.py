@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from support import graphs, guest
+from support import graphs, guest, slow_models
 from support.command import assert_adds_up, diagnostics, operators, result, row_of
 from support.graphs import graph, node, save, tensor
 from support.places import ROOT, script_output
@@ -127,6 +127,16 @@ def test_a_known_loops_instructions_and_cycles_are_counted_within_one_percent(co
     instructions = runs * elements * 2 * 5_000_000
     assert loop["counters"] == pytest.approx({"cycles": instructions, "instructions": instructions}, rel=0.01)
     assert 0 < other["counters"]["instructions"] < instructions / 100
+
+
+@pytest.mark.long
+def test_memory_and_samples_are_given_to_operators(counting_board):
+    options = "--runs 2 --shape x=64x1 --set enable_mem_pattern=0 --memory --sample"
+    profile = run_there(counting_board, slow_models.wide(), options)
+    assert row_of(profile, "widen")["runtime_allocated_bytes"] == profile["runs"] * 64 * 4096
+    assert profile["memory"]["heap_peak_bytes"] > 1 << 20
+    assert profile["sampling"]["widest_instructions"] in ("neon", "sve", "sme")
+    assert set(row_of(profile, "soften")["code"]["instructions"]) & {"neon", "sve"}
 
 
 @pytest.mark.long

@@ -63,8 +63,9 @@ Result<tracefile::Header*> map_header(const Path& trace, tracefile::Header* prev
       found.finished != 0) {
     return fail(ErrorId::file, fmt::format("{}: not a trace that is open for writing", trace.native()));
   }
+  const size_t length = tracefile::round_up(sizeof found, page_bytes());
   void* address =
-      mmap(previous, sizeof found, PROT_READ | PROT_WRITE, MAP_SHARED | (previous ? MAP_FIXED : 0), file.get(), 0);
+      mmap(previous, length, PROT_READ | PROT_WRITE, MAP_SHARED | (previous ? MAP_FIXED : 0), file.get(), 0);
   if (address == MAP_FAILED)
     return fail_errno(ErrorId::system, fmt::format("cannot map {}", trace.native()), "raise ulimit -v");
   mapped_trace = {.device = status.st_dev, .inode = status.st_ino};

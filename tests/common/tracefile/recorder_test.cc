@@ -147,7 +147,7 @@ TEST_F(Recorder, ThreadsThatHaveEndedLeaveNoChunksMapped) {
   const Trace trace = record([] {
     const uint32_t site = recorder::define(Site{.name = "request"});
     for (int i = 0; i < 2000; ++i) std::thread([site] { write_spans(site, 500); }).join();
-    _exit(recorder::mapped_bytes() < 64 << 10 ? 0 : 1);
+    _exit(recorder::mapped_bytes() <= 64 << 10 ? 0 : 1);
   });
   EXPECT_EQ(spans_in(trace), 1'000'000);
 }
