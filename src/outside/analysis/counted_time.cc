@@ -70,7 +70,10 @@ CountedTime::Owner CountedTime::owner_of(const Lane& lane) const {
 }
 
 std::vector<Interval> joined(std::vector<Interval> intervals) {
-  if (!std::ranges::is_sorted(intervals, {}, &Interval::start)) std::ranges::sort(intervals, {}, &Interval::start);
+  // They are often one long sorted list and a short one, which is slow to sort as a whole.
+  const auto unsorted = std::ranges::is_sorted_until(intervals, {}, &Interval::start);
+  std::ranges::stable_sort(unsorted, intervals.end(), {}, &Interval::start);
+  std::ranges::inplace_merge(intervals, unsorted, {}, &Interval::start);
   std::vector<Interval> result;
   for (const Interval& interval : intervals) extend(result, interval);
   return result;

@@ -54,10 +54,11 @@ class OperatorTimes {
 
  private:
   void find_all() {
+    const std::vector<Level> levels = levels_of_sites(trace_);
     for (const Lane& lane : trace_.lanes) {
       std::vector<Interval> own;
       for (size_t i = 0; i < lane.size() && !lane.device; ++i) {
-        if (trace_.sites[lane.site[i]].level == Level::op) extend(own, {lane.start_ns[i], lane.end_ns(i)});
+        if (levels[lane.site[i]] == Level::op) extend(own, {lane.start_ns[i], lane.end_ns(i)});
       }
       std::vector<Interval>& all = by_process_[lane.process];
       all.insert(all.end(), own.begin(), own.end());
