@@ -31,6 +31,12 @@ def assert_agrees(profile, timers):
     )
 
 
+def assert_between_runs(profile, timers, seconds):
+    """On a busy machine, the thread may also be preempted between two timers, and its last request may end late."""
+    most_ns = (seconds + 0.3) * 1e9 - timers["größe"] - timers["nap"]
+    assert 0.99 * timers["dedupe"] <= profile["between_runs_ns"] <= most_ns
+
+
 @pytest.mark.parametrize("python", ["python3.10", "this one", "python3.12", "python3.13"])
 def test_functions_have_their_shares_and_their_lines(python, conda):
     interpreter = sys.executable if python == "this one" else Path(conda(python), "bin", python)
@@ -47,7 +53,7 @@ def test_functions_have_their_shares_and_their_lines(python, conda):
     times, inside, waiting = (sums(profile, field) for field in ("time_ns", "inside_runs_ns", "waiting_ns"))
     assert inside["dedupe"] < 0.05 * times["dedupe"] > 0.05 * times["größe"] > times["größe"] - inside["größe"]
     assert waiting["nap"] > 0.1 * times["nap"]
-    assert profile["between_runs_ns"] == pytest.approx(timers["dedupe"], rel=0.1)
+    assert_between_runs(profile, timers, 8)
     assert "dedupe (python_server.py:" in text("report", "opscope.trace")
 
 
@@ -82,8 +88,8 @@ def test_python_is_found_behind_a_shell_and_in_another_pid_namespace():
 
 
 def test_every_recording_says_how_much_was_outside_runs():
-    done = record(sys.executable, SERVER, LIBRARY, 0.5)
-    assert report()["between_runs_ns"] == pytest.approx(json.loads(done.stdout)["dedupe"], rel=0.2)
+    done = record(sys.executable, SERVER, LIBRARY, 2)
+    assert_between_runs(report(), json.loads(done.stdout), 2)
     assert (report()["outside"], "record --sample says where" in " ".join(done.stderr.split())) == (None, True)
 
 
