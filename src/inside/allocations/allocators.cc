@@ -137,12 +137,12 @@ Result<> watch_allocators(std::span<const Library> libraries) {
   if (static constinit bool has_started = false; !std::exchange(has_started, true) && recorder::logs_allocations())
     recorder::add_heap_event({HeapAction::start_program, recorder::ticks()});
   look_for_python(libraries);
-  for (const Library& library : libraries) add_library(library, library.exports("malloc"));
+  std::ranges::for_each(libraries, add_library);
   // Only the calls of libraries could be redirected, so the blocks that the program frees would look like leaks.
-  if (libraries[0].exports("malloc"))
+  if (is_allocator(libraries[0]))
     return fail(ErrorId::unsupported, "the program has its own malloc linked in, so only runtimes' tensors are seen");
   for (const Library& library : libraries) {
-    if (library.exports("malloc")) TRY(watch_allocator(library));
+    if (is_allocator(library)) TRY(watch_allocator(library));
     if (is_cxx_library(library)) TRY(watch_operator_new(library));
   }
   return {};

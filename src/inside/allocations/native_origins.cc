@@ -40,7 +40,7 @@ std::string file_of(const Library& library) {
 
 }  // namespace
 
-void add_library(const Library& library, bool is_allocator) {
+void add_library(const Library& library) {
   KnownLibrary added{.base = library.base, .start = UINTPTR_MAX, .loaded_as = library.path};
   for (const auto& segment : library.segments) {
     if (segment.p_type != PT_LOAD) continue;
@@ -51,7 +51,7 @@ void add_library(const Library& library, bool is_allocator) {
   if (earlier != nullptr && earlier->base == added.base && earlier->loaded_as == added.loaded_as) return;
   added.path = file_of(library);
   if (struct stat status{}; stat(added.path.c_str(), &status) == 0) added.inode = status.st_ino;
-  added.is_allocator = is_allocator;
+  added.is_allocator = is_allocator(library);
   added.older = newest_library;
   newest_library = new KnownLibrary(std::move(added));
   if (earlier != nullptr) ++reused_places;

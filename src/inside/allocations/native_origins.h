@@ -5,8 +5,10 @@
 
 namespace opscope::allocations {
 
+inline bool is_allocator(const Library& library) { return library.exports("malloc"); }
+
 // The caller holds the probes' lock. A library that is known already is left as it is.
-void add_library(const Library& library, bool is_allocator);
+void add_library(const Library& library);
 
 bool is_in_allocator(const void* address);
 

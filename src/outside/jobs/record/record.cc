@@ -103,7 +103,7 @@ Result<Recorded> record_program(const RecordOptions& options, const std::functio
   do {
     conditions_meter.sample_if_due();
     unrecorded.look_if_due();
-    if (now_ns() >= resident_meter.due_ns()) resident_meter.sample(unrecorded.running());
+    resident_meter.sample_if_due(unrecorded.running());
     recording.exit_status = program->wait_until(
         std::min({conditions_meter.due_ns(), unrecorded.due_ns(), resident_meter.due_ns(), end_ns}), warn_if_stuck);
   } while (!recording.exit_status && now_ns() < end_ns);

@@ -68,7 +68,7 @@ Result<Trace> attach_and_record(const RecordOptions& options, const Path& destin
   wait_while(options.duration_ns ? now_ns() + *options.duration_ns : INT64_MAX, [&] {
     conditions_meter.sample_if_due();
     unrecorded.look_if_due();
-    if (now_ns() >= resident_meter.due_ns()) resident_meter.sample(unrecorded.running());
+    resident_meter.sample_if_due(unrecorded.running());
     // Only a flight recorder goes on after its spool has been full.
     const tracefile::Header& header = live->spool().header();
     const bool has_stopped =

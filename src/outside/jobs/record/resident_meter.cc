@@ -17,7 +17,8 @@ constexpr int64_t least_ns_per_process = 3 * millisecond_ns;  // Reading one tak
 
 ResidentMeter::ResidentMeter() : began_ns_(now_ns()), due_ns_(began_ns_) {}
 
-void ResidentMeter::sample(const std::vector<pid_t>& processes) {
+void ResidentMeter::sample_if_due(const std::vector<pid_t>& processes) {
+  if (now_ns() < due_ns_) return;
   for (const pid_t process : processes) {
     const Resident resident = resident_memory(process);
     if (resident.now_bytes == 0) continue;  // It has ended.

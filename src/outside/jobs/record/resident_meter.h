@@ -15,7 +15,7 @@ class ResidentMeter {
   ResidentMeter();
 
   int64_t due_ns() const { return due_ns_; }
-  void sample(const std::vector<pid_t>& processes);
+  void sample_if_due(const std::vector<pid_t>& processes);
   std::vector<ResidentMemory> largest() const;
 
  private:
