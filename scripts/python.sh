@@ -25,7 +25,9 @@ case "${1:-}" in
 --lock)
   cd "$root/scripts"
   for name in requirements keras; do
-    "$uv" pip compile -q --generate-hashes --no-header --no-annotate --python-version 3.11 "$name.in" -o "$name.txt"
+    # Without its telemetry package, OpenVINO sends nothing.
+    "$uv" pip compile -q --generate-hashes --no-header --no-annotate --python-version 3.11 \
+      --no-emit-package openvino-telemetry "$name.in" -o "$name.txt"
   done
   ;;
 --keras)
@@ -98,7 +100,7 @@ case "${1:-}" in
   cmp -s "$root/scripts/requirements.txt" "$root/.venv/requirements.txt" && exit
   say "installing the Python packages of scripts/requirements.txt into .venv (about 6 GB, cached in $cache)"
   "$uv" venv -q --seed --allow-existing --python python3 "$root/.venv"
-  "$uv" pip install -q --python "$root/.venv" --require-hashes -r "$root/scripts/requirements.txt"
+  "$uv" pip install -q --python "$root/.venv" --no-deps --require-hashes -r "$root/scripts/requirements.txt"
   cp "$root/scripts/requirements.txt" "$root/.venv/"
   ;;
 esac
