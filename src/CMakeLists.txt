@@ -3,11 +3,12 @@
 
 # Every runtime. A model runs on the first one that takes its format. What is built for NAME depends on its files:
 #   outside/runtimes/NAME/          its descriptor, which every runtime has
+#   common/runtimes/NAME/           what its descriptor shares with its probe or its runner
 #   inside/runtimes/NAME/probe.h    its probe, which goes into libopscope
 #   inside/runtimes/NAME/runner/    its runner, which goes into its worker
 #   inside/worker/NAME.cc           its worker, the program worker-NAME
 #   inside/worker/python/*.py       the workers that are Python scripts
-set(runtimes xnnpack onnxruntime executorch litert ggml pytorch onednn blas acl threads tensorrt tensorflow)
+set(runtimes xnnpack onnxruntime executorch litert ggml pytorch openvino onednn blas acl threads tensorrt tensorflow)
 
 # Sets `variable` to the runtimes that have a file which matches the pattern, with their name in place of NAME.
 function(runtimes_with pattern variable)
@@ -22,6 +23,7 @@ function(runtimes_with pattern variable)
   set(${variable} ${found} PARENT_SCOPE)
 endfunction()
 
+runtimes_with(common/runtimes/NAME/*.cc runtimes_with_common_code)
 runtimes_with(inside/runtimes/NAME/probe.h runtimes_with_probe)
 runtimes_with(inside/runtimes/NAME/runner/*.cc runtimes_with_runner)
 runtimes_with(inside/worker/NAME.cc runtimes_with_worker)
@@ -41,6 +43,11 @@ opscope_module(common/base LIBRARIES opscope-fmt tl::expected protozero)
 opscope_module(common/tracefile USES common/base LIBRARIES Threads::Threads)
 opscope_module(common/graph USES common/base)
 opscope_module(common/models USES common/graph)
+add_library(common_runtimes INTERFACE)
+foreach(runtime IN LISTS runtimes_with_common_code)
+  opscope_module(common/runtimes/${runtime} USES common/graph LIBRARIES Boost::headers)
+  target_link_libraries(common_runtimes INTERFACE common_runtimes_${runtime})
+endforeach()
 
 # libopscope, which is loaded into the profiled process.
 
@@ -57,7 +64,7 @@ inline constexpr const char* modules_script = R"script(@script@)script";
 opscope_module(inside/probe USES common/tracefile LIBRARIES ${CMAKE_DL_LIBS})
 opscope_module(inside/allocations USES inside/probe)
 foreach(runtime IN LISTS runtimes_with_probe)
-  opscope_module(inside/runtimes/${runtime} USES inside/allocations common/models)
+  opscope_module(inside/runtimes/${runtime} USES inside/allocations common/models common/runtimes)
   list(APPEND probes inside/runtimes/${runtime})
 endforeach()
 opscope_module(inside/devices/capture USES inside/probe)
@@ -87,7 +94,8 @@ endif()
 
 opscope_module(inside/runner USES common/tracefile LIBRARIES Boost::headers)
 foreach(runtime IN LISTS runtimes_with_runner)
-  opscope_module(inside/runtimes/${runtime}/runner USES inside/runner common/models LIBRARIES ${CMAKE_DL_LIBS})
+  opscope_module(inside/runtimes/${runtime}/runner USES inside/runner common/models common/runtimes
+    LIBRARIES ${CMAKE_DL_LIBS})
 endforeach()
 
 # Each runtime has its own program, because the runtimes' symbols clash. A worker links libopscope instead of having
@@ -131,7 +139,7 @@ list(REMOVE_ITEM host_modules outside/cli)
 
 add_library(opscope-host STATIC page_template.cc)
 foreach(module IN LISTS host_modules)
-  opscope_module(${module} KIND OBJECT USES common/tracefile common/models LIBRARIES hwy::hwy
+  opscope_module(${module} KIND OBJECT USES common/tracefile common/models common/runtimes LIBRARIES hwy::hwy
     Boost::headers nlohmann_json::nlohmann_json simdjson::simdjson SQLite::SQLite3 ${MINIZIP_ARCHIVE} ZLIB::ZLIB
     zstd::libzstd_shared)
   string(REPLACE "/" "_" target ${module})

@@ -6,8 +6,8 @@ namespace opscope {
 // It is set when PyTorch's operators should be labelled with the modules that call them.
 inline constexpr const char* modules_variable = "OPSCOPE_MODULES";
 
-// oneDNN reports its primitives to the ITT collector library that INTEL_LIBITTNOTIFY64 names. With
-// DNNL_ITT_TASK_LEVEL=1, it reports each primitive only on the calling thread, and not again on each pool thread.
+// A library reports its tasks to the ITT collector library that INTEL_LIBITTNOTIFY64 names. With
+// DNNL_ITT_TASK_LEVEL=1, oneDNN reports each primitive only on the calling thread, and not again on each pool thread.
 inline constexpr const char* itt_collector_variable = "INTEL_LIBITTNOTIFY64";
 inline constexpr const char* itt_level_variable = "DNNL_ITT_TASK_LEVEL";
 

@@ -313,13 +313,13 @@ struct Lifetime {
   }
 };
 
-enum class StoredModelFormat : uint8_t { onnx, tflite };
+enum class StoredModelFormat : uint8_t { onnx, tflite, runtime_graph };
 
 // A model that the recorded program loaded, with the data of its weights removed.
 struct ModelFile {
   static constexpr uint32_t record_type = 12;
   uint32_t model = 0;  // The site that marks this model's runs.
-  std::string bytes;   // An ONNX file, or an encoded tflite::Model.
+  std::string bytes;   // An ONNX file, an encoded tflite::Model, or the graph that its runtime made of it.
   StoredModelFormat format = StoredModelFormat::onnx;
 
   void fields(auto& field) { field(1, model), field(2, bytes), field(3, format); }

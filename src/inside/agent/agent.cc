@@ -11,9 +11,9 @@
 #include "inside/allocations/allocators.h"
 #include "inside/devices/opencl/direct.h"
 #include "inside/probe/counters.h"
+#include "inside/probe/itt.h"
 #include "inside/probe/patch.h"
 #include "inside/probe/probe.h"
-#include "inside/runtimes/onednn/probe.h"
 #include "runtime_list.h"
 
 // Each runtime defines this function in inside/runtimes/NAME.
@@ -38,6 +38,17 @@ std::vector<Probe> all_probes() {
 
 const std::vector<Probe>& probes() {
   static const auto* all = new std::vector(all_probes());  // Never freed, because libraries may load during exit.
+  return *all;
+}
+
+itt::Subscribers itt_subscribers() {
+  static const auto* all = [] {
+    auto* subscribers = new std::vector<const itt::Subscriber*>;
+    for (const Probe& probe : probes()) {
+      if (probe.itt_subscriber != nullptr) subscribers->push_back(probe.itt_subscriber);
+    }
+    return subscribers;
+  }();
   return *all;
 }
 
@@ -151,14 +162,14 @@ void attach_probes() {
 
 std::vector<LateRuntime> attach_late() {
   // This sets variables, which is not safe behind the back of a running program.
-  if (!attachment.is_from_outside) onednn::become_collector();
+  if (!attachment.is_from_outside) itt::become_collector();
   static constinit std::pair<uint64_t, uint64_t> known;
   auto lock = lock_probes();
   if (const auto counts = loads_and_unloads(); std::exchange(known, counts) == counts) return {};
   lock.unlock();
   const PinnedLibraries pinned;
   const std::vector<Library>& libraries = pinned.libraries();
-  std::ranges::for_each(libraries, onednn::connect_late);
+  for (const Library& library : libraries) itt::connect_late(library, itt_subscribers());
   std::vector<LateRuntime> found;
   attach_to(libraries, [&](const Probe& probe, const std::string& refusal) {
     std::string misses = refusal.empty() ? std::string(probe.misses_when_late) : "everything, because " + refusal;
@@ -202,7 +213,7 @@ extern "C" [[gnu::visibility("default")]] void __gmon_start__() noexcept { opsco
 
 // The entry point that a user of Intel's ITT API, such as oneDNN, looks up in its collector library.
 extern "C" [[gnu::visibility("default")]] void __itt_api_init(void* client, int /*groups*/) noexcept {
-  opscope::onednn::connect_itt(client);
+  opscope::itt::connect(client, opscope::agent::itt_subscribers());
 }
 
 // NOLINTEND(readability-identifier-naming)

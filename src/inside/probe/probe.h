@@ -12,6 +12,10 @@
 
 namespace opscope {
 
+namespace itt {
+struct Subscriber;
+}
+
 struct Probe {
   std::string_view runtime;
   // Symbol names, separated by spaces. A library that exports any of them is the runtime.
@@ -40,6 +44,9 @@ struct Probe {
 
   // Under --memory, redirects the runtime's own allocator if it is in this library. It is offered every library.
   Result<> (*watch_allocator)(const Library& library) = nullptr;
+
+  // Receives the tasks that the runtime reports through ITT, even from a copy that `symbols` does not identify.
+  const itt::Subscriber* itt_subscriber = nullptr;
 };
 
 inline constexpr std::string_view misses_of_late_runs = "the operators of the models that it had loaded";

@@ -60,8 +60,11 @@ std::vector<ExecutedOperator> executed_operators(const Trace& trace, std::span<c
     for (size_t i = 0; i < std::min(site.inputs.size(), shapes.inputs.size()); ++i)
       learn_shape(site.inputs[i], shapes.inputs[i]);
     shapes.outputs.resize(std::max(shapes.outputs.size(), site.outputs.size()));
+    const std::vector<Tensor>& seen = trace.shapes[call.shapes].outputs;
     for (size_t i = 0; i < site.outputs.size(); ++i) {
-      if (!site.outputs[i].empty()) written[site.outputs[i]] = &shapes.outputs[i];
+      written.erase(site.outputs[i]);
+      if (!site.outputs[i].empty() && (i >= seen.size() || !seen[i].known()))
+        written[site.outputs[i]] = &shapes.outputs[i];
     }
   }
   // `model_outputs` come from the last run only, so they cannot be used for an operator whose shapes vary.

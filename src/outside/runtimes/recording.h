@@ -20,6 +20,7 @@ struct ProbeSupport {
   bool has_static_header = false;  // include/opscope has a header for programs that link the runtime statically
   // Whether the probe supports `record --modules`, which turns calls of modules into runs.
   bool names_modules = false;
+  bool uses_itt = false;  // the probe needs the agent to be the program's ITT collector
 
   // The variables that a recorded program needs for this probe. Null when it needs none.
   Result<std::vector<Setting>> (*environment)(const RecordingSetup& setup, Warnings& warnings) = nullptr;

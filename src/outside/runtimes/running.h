@@ -27,6 +27,7 @@ struct LibraryLocation {
   // For --on: how the names of libraries begin that are opened at run time, and so must be sent with the library.
   // A group is sent if the library, or one that it links to, belongs to it.
   std::vector<std::string_view> plugin_prefixes;
+  std::vector<std::string_view> plugins;  // how the names begin of further such libraries, which are always sent
   std::vector<std::string_view> plugin_folders = {"."};  // where those are, relative to the library's folder
   std::string_view wheel;  // for --on: the package on PyPI whose wheels hold the library, for every architecture
 };

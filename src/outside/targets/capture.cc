@@ -370,6 +370,7 @@ class Capturer {
                                               profile->runs.size(), runs.size())});
     }
     measurement_.warnings.add(profile->notices);
+    for (const ModelFile& model : profile->model_files) file_->append(model);
     return append_spans(*profile, *file_);
   }
 

@@ -30,6 +30,21 @@ namespace {
 constexpr int exit_not_started = 127;
 constexpr uint64_t largest_backlog = 256 << 20;  // of a flight recorder
 
+// Makes the agent the collector of Intel's ITT API. A process has only one, so one that the user has set is kept.
+std::vector<Setting> itt_environment(const Path& agent, Warnings& warnings) {
+  const std::string collector = environment_variable(itt_collector_variable);
+  if (collector.empty()) return {{itt_collector_variable, agent}, {itt_level_variable, "1"}};
+  if (collector == agent) return {};
+  std::vector<std::string_view> titles;
+  for (const Runtime& runtime : known_runtimes()) {
+    if (runtime.probe && runtime.probe->uses_itt) titles.push_back(runtime.title);
+  }
+  warnings.push_back(
+      Warning{"other-profiler", fmt::format("the events of {} go to the collector that {} names, not to opscope",
+                                            fmt::join(titles, " and "), itt_collector_variable)});
+  return {};
+}
+
 Result<std::vector<Setting>> environment_for(const RecordOptions& options, const Path& trace, const Path& agent,
                                              Warnings& warnings) {
   std::vector<Setting> environment = {
@@ -45,6 +60,7 @@ Result<std::vector<Setting>> environment_for(const RecordOptions& options, const
     const auto variables = TRY(runtime.probe->environment({agent, options.modules}, warnings));
     environment.insert(environment.end(), variables.begin(), variables.end());
   }
+  std::ranges::move(itt_environment(agent, warnings), std::back_inserter(environment));
   std::ranges::move(device_environment(agent, options.gpu, warnings), std::back_inserter(environment));
   return environment;
 }

@@ -37,12 +37,15 @@ Result<RuntimeBundle> bundle_local_runtime(const Runtime& runtime, const std::st
   Bundle files = {{elf.name, library}};
   files.merge(libraries_needed_by(files));
   const LibraryLocation& location = runtime.running->library;
-  for (const std::string_view prefix : location.plugin_prefixes) {
-    if (std::ranges::none_of(files, [&](const auto& file) { return file.first.starts_with(prefix); })) continue;
+  const auto add_group = [&](std::string_view prefix) {
     for (const std::string_view folder : location.plugin_folders)
       add_plugins(files, library.parent_path() / folder, prefix);
     files.merge(libraries_needed_by(files));
+  };
+  for (const std::string_view prefix : location.plugin_prefixes) {
+    if (std::ranges::any_of(files, [&](const auto& file) { return file.first.starts_with(prefix); })) add_group(prefix);
   }
+  std::ranges::for_each(location.plugins, add_group);
   std::erase_if(files, [](const auto& file) {
     return is_loader(file.first) || std::ranges::count(c_libraries, file.first) != 0;
   });

@@ -6,7 +6,7 @@
 #include <array>
 #include <cstdint>
 
-namespace opscope::onednn::itt {
+namespace opscope::itt {
 
 struct Function {
   const char* name;  // Null in the entry that ends the list.
@@ -43,4 +43,4 @@ struct Id {
   std::array<uint64_t, 3> words;
 };
 
-}  // namespace opscope::onednn::itt
+}  // namespace opscope::itt
