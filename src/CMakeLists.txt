@@ -8,7 +8,7 @@
 #   inside/runtimes/NAME/runner/    its runner, which goes into its worker
 #   inside/worker/NAME.cc           its worker, the program worker-NAME
 #   inside/worker/python/*.py       the workers that are Python scripts
-set(runtimes xnnpack onnxruntime executorch litert ggml pytorch openvino onednn blas acl threads tensorrt tensorflow)
+set(runtimes xnnpack onnxruntime executorch litert ggml pytorch openvino onednn blas acl threads tensorrt tensorflow xla)
 
 # Sets `variable` to the runtimes that have a file which matches the pattern, with their name in place of NAME.
 function(runtimes_with pattern variable)

@@ -63,12 +63,16 @@ void add_rank(TraceBuilder& builder, Trace rank, uint32_t process) {
 
 }  // namespace
 
-Result<Trace> read_ranks(const Path& folder) {
+std::vector<Path> files_in(const Path& folder) {
   std::set<Path> files;
   std::error_code error;
   for (const auto& entry : std::filesystem::directory_iterator(folder, error)) {
     if (entry.is_regular_file(error) && !entry.path().filename().native().starts_with('.')) files.insert(entry.path());
   }
+  return {files.begin(), files.end()};
+}
+
+Result<Trace> read_ranks(const std::vector<Path>& files) {
   TraceBuilder builder;
   Trace& job = builder.trace;
   for (const Path& file : files) {

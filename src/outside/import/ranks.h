@@ -6,7 +6,10 @@
 
 namespace opscope {
 
-// Each profile in the folder is one rank. Any other file is skipped with a warning.
-Result<Trace> read_ranks(const Path& folder);
+// The folder's files in alphabetical order, without hidden ones.
+std::vector<Path> files_in(const Path& folder);
+
+// Each profile is one rank. Any other file is skipped with a warning.
+Result<Trace> read_ranks(const std::vector<Path>& files);
 
 }  // namespace opscope

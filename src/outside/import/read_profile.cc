@@ -17,6 +17,9 @@
 #include "outside/import/ranks.h"
 #include "outside/import/tflite_log.h"
 #include "outside/import/trtexec.h"
+#include "outside/import/xla/log_folder.h"
+#include "outside/import/xla/trace_json.h"
+#include "outside/import/xla/xspace.h"
 #include "outside/live/snapshot.h"
 #include "outside/trace/calls.h"
 #include "outside/trace/launches.h"
@@ -29,6 +32,8 @@ constexpr auto all_importers = std::to_array<Importer>({
     {"opscope", "its own traces", tracefile::is_trace, import_opscope_trace},
     {"etdump", "ExecuTorch's ETDump", is_etdump, import_etdump},
     {"nsight", "Nsight Systems' SQLite", is_sqlite, import_nsight},
+    {"xplane", "JAX's and TensorFlow's .xplane.pb", is_xspace, import_xspace},
+    {xspace_json_format, "JAX's trace.json", is_xspace_json, import_xspace_json},
     {"onnxruntime", "ONNX Runtime's JSON profiles", is_onnxruntime_profile, import_onnxruntime_profile},
     {"chrome", "PyTorch's, Glow's and other Chrome traces", is_chrome_trace, import_chrome_trace},
     {"trtexec", "trtexec's profiles", is_trtexec_profile, import_trtexec_profile},
@@ -73,6 +78,32 @@ Result<Trace> read_file(const Path& path) {
   return (snapshot ? Input::of(snapshot->bytes()) : Input::open(path)).and_then(import_any);
 }
 
+int64_t earliest_start_ns(const Trace& trace) {
+  int64_t earliest = latest_time_ns;
+  for (const Lane& lane : trace.lanes) earliest = std::min(earliest, lane.start_ns[0]);
+  return earliest;
+}
+
+// JAX's JSON lacks the scopes and shapes that the file beside it has. Equal times show that both are of one session.
+Result<Trace> read_file_or_original(const Path& path) {
+  Trace trace = TRY(read_file(path));
+  const auto original = trace.source.format == xspace_json_format ? original_of(path) : std::nullopt;
+  if (!original) return trace;
+  Result<Trace> fuller = read_file(*original);
+  const bool is_same = fuller && fuller->source.complete && fuller->source.invalid == 0 &&
+                       earliest_start_ns(*fuller) == earliest_start_ns(trace);
+  return is_same ? std::move(*fuller) : std::move(trace);
+}
+
+Result<Trace> read_folder(const Path& folder) {
+  const ProfilerSession session = latest_session_in(folder);
+  Trace trace = TRY(session.files.size() == 1
+                        ? about(session.files[0].lexically_relative(folder).native(), read_file(session.files[0]))
+                        : read_ranks(session.files.empty() ? files_in(folder) : session.files));
+  append(trace.notices, session.warnings);
+  return trace;
+}
+
 }  // namespace
 
 std::span<const Importer> importers() { return all_importers; }
@@ -104,7 +135,7 @@ Result<Trace> parse_profile(std::string_view bytes) { return Input::of(bytes).an
 Result<Trace> read_profile(const Path& path) {
   std::error_code ignored;
   return about(path == "-" ? "standard input" : path.native(),
-               std::filesystem::is_directory(path, ignored) ? read_ranks(path) : read_file(path));
+               std::filesystem::is_directory(path, ignored) ? read_folder(path) : read_file_or_original(path));
 }
 
 }  // namespace opscope

@@ -21,7 +21,8 @@ Result<Trace> import_with(const Importer& importer, Input& input);
 // `bytes` may be compressed with gzip or zstd.
 Result<Trace> parse_profile(std::string_view bytes);
 
-// `path` may be a plain or compressed file, "-" for standard input, or a folder with one profile for each rank.
+// `path` may be a plain or compressed file, "-" for standard input, a folder with one profile for each rank, or the
+// log folder of JAX's or TensorFlow's profiler.
 Result<Trace> read_profile(const Path& path);
 
 }  // namespace opscope

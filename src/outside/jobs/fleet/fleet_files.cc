@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "outside/import/xla/log_folder.h"
+
 namespace opscope {
 namespace {
 
@@ -26,7 +28,7 @@ class Lister {
       if (name.starts_with('.')) continue;
       if (entry.is_directory(error)) {
         add_folder(entry.path(), fmt::format("{}{}/", prefix, name));
-      } else if (!entry.is_other(error)) {
+      } else if (!entry.is_other(error) && !original_of(entry.path())) {  // A copy would count its runs twice.
         const uintmax_t bytes = entry.file_size(error);
         add_file(prefix + name, error ? 0 : bytes);
       }
