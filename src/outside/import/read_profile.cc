@@ -138,4 +138,6 @@ Result<Trace> read_profile(const Path& path) {
                std::filesystem::is_directory(path, ignored) ? read_folder(path) : read_file_or_original(path));
 }
 
+bool repeats_another_file(const Path& path) { return original_of(path).has_value(); }
+
 }  // namespace opscope

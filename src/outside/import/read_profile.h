@@ -25,4 +25,7 @@ Result<Trace> parse_profile(std::string_view bytes);
 // log folder of JAX's or TensorFlow's profiler.
 Result<Trace> read_profile(const Path& path);
 
+// Whether the file holds the same profile as another one beside it, in a second format.
+bool repeats_another_file(const Path& path);
+
 }  // namespace opscope

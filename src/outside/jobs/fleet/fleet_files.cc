@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "outside/import/xla/log_folder.h"
+#include "outside/import/read_profile.h"
 
 namespace opscope {
 namespace {
@@ -28,7 +28,7 @@ class Lister {
       if (name.starts_with('.')) continue;
       if (entry.is_directory(error)) {
         add_folder(entry.path(), fmt::format("{}{}/", prefix, name));
-      } else if (!entry.is_other(error) && !original_of(entry.path())) {  // A copy would count its runs twice.
+      } else if (!entry.is_other(error) && !repeats_another_file(entry.path())) {
         const uintmax_t bytes = entry.file_size(error);
         add_file(prefix + name, error ? 0 : bytes);
       }
