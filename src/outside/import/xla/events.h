@@ -33,6 +33,7 @@ enum class EventRole : uint8_t {
   other,
   hlo_operation,
   end_marker,  // says that the HLO operation of its name has finished, perhaps on another thread
+  completion,  // the wait for an execution, which ends no earlier than that
   graph_operator,
   eager_operator,
   step,

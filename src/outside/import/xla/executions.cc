@@ -8,13 +8,13 @@ namespace {
 struct Operation {
   const Event* event;
   const Event* late_marker = nullptr;  // its end marker, if that came after its event
+  bool has_marker = false;
 };
 
 // A marker inside an event of its name belongs to that event. Any other belongs to the oldest event that lacks one.
 // The JSON file has no ids that would link them.
 std::vector<Operation> operations_with_markers(const Events& events) {
   std::vector<Operation> operations;
-  std::vector<bool> has_marker;
   std::map<std::pair<std::string_view, uint32_t>, size_t> latest_on_lane;
   std::map<std::string_view, std::deque<size_t>> waiting;
   for (const Event& event : events.all) {
@@ -22,17 +22,16 @@ std::vector<Operation> operations_with_markers(const Events& events) {
     if (label.role == EventRole::hlo_operation) {
       waiting[label.name].push_back(latest_on_lane[{label.name, event.lane}] = operations.size());
       operations.push_back({&event});
-      has_marker.push_back(false);
     }
     if (label.role != EventRole::end_marker) continue;
     const auto latest = latest_on_lane.find({label.name, event.lane});
-    const bool is_inside = latest != latest_on_lane.end() && !has_marker[latest->second] &&
+    const bool is_inside = latest != latest_on_lane.end() && !operations[latest->second].has_marker &&
                            event.start_ns <= operations[latest->second].event->end_ns();
-    if (is_inside) has_marker[latest->second] = true;
+    if (is_inside) operations[latest->second].has_marker = true;
     std::deque<size_t>& queue = waiting[label.name];
-    while (!queue.empty() && has_marker[queue.front()]) queue.pop_front();
+    while (!queue.empty() && operations[queue.front()].has_marker) queue.pop_front();
     if (is_inside || queue.empty()) continue;
-    has_marker[queue.front()] = true;
+    operations[queue.front()].has_marker = true;
     operations[queue.front()].late_marker = &event;
   }
   return operations;
@@ -72,16 +71,30 @@ class Progress {
 }  // namespace
 
 Executions find_executions(const Events& events, const std::vector<bool>& has_bodies) {
+  // The last marker comes after the program was woken. It may be much later, or miss the profile's end, so the wait for
+  // the execution is the better end.
+  std::map<int64_t, Event> completions;  // by run, each as a marker at its end
+  for (const Event& event : events.all) {
+    if (events.label_of(event).role != EventRole::completion || event.run_id == no_run_id) continue;
+    Event& latest = completions[event.run_id];
+    if (event.end_ns() >= latest.start_ns) latest = {.start_ns = event.end_ns(), .lane = event.lane};
+  }
+  std::vector<Operation> operations = operations_with_markers(events);
+  const bool has_markers = std::ranges::any_of(operations, &Operation::has_marker);
   Executions found;
   std::map<std::pair<uint32_t, int64_t>, Progress> by_run;
-  for (const Operation& operation : operations_with_markers(events)) {
+  for (Operation& operation : operations) {
     const Event& event = *operation.event;
+    if (const auto end = completions.find(event.run_id);
+        has_markers && !operation.has_marker && end != completions.end())
+      operation.late_marker = &end->second;
     const auto [progress, is_new] = by_run.try_emplace({events.label_of(event).module, event.run_id});
     if (is_new) progress->second.start_ns = event.start_ns;
     progress->second.add(operation, has_bodies[event.label], found.pool_work);
   }
   for (auto& [key, progress] : by_run) {
-    progress.idle_until(latest_time_ns, found.pool_work);
+    const auto end = completions.find(key.second);
+    progress.idle_until(end != completions.end() ? end->second.start_ns : latest_time_ns, found.pool_work);
     if (key.second != no_run_id) found.all.push_back({key.first, progress.start_ns, progress.busy_until_ns});
   }
   std::ranges::stable_sort(found.all, {}, &Execution::start_ns);

@@ -2,10 +2,12 @@
 
 import gzip
 import json
+import math
 import shutil
 import subprocess
 import sys
 from collections import Counter
+from itertools import zip_longest
 
 import pytest
 
@@ -113,7 +115,10 @@ def test_a_run_lasts_until_the_thread_pool_has_finished(made):
     events = events_of(made, "pool")
     starts = sorted((event for event in events if "hlo_op" in event["stats"]), key=lambda event: event["start"])
     markers = sorted(event["start"] for event in events if event["name"].startswith("end: "))
-    late = [max(0, end - event["start"] - event["duration"]) for event, end in zip(starts, markers, strict=True)]
+    waits = sorted(event["start"] + event["duration"] for event in events if "wait for completion" in event["name"])
+    # The profile may have ended before the last marker.
+    ends = [min(marker, wait) for marker, wait in zip_longest(markers, waits, fillvalue=math.inf)]
+    late = [max(0, end - event["start"] - event["duration"]) for event, end in zip(starts, ends, strict=True)]
     assert sum(row["total_ns"] for row in profile["ops"] if row["type"] == "thread pool") == sum(late)
     assert profile["profiled_ns"] == sum(late) + sum(event["duration"] for event in starts)
     assert ("work-after-event" in diagnostics(profile)) == (sum(late) > profile["profiled_ns"] // 20)
