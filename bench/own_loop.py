@@ -45,6 +45,13 @@ def onnxruntime(model: str) -> Work:
     return lambda: session.run(None, inputs)
 
 
+def openvino(model: str) -> Work:
+    runtime = importlib.import_module("openvino")
+    request = runtime.Core().compile_model(model, "CPU", {"INFERENCE_NUM_THREADS": 1}).create_infer_request()
+    request.set_input_tensor(runtime.Tensor(numpy.random.default_rng(0).random((1, 3, 224, 224), "float32")))
+    return lambda: request.infer(share_outputs=True)
+
+
 def pytorch(model: str) -> Work:
     torch = importlib.import_module("torch")
     torch.set_num_threads(1)
@@ -66,7 +73,9 @@ def serve() -> None:
         request, reply = fields(channel.read(*struct.unpack("I", size))), b""
         if request[4] == 0:  # RequestKind::load
             model = fields(request[1])[1].decode()
-            work = {"pte": executorch, "tflite": litert, "onnx": onnxruntime}.get(model.split(".")[-1], pytorch)(model)
+            work = {"pte": executorch, "tflite": litert, "onnx": onnxruntime, "xml": openvino}.get(
+                model.split(".")[-1], pytorch
+            )(model)
         runs = fields(request.get(2, b""))
         for _ in range(runs.get(2, 0) // 2):
             start = time.perf_counter_ns()

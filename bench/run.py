@@ -38,6 +38,7 @@ BENCHMARKS = [
     runtimes.litert,
     runtimes.eager,
     runtimes.onnxruntime,
+    runtimes.openvino,
     runtimes.llama,
     reading.report,
     reading.traces,

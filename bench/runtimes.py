@@ -29,11 +29,11 @@ def show_overhead(*arguments: str | Path) -> None:
     show("profiling adds", f"{profile['overhead']:.1%} ({low:.1%} to {high:.1%})", "under 2%", high < 0.02)
 
 
-def show_latency(model: str | Path, runtime: str, worker: str, what: str = "our median") -> None:
+def show_latency(model: str | Path, runtime: str, worker: str, what: str = "our median", within: float = 0.05) -> None:
     loop = Side(Path(__file__).with_name("own_loop.py"), str(model))
     ratio = compare(loop, Side(WORKERS / worker, str(model), "idle", library_of(runtime)), 20)
     figure = f"{what}, over its loop's {ratio.a_ns / 1e6:.3g} ms"
-    show(figure, str(ratio), "0.95 to 1.05", ratio.low > 0.95 and ratio.high < 1.05)
+    show(figure, str(ratio), f"{1 - within} to {1 + within}", ratio.low > 1 - within and ratio.high < 1 + within)
 
 
 def executorch(scratch: Path) -> None:
@@ -66,6 +66,19 @@ def onnxruntime(scratch: Path) -> None:
     made["torch"].onnx.export(module.eval(), inputs, scratch / "model.onnx", verbose=False)
     show_overhead(scratch / "model.onnx")
     show_latency(scratch / "model.onnx", "onnxruntime", "worker-onnxruntime")
+
+
+def openvino(scratch: Path) -> None:
+    """torchvision's MobileNetV2, converted to OpenVINO's IR; and a transformer block and a small network from ONNX."""
+    runtime, model = importlib.import_module("openvino"), scratch / "model.xml"
+    runtime.save_model(runtime.Core().read_model(support("mobilenet").onnx_file()), model)
+    show_overhead(model)
+    show_latency(model, "openvino", "worker-openvino", within=0.03)
+    support("openvino_models").write_all(scratch)
+    for name in "block", "cnn":
+        profile = opscope("run", scratch / f"{name}.onnx", "--runtime", "openvino")
+        share = profile["unattributed_ns"] / profile["profiled_ns"]
+        show(f"unattributed in {name}.onnx", f"{share:.1%}", "under 10%", share < 0.1)
 
 
 def llama(scratch: Path) -> None:

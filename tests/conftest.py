@@ -1,5 +1,6 @@
 """The fixtures that all of the Python tests share."""
 
+import importlib.util
 import os
 import platform
 import shutil
@@ -55,3 +56,10 @@ def shared():
 def in_scratch_folder(tmp_path, monkeypatch):
     """Runs every test in an empty folder of its own."""
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def openvino_files(tmp_path_factory):
+    """The folder of the models of support/openvino_models.py."""
+    assert importlib.util.find_spec("openvino_telemetry") is None, "with that package, OpenVINO sends usage data"
+    return importlib.import_module("support.openvino_models").write_all(tmp_path_factory.mktemp("openvino"))

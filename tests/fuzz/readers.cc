@@ -13,6 +13,8 @@
 #include "common/models/onnx_reader.h"
 #include "common/models/onnx_shapes.h"
 #include "common/models/onnx_skeleton.h"
+#include "common/runtimes/openvino/ir.h"
+#include "common/runtimes/openvino/node_records.h"
 #include "inside/runner/arrays.h"
 #include "outside/analysis/split_by_shapes.h"
 #include "outside/analysis/workloads/sort_runs.h"
@@ -121,6 +123,25 @@ bool read_onnx_model(std::string_view bytes) {
 
 bool read_tflite_model(std::string_view bytes) {
   return tflite::parse(bytes).map([](const tflite::Model& model) { match_with_itself(model); }).has_value();
+}
+
+// Reads the XML both as a model and as a runtime model, and matches them with a trace in which each node ran once.
+bool read_openvino_model(std::string_view bytes) {
+  auto ir = openvino::parse_ir(bytes);
+  const auto graph = openvino::parse_runtime_graph(bytes);
+  if (!ir || !graph) return false;
+  Trace trace;
+  Lane& lane = trace.lanes.emplace_back();
+  for (const openvino::Node& node : openvino::with_repeatable_shapes(*graph, nullptr).nodes) {
+    const auto id = static_cast<uint32_t>(trace.sites.size());
+    trace.sites.emplace_back(openvino::site_of(node, 0)).id = id;
+    trace.shapes.emplace_back(openvino::shapes_of(node)).id = id;
+    lane.add(id, 1, id, id);
+  }
+  trace.model_files.push_back(openvino::file_of(*graph, 0));
+  const Runtime& runtime = *find_runtime(openvino::runtime_name);
+  require(find_layers(runtime, {{.graph = std::move(ir->graph)}, trace, std::nullopt}).model.has_value());
+  return runtime.layers.of_recorded(trace.model_files[0], executed_operators(trace)).has_value();
 }
 
 bool read_npy(std::string_view bytes) {
@@ -277,6 +298,7 @@ std::vector<FuzzTarget> fuzz_targets() {
   std::vector<FuzzTarget> targets = {
       {"onnx-model", read_onnx_model, unchanged},
       {"tflite-model", read_tflite_model, unchanged},
+      {"openvino-model", read_openvino_model, unchanged},
       {"npy", read_npy, unchanged},
       {"npz", read_npz, as_npz},
       {"input", read_input, compressed},
@@ -296,8 +318,9 @@ bool accepts(const FuzzTarget& target, std::string_view bytes) {
 
 size_t read_every_way(std::string_view bytes) {
   const auto read_profile = [](std::string_view profile) { return use(parse_profile(profile)); };
-  return std::ranges::count_if(std::array{read_onnx_model, read_tflite_model, read_npy, +read_profile},
-                               [&](auto read) { return accepts({"", read}, bytes); });
+  return std::ranges::count_if(
+      std::array{read_onnx_model, read_tflite_model, read_openvino_model, read_npy, +read_profile},
+      [&](auto read) { return accepts({"", read}, bytes); });
 }
 
 }  // namespace opscope

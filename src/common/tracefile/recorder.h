@@ -67,6 +67,9 @@ inline bool enabled() { return attached() && tracefile::observe(detail::header->
 inline bool is_open() { return enabled() || (attached() && tracefile::observe(detail::header->full) == 0); }
 inline void set_enabled(bool on) { tracefile::publish(detail::header->enabled, on ? 1U : 0U); }
 
+// Changes when the process gets a new trace, which has the definitions of the earlier ones but no other record.
+inline uint32_t epoch() { return tracefile::observe(detail::process->epoch); }
+
 inline bool marks_runs() { return detail::header->marks_runs != 0; }
 
 // A worker logs allocations while its probes are off too, because it must see the model load and every block freed.

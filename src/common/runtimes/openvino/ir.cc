@@ -131,6 +131,11 @@ class IrReader {
 
 }  // namespace
 
+// A byte order mark may come first.
+bool begins_as_ir(std::string_view bytes) {
+  return contains(bytes.substr(0, 4), "<") && contains(bytes.substr(0, 512), "<net ");
+}
+
 Result<Ir> parse_ir(std::string_view xml) {
   if (is_too_deep(xml)) return fail(ErrorId::bad_model, "its XML is nested too deeply");
   std::string text(xml);  // The parser writes into it.

@@ -18,6 +18,8 @@ struct Ir {
   int64_t weights_bytes = 0;             // How long the .bin file must be for the constants of `graph`.
 };
 
+bool begins_as_ir(std::string_view bytes);
+
 Result<Ir> parse_ir(std::string_view xml);
 
 // Reads any of OpenVINO's spellings, such as "FP32" and "f32".

@@ -130,6 +130,7 @@ void infer(void (*real)(Request*), Request* request) {
   const Plugin& plugin = plugins.at(real);
   const std::shared_ptr<WatchedModel> model = WatchedModel::of(plugin, request);
   const bool is_recorded = recorder::enabled();
+  if (is_recorded) model->write_warning();
   if (model->node_count() == 0)
     return is_recorded && recorder::marks_runs() ? run_as_one_operator(real, request, *model) : real(request);
   Inference inference(*model, is_recorded);
@@ -158,7 +159,9 @@ constexpr auto all_probes = std::to_array<Probe>({
     {.runtime = runtime_name,
      .symbols = "create_plugin_engine",
      .attach = attach,
+     .misses_when_late = "its nodes, if it had been used before the first session or is older than 2026.4",
      .recognises = Plugin::is_for_cpu,
+     .misses_when_attached = "",  // Each model that runs gets a warning.
      .itt_subscriber = &node_events},
 });
 

@@ -59,14 +59,14 @@ bool ran_on(const RuntimeGraph& graph, const std::vector<Dims>& inputs) {
 }
 
 // The probe cannot see whether the program asked for that precision.
-void warn_if_lowered(const RuntimeGraph& graph) {
+std::optional<Warning> warning_if_lowered(const RuntimeGraph& graph) {
   const auto lowered = std::ranges::find_if(graph.nodes, [](const Node& node) {
     return !node.is_constant && !one_of(node.type, {"Input", "Output", "Convert", "Reorder"}) &&
            is_lowered(node.precision);
   });
-  if (lowered == graph.nodes.end()) return;
-  warn(lowered_precision("OpenVINO computes in the type that it chooses by itself unless the program sets one, here",
-                         lowered->precision, R"(the property "INFERENCE_PRECISION_HINT": "f32")"));
+  if (lowered == graph.nodes.end()) return std::nullopt;
+  return lowered_precision("unless a program sets a precision, OpenVINO chooses one by itself, and here it computed in",
+                           lowered->precision, R"(the property "INFERENCE_PRECISION_HINT": "f32")");
 }
 
 Result<RuntimeGraph> graph_to_watch(const Plugin& plugin, const Handle& compiled_model) {
@@ -101,8 +101,8 @@ std::shared_ptr<WatchedModel> WatchedModel::of(const Plugin& plugin, const Reque
   if (entry.watched != nullptr) return entry.watched;
   entry = {new std::weak_ptr<void>(compiled), std::make_shared<WatchedModel>()};
   if (!graph) {
-    warn(Warning{"nodes-not-seen",
-                 fmt::format("each run of OpenVINO is timed as one operator: {}", graph.error().message)});
+    entry.watched->warning_ = Warning{
+        "nodes-not-seen", fmt::format("each run of OpenVINO is timed as one operator: {}", graph.error().message)};
   }
   entry.watched->define(graph ? std::move(*graph) : RuntimeGraph());
   return entry.watched;
@@ -116,11 +116,15 @@ void WatchedModel::define(RuntimeGraph graph) {
     sites_.push_back(node.is_constant ? 0 : recorder::define(site_of(node, site_)));
   }
   recorder::write(file_of(graph, site_));
-  if (recorder::marks_runs()) warn_if_lowered(graph);
+  if (recorder::marks_runs()) warning_ = warning_if_lowered(graph);
   if (!is_recorded_from_start()) return;
   common_shapes_ = define_shapes(graph);
   has_fixed_shapes_ = openvino::has_fixed_shapes(graph);
   if (!has_fixed_shapes_) declared_ = std::move(graph);
+}
+
+void WatchedModel::write_warning() {
+  if (warning_ && warned_epoch_.exchange(recorder::epoch()) != recorder::epoch()) warn(*warning_);
 }
 
 std::optional<size_t> WatchedModel::node_named(const itt::String* name) const {

@@ -4,9 +4,11 @@
 // run, so that is read again after the first run on each new shape.
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <unordered_map>
 
+#include "common/base/warning.h"
 #include "inside/probe/itt.h"
 #include "inside/runtimes/openvino/plugin.h"
 
@@ -24,6 +26,9 @@ class WatchedModel {
   std::optional<size_t> node_named(const itt::String* name) const;
   uint32_t site_of_node(size_t node) const { return sites_[node]; }
 
+  // Writes what the user should know about the model, once in each trace that has its runs.
+  void write_warning();
+
   // The shapes that all its runs have, as far as they are known.
   const ShapeIds& common_shapes() const { return common_shapes_; }
   bool has_fixed_shapes() const { return has_fixed_shapes_; }
@@ -37,6 +42,8 @@ class WatchedModel {
   std::vector<uint32_t> sites_;
   std::unordered_map<const itt::String*, size_t> nodes_;
   std::optional<RuntimeGraph> declared_;  // Kept if the model had not run yet, and has free dimensions.
+  std::optional<Warning> warning_;
+  std::atomic<int64_t> warned_epoch_ = -1;
   ShapeIds common_shapes_;
   bool has_fixed_shapes_ = false;
   std::map<std::vector<Dims>, ShapeIds> shapes_by_inputs_;  // The probes' lock guards it.

@@ -10,9 +10,7 @@ namespace {
 
 // A damaged file is claimed by its extension, so that the error is about XML.
 bool is_ir(const std::string& model, std::string_view bytes) {
-  const std::string_view start = bytes.substr(0, 512);
-  return lowercase(Path(model).extension().native()) == ".xml" ||
-         (start.substr(0, 4).find('<') != std::string_view::npos && contains(start, "<net "));
+  return lowercase(Path(model).extension().native()) == ".xml" || begins_as_ir(bytes);
 }
 
 Path weights_of(const std::string& model) { return Path(model).replace_extension(".bin"); }
@@ -34,7 +32,9 @@ Result<> check_weights(const std::string& model, int64_t needed_bytes) {
 
 Result<SourceModel> read_ir(const std::string& model, std::span<const Setting> /*settings*/) {
   const MappedFile file = TRY(MappedFile::open(model));
-  Ir ir = TRY(about(model, parse_ir(file.bytes())));
+  auto parsed = parse_ir(file.bytes());
+  if (!parsed) parsed.error().hint = "copy the file again, or write it with openvino.save_model()";
+  Ir ir = TRY(about(model, std::move(parsed)));
   TRY(about(model, check_weights(model, ir.weights_bytes)));
   const size_t inputs = ir.graph.inputs.size();
   return SourceModel{.graph = std::move(ir.graph),

@@ -13,8 +13,11 @@
 namespace opscope::openvino {
 namespace {
 
+// A node's own precision is the narrowest of its inputs', so that of compressed weights hides the type of the product.
 ElementType precision_of(const Node& node) {
-  return node.precision == ElementType::uint8 ? ElementType::int8 : node.precision;
+  const bool multiplies = products_in(node) > 0 && !node.inputs.empty();
+  const ElementType type = multiplies ? node.inputs[0].tensor.type : node.precision;
+  return type == ElementType::uint8 ? ElementType::int8 : type;
 }
 
 // The type of the constant that the node's second input was made from.

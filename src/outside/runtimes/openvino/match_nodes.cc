@@ -50,13 +50,13 @@ class NodeMatcher {
     for (size_t node = 0; node < nodes_.size(); ++node) take_named(node, true);
     std::vector<int> depths;
     for (size_t node = 0; node < nodes_.size(); ++node) {
-      int depth = 0;
-      for (const uint32_t producer : nodes_[node].producers) depth = std::max(depth, depths[producer]);
-      depths.push_back(depth + (nodes_[node].is_constant ? 0 : products_in(nodes_[node])));
+      const int depth = depth_of(nodes_[node], depths);
+      depths.push_back(depth);
+      for (const uint32_t producer : nodes_[node].producers) depths.back() = std::max(depths.back(), depths[producer]);
       if (!computes_layers(nodes_[node])) continue;
       while (lacks_product(node) && take_product_before(node)) {
       }
-      if (lacks_product(node) || matched_[node].empty()) take_by_depth(node, depths.back());
+      if (lacks_product(node) || matched_[node].empty()) take_by_depth(node, depth);
     }
     return std::move(matched_);
   }
@@ -64,6 +64,17 @@ class NodeMatcher {
  private:
   static bool computes_layers(const Node& node) {
     return !node.is_constant && !one_of(node.type, {"Input", "Output", "Reorder"});
+  }
+
+  // That of the node's main layer. A convolution's later inputs belong to the layers fused after it, such as a sum.
+  static int depth_of(const Node& node, const std::vector<int>& depths) {
+    if (node.is_constant) return 0;
+    int depth = 0;
+    for (const uint32_t producer : node.producers) {
+      depth = std::max(depth, depths[producer]);
+      if (node.type == "Convolution") break;
+    }
+    return depth + products_in(node);
   }
 
   int products_of(uint32_t layer) const {

@@ -95,16 +95,22 @@ Macs macs_of(std::string_view type, const Shapes& call) {
   return macs;
 }
 
+// A Reshape or a Split may share its input's memory, and a scatter may write in place.
+Reads reads_of(std::string_view type, Kind kind) {
+  if (one_of(type, {"Reshape", "Split"}) || type.starts_with("Scatter")) return Reads::unknown;
+  const bool reads_a_part = type.starts_with("Gather") || type.starts_with("Embedding") ||
+                            one_of(type, {"StridedSlice", "Pad", "RoPE", "ROIAlign", "ROIPooling", "PSROIPooling"});
+  return reads_a_part ? Reads::as_much_as_it_writes : reads_of_kind(kind);
+}
+
 // The graph shows a node's weights as the file has them, but the node keeps a copy in the type that it computes in.
 std::optional<Traffic> traffic_of(std::string_view type, Kind kind, Shapes call) {
-  if (kind == Kind::control || one_of(type, {"Reshape", "Split", "MemoryInput", "MemoryOutput"})) return std::nullopt;
   if (has_macs(kind) && call.inputs.size() > 1 && call.inputs[1].type == ElementType::fp32 &&
       is_float(call.inputs[0].type))
     call.inputs[1].type = call.inputs[0].type;
   std::erase_if(call.inputs,
                 [](const Tensor& input) { return input.type == ElementType::unknown && input.dims == Dims{0}; });
-  return count_traffic(type == "StridedSlice" ? Reads::as_much_as_it_writes : reads_of_kind(kind), call.inputs,
-                       call.outputs);
+  return count_traffic(reads_of(type, kind), call.inputs, call.outputs);
 }
 
 }  // namespace

@@ -52,10 +52,16 @@ std::optional<int64_t> macs_of_attention(const RuntimeGraph& graph, const Node& 
   for (const auto& [query, key] : {std::pair(operands[0], operands[1]), std::pair(operands[1], operands[0])}) {
     const int64_t width = call.inputs[query].dims.back();
     if (product(call.inputs[query].dims) != product(std::array{rows, width})) continue;
-    for (const int64_t keys : possible_key_counts(call.inputs[key].dims, width, shaper_of(graph, node, key))) {
-      if (std::find(values.begin(), values.end() - 1, keys) != values.end() - 1)
-        counts.insert(product(std::array{rows, keys, add(width, result.back())}));
+    std::set<int64_t> key_counts = possible_key_counts(call.inputs[key].dims, width, shaper_of(graph, node, key));
+    std::erase_if(key_counts, [&](int64_t keys) { return std::count(values.begin(), values.end() - 1, keys) == 0; });
+    // Any other input is a scale, or a mask with a column for each key.
+    for (size_t i = 0; i < call.inputs.size(); ++i) {
+      const int64_t columns = call.inputs[i].dims.empty() ? 1 : call.inputs[i].dims.back();
+      const bool is_mask = i != query && i != key && i != operands.back() && columns != 1 && columns != width &&
+                           columns != result.back();
+      if (is_mask && key_counts.contains(columns)) key_counts = {columns};
     }
+    for (const int64_t keys : key_counts) counts.insert(product(std::array{rows, keys, add(width, result.back())}));
     if (!counts.empty()) break;
   }
   return counts.size() == 1 ? *counts.begin() : std::nullopt;

@@ -136,6 +136,12 @@ def test_weights_in_other_files_go_with_the_model(board):
     assert run("folder/split.onnx", *ON)["macs_per_run"] == graphs.CNN_MACS
 
 
+def test_openvino_goes_with_its_plugins_and_an_ir_with_its_weights(board, openvino_files):
+    for name in "cnn.xml", "cnn.onnx":
+        there, here = (run(openvino_files / name, "--runtime", "openvino", *target) for target in (ON, ()))
+        assert (there["profiler"], there["macs_per_run"]) == ("probe", here["macs_per_run"])
+
+
 def test_weights_outside_the_models_folder_get_the_runtimes_own_error(board):
     model = onnx.load(graphs.cnn())
     onnx.external_data_helper.set_external_data(model.graph.initializer[0], "/w")

@@ -23,7 +23,7 @@ std::string without_source_lines(std::string_view message) {
     return line.empty() ||
            ((line.starts_with("Exception from ") || line.starts_with("Check '")) && line.ends_with(':'));
   });
-  return lines.empty() ? std::string(message) : fmt::format("{}", fmt::join(lines, "; "));
+  return lines.empty() ? std::string(message) : fmt::format("{}", fmt::join(lines, " "));
 }
 
 }  // namespace

@@ -72,6 +72,8 @@ using Status = int;  // 0 is success.
   X(compiled_model_outputs_size, Status, const CompiledModel*, size_t*)                               \
   X(compiled_model_input_by_index, Status, const CompiledModel*, size_t, Port**)                      \
   X(compiled_model_output_by_index, Status, const CompiledModel*, size_t, Port**)                     \
+  X(compiled_model_input_by_name, Status, const CompiledModel*, const char*, Port**)                  \
+  X(compiled_model_output_by_name, Status, const CompiledModel*, const char*, Port**)                 \
   X(compiled_model_create_infer_request, Status, const CompiledModel*, InferRequest**)                \
   X(port_get_any_name, Status, const Port*, char**)                                                   \
   X(port_get_partial_shape, Status, const Port*, PartialShape*)                                       \

@@ -34,14 +34,18 @@ class OpenVinoRunner : public Runner {
     TRY(set_property({"INFERENCE_NUM_THREADS", std::to_string(request.threads)}));
     for (const Setting& setting : request.settings) TRY(set_property(setting));
     if (!request.runtime_profile_folder.empty()) TRY(set_property({"PERF_COUNT", "YES"}));
+    if (request.model.empty()) return api_.version;
+    const MappedFile file = TRY(MappedFile::open(request.model));
+    declared_ = read_declared(file.bytes());
+    is_tflite_ = tflite::is_model(file.bytes());
     return api_.version;
   }
 
   Result<std::vector<InputSpec>> load(const LoadRequest& request) override {
-    file_ = TRY(MappedFile::open(request.model));
     if (const auto compiled = compile(request.model); !compiled) {
       return fail(ErrorId::runtime_failed,
-                  fmt::format("{}: OpenVINO could not load it: {}", request.model, compiled.error().message));
+                  fmt::format("{}: OpenVINO could not load it: {}", request.model, compiled.error().message),
+                  "if the model runs on another runtime, a later release of OpenVINO may load it");
     }
     if (!request.runtime_profile_folder.empty()) {
       profile_ = Path(request.runtime_profile_folder) / "counters";
@@ -50,9 +54,9 @@ class OpenVinoRunner : public Runner {
     note_precision(request.settings);
     size_t count = 0;
     TRY(api_.check(api_.compiled_model_inputs_size(model_, &count)));
+    const auto declared = by_port_name(declared_.inputs, api_.compiled_model_input_by_name);
     std::vector<InputSpec> specs;
-    for (size_t i = 0; i < count; ++i) specs.push_back(TRY(about(request.model, declare_input(i))));
-    add_declared_details(specs, file_->bytes());
+    for (size_t i = 0; i < count; ++i) specs.push_back(TRY(about(request.model, declare_input(i, declared))));
     return specs;
   }
 
@@ -84,23 +88,30 @@ class OpenVinoRunner : public Runner {
   }
 
   Result<Finished> finish() override {
-    for (OvTensor* output : std::exchange(outputs_, {})) api_.tensor_free(output);
+    for (const Output& output : std::exchange(outputs_, {})) api_.tensor_free(output.value);
     Finished finished{.runtime_profile = profile_};
     size_t count = 0;
     TRY(api_.check(api_.compiled_model_outputs_size(model_, &count)));
-    for (size_t i = 0; i < count; ++i) finished.outputs.push_back(TRY(take_output(i)));
-    quantization_ = output_quantization(file_->bytes());
+    const auto declared = by_port_name(declared_.outputs, api_.compiled_model_output_by_name);
+    for (size_t i = 0; i < count; ++i) finished.outputs.push_back(TRY(take_output(i, declared)));
     if (counters_) TRY(counters_->save(profile_));
     return finished;
   }
 
   OutputData output(size_t index) override {
     void* data = nullptr;
-    if (api_.tensor_data(outputs_[index], &data) != 0) return {};
-    return {data, quantization_.size() == outputs_.size() ? quantization_[index] : Quantization()};
+    if (api_.tensor_data(outputs_[index].value, &data) != 0) return {};
+    return {data, outputs_[index].quantization};
   }
 
  private:
+  using DeclaredByPort = std::map<std::string, DeclaredTensor>;
+
+  struct Output {
+    OvTensor* value;
+    Quantization quantization;
+  };
+
   // OpenVINO spells its keys and most values in capitals, but not the names of types or paths.
   Result<> set_property(const Setting& setting) {
     const std::string key = uppercase(setting.key);
@@ -118,7 +129,7 @@ class OpenVinoRunner : public Runner {
   Result<> compile(Path path) {
     // OpenVINO knows a .tflite file only by its extension.
     std::optional<ScratchFolder> folder;
-    if (tflite::is_model(file_->bytes()) && path.extension() != ".tflite") {
+    if (is_tflite_ && path.extension() != ".tflite") {
       const Path link = folder.emplace(TRY(ScratchFolder::create())).path() / "model.tflite";
       std::error_code ignored;
       std::filesystem::create_symlink(std::filesystem::absolute(path), link, ignored);
@@ -140,39 +151,56 @@ class OpenVinoRunner : public Runner {
                                           element_type_named(name), fmt::format("--set {}=f32", key)));
   }
 
-  std::string name_of_port(const Port* port, std::string_view role, size_t index) const {
-    char* name = nullptr;
-    return api_.port_get_any_name(port, &name) == 0 ? name : fmt::format("{}{}", role, index);
+  DeclaredByPort by_port_name(std::span<const DeclaredTensor> tensors, auto find_port) const {
+    DeclaredByPort declared;
+    for (const DeclaredTensor& tensor : tensors) {
+      Port* port = nullptr;
+      char* name = nullptr;
+      if (find_port(model_, tensor.name.c_str(), &port) == 0 && api_.port_get_any_name(port, &name) == 0)
+        declared.emplace(name, tensor);
+    }
+    return declared;
   }
 
-  Result<InputSpec> declare_input(size_t index) const {
+  // A tensor of an IR may have no name. It is then called `unnamed`.
+  DeclaredTensor declaration_of(const Port* port, const DeclaredByPort& declared, std::string unnamed) const {
+    char* name = nullptr;
+    if (api_.port_get_any_name(port, &name) != 0) return {std::move(unnamed)};
+    const auto found = declared.find(name);
+    return found != declared.end() ? found->second : DeclaredTensor{name};
+  }
+
+  Result<InputSpec> declare_input(size_t index, const DeclaredByPort& all_declared) const {
     Port* port = nullptr;
     PartialShape shape{};
     int code = 0;
     TRY(api_.check(api_.compiled_model_input_by_index(model_, index, &port)));
     TRY(api_.check(api_.port_get_element_type(port, &code)));
     TRY(api_.check(api_.port_get_partial_shape(port, &shape)));
-    InputSpec spec{name_of_port(port, "input", index), {element_type_of(code)}};
+    const DeclaredTensor declared = declaration_of(port, all_declared, fmt::format("input{}", index));
+    InputSpec spec{.name = declared.name, .tensor = {element_type_of(code)}, .quantization = declared.quantization};
     if (shape.rank.min != shape.rank.max || shape.rank.min < 0)
       return fail(ErrorId::unsupported, fmt::format("input \"{}\" has no fixed number of dimensions", spec.name),
                   "convert the model with a shape for it, such as: ovc MODEL --input \"[1,?]\"");
     for (const Dimension& dim : std::span(shape.dims, shape.rank.min))
       spec.tensor.dims.push_back(dim.min == dim.max ? dim.min : -1);
+    if (declared.symbols.size() == spec.tensor.dims.size()) spec.symbols = declared.symbols;
+    if (declared.default_dims.size() == spec.tensor.dims.size()) spec.default_dims = declared.default_dims;
     return spec;
   }
 
-  Result<NamedTensor> take_output(size_t index) {
+  Result<NamedTensor> take_output(size_t index, const DeclaredByPort& all_declared) {
     Port* port = nullptr;
     OvTensor* value = nullptr;
     Shape shape{};
     int code = 0;
     TRY(api_.check(api_.compiled_model_output_by_index(model_, index, &port)));
     TRY(api_.check(api_.infer_request_get_output_tensor_by_index(request_, index, &value)));
-    outputs_.push_back(value);
+    const DeclaredTensor declared = declaration_of(port, all_declared, fmt::format("output{}", index));
+    outputs_.push_back({value, declared.quantization});
     TRY(api_.check(api_.tensor_get_element_type(value, &code)));
     TRY(api_.check(api_.tensor_get_shape(value, &shape)));
-    NamedTensor output{name_of_port(port, "output", index),
-                       {element_type_of(code), {shape.dims, shape.dims + shape.rank}}};
+    NamedTensor output{declared.name, {element_type_of(code), {shape.dims, shape.dims + shape.rank}}};
     api_.shape_free(&shape);
     return output;
   }
@@ -181,11 +209,11 @@ class OpenVinoRunner : public Runner {
   Core* core_ = nullptr;
   CompiledModel* model_ = nullptr;
   InferRequest* request_ = nullptr;
-  std::optional<MappedFile> file_;
+  DeclaredModel declared_;
+  bool is_tflite_ = false;
   Warnings warnings_;
   std::vector<Tensor> bound_;  // the inputs of the last bind()
-  std::vector<OvTensor*> outputs_;
-  std::vector<Quantization> quantization_;
+  std::vector<Output> outputs_;
   std::optional<NodeCounters> counters_;  // set only with OpenVINO's own counters, as `profile_` is
   Path profile_;
 };
