@@ -17,7 +17,8 @@ from ._results import Comparison, Fields, GateError, Profile, Sweep, no_trace_to
 def run(model: File, **options: Unpack[RunOptions]) -> Profile:
     """Profiles a model, as `opscope run` does. The keywords are its options: run("model.onnx", threads=2, time=0.5).
 
-    A list of threads, shapes or values of a setting makes a sweep, and the result is then a Sweep.
+    A list of threads, shapes or values of a setting makes a sweep, and the result is then a Sweep. So does
+    runtime="all", which ranks the runtimes that take the model.
     """
     output = options.get("output")
     with scratch_folder() as scratch:

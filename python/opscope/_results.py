@@ -140,10 +140,12 @@ class Sweep(Profile):
     """
 
     sweep: list[Fields]
+    ranking: Fields  # only with runtime="all"
 
     def __getattr__(self, field: str) -> Any:
         if field in ("warnings", "diagnostics"):
-            return [warning for point in self.sweep for warning in point[field]]
+            of_runs = [warning for point in self.sweep for warning in point[field]]
+            return [warning for warning in self._fields.get(field, []) if warning not in of_runs] + of_runs
         return super().__getattr__(field)
 
     def to_arrow(self, field: str | None = None) -> Any:

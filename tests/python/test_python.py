@@ -105,6 +105,15 @@ def test_a_list_makes_a_sweep(options, key, values):
         assert caught.value.id == "usage"
 
 
+def test_all_runtimes_make_a_sweep_with_a_ranking():
+    ranked = opscope.run(graphs.cnn(), runtime="all", set={"openvino:INFERENCE_PRECISION_HINT": "f32"}, runs=2)
+    assert isinstance(ranked, opscope.Sweep)
+    assert sorted(point.varied.runtime for point in ranked.sweep) == ["onnxruntime", "openvino"]
+    assert ranked.ranking.fastest[0] == ranked.sweep[0].model.runtime
+    alone = opscope.run("builtin:attention", runtime="all", runs=2)
+    assert "not-ranked" in [warning.id for warning in alone.diagnostics]
+
+
 def test_compare_takes_the_results_of_run_and_load(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     a = opscope.run(graphs.linear(), shape=(1, 2, 64), runs=5)

@@ -30,16 +30,17 @@ std::string one_of_these(std::span<const std::string_view> words) {
   return fmt::format("{} or {}", fmt::join(words.first(words.size() - 1), ", "), words.back());
 }
 
-Option runtime_option(std::string& target) {
+}  // namespace
+
+Option runtime_option(std::string& target, std::string_view also) {
   std::vector<std::string_view> names;
   for (const Runtime* runtime : runnable_runtimes()) names.push_back(runtime->name);
+  if (!also.empty()) names.push_back(also);
   return {"--runtime", "R", one_of_these(names), [&target, names](const std::string& value) {
             size_t index = 0;
             return into_choice<size_t>(index, names)(value).map([&] { target = names[index]; });
           }};
 }
-
-}  // namespace
 
 Option format_option(Format& format) {
   return {"--format", "F", "text (the default), json, csv or md", into_choice<Format>(format, format_names)};

@@ -16,6 +16,7 @@
 namespace opscope {
 
 Option format_option(Format& format);
+Option runtime_option(std::string& target, std::string_view also = {});  // `also` is one more choice
 Option runtime_library_option(std::string& library);
 Option target_option(std::string& target);
 Option cores_option(std::string& cores);

@@ -96,4 +96,13 @@ int Presentation::print(std::span<const SweptProfile> sweep) const {
   return status;
 }
 
+int Presentation::print(const Ranking& ranking) const {
+  int status = page.write([&] { return page_of(ranking); });
+  status |= json.write([&] { return render(ranking, view, {Format::json}); });
+  status |= print_result(render(ranking, view, output_for(format)));
+  print_warnings(ranking.sweep);
+  std::ranges::for_each(ranking.warnings, print_warning);
+  return status;
+}
+
 }  // namespace opscope

@@ -7,6 +7,7 @@
 #include "outside/analysis/grouping.h"
 #include "outside/cli/options.h"
 #include "outside/report/text/profile.h"
+#include "outside/report/text/ranking.h"
 #include "outside/report/text/sweep.h"
 
 namespace opscope {
@@ -28,9 +29,10 @@ struct Presentation {
   // A profile of each workload that the page can switch to. The trace's selection is the same afterwards.
   std::vector<Profile> each_workload_alone(const Profile& profile, Trace& trace) const;
 
-  // Both overloads print the result and its warnings, write the page, and return the exit status.
+  // These print the result and its warnings, write the page, and return the exit status.
   int print(const Profile& profile, Trace& trace, Detail detail, int fd = standard_output) const;
   int print(std::span<const SweptProfile> sweep) const;
+  int print(const Ranking& ranking) const;
 };
 
 }  // namespace opscope

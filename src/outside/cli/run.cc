@@ -8,7 +8,7 @@
 #include "outside/cli/console.h"
 #include "outside/cli/presentation.h"
 #include "outside/jobs/destination.h"
-#include "outside/jobs/run/sweep.h"
+#include "outside/jobs/run/all_runtimes.h"
 #include "outside/measure/interrupt.h"
 #include "outside/report/text/sweep.h"
 
@@ -17,6 +17,10 @@ namespace {
 
 // Without --time, a run goes on for up to this long to reach the end of its examples.
 constexpr int64_t default_set_time_ns = 30 * second_ns;
+
+// With --runtime all, --time limits each comparison, and the runtimes' profiles need less.
+constexpr int64_t default_ranking_time_ns = 10 * second_ns;
+constexpr int64_t profile_time_in_ranking_ns = second_ns;
 
 // Takes several values joined by commas. `into` returns the parser for a single value.
 auto into_list(auto& target, auto into) {
@@ -33,6 +37,7 @@ class RunCommand : public Command {
     const Option thread_list = {"--threads", "N,…", "Threads for the runtime (default 1); several make a sweep",
                                 into_list(threads_, [](int& threads) { return into_count(threads, most_threads); })};
     std::vector<Option> all = model_options(plan_.model, thread_list);
+    *std::ranges::find(all, "--runtime", &Option::names) = runtime_option(plan_.model.runtime, all_runtimes);
     all.insert(all.begin(), model_argument(plan_.model));
     all.insert(all.end(),
                {
@@ -60,6 +65,7 @@ class RunCommand : public Command {
     if (!time_ns_) plan_.budget.set_time_ns = default_set_time_ns;
     const auto points = sweep_points(plan_, threads_, periods_ns_);
     if (!points) return print_error(points.error(), exit_usage);
+    if (plan_.model.runtime == all_runtimes) return status_after_interrupts(run_on_all(*points));
 
     std::vector<std::string> files = files_of({plan_.model});
     for (size_t i = 0; i < points->size(); ++i) files.push_back(trace_path_of(output_, i, points->size()));
@@ -93,6 +99,30 @@ class RunCommand : public Command {
     const int status = done.empty() ? 0 : presentation_.print(done);
     std::ranges::for_each(of_unfinished_point, print_warning);
     return failure ? print_error(*failure) : status;
+  }
+
+  int run_on_all(std::span<const SweepPoint> points) {
+    if (points.size() > 1) {
+      return print_error(
+          {ErrorId::usage,
+           fmt::format("--runtime all ranks one configuration, but {} has several values", points[0].varied[0].key),
+           "run it once for each value"},
+          exit_usage);
+    }
+    RunPlan plan = points[0].plan;
+    const Budget of_comparison{.time_ns = time_ns_.value_or(default_ranking_time_ns), .runs = plan.budget.runs};
+    plan.budget.time_ns = std::min(plan.budget.time_ns, profile_time_in_ranking_ns);
+    plan.budget.set_time_ns = of_comparison.time_ns;
+    const auto plans = plans_for_all_runtimes(plan);
+    if (!plans) return print_error(plans.error(), exit_usage);
+
+    std::vector<std::string> files = files_of({plan_.model});
+    for (const RunPlan& one : *plans) files.push_back(trace_path_of(output_, one));
+    if (const auto ready = presentation_.page.prepare(files); !ready) return print_error(ready.error());
+    warn_if_named_as_page(output_);
+    const auto summarise = [&](Trace& trace) { return presentation_.summarise(trace); };
+    const auto ranking = rank_runtimes(*plans, of_comparison, output_, summarise, ProgressBar().callback());
+    return ranking ? presentation_.print(*ranking) : print_error(ranking.error());
   }
 
   Result<> take_counters(const std::string& value) {

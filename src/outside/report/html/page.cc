@@ -47,6 +47,17 @@ void add_blocks_of(std::span<const LayerChange> layers, Json& listed) {
   }
 }
 
+// The profiles of a sweep, which share the room of one.
+Json page_points(std::span<const SweptProfile> sweep, std::vector<std::string>& notes) {
+  const size_t count = std::max<size_t>(sweep.size(), 1);
+  return list(sweep, [&](const SweptProfile& point) {
+    PageProfile own = page_profile(point.profile, most_listed_rows / count, bytes_of_result / count);
+    if (!own.notes.empty()) notes = std::move(own.notes);
+    own.result["varied"] = settings_json(point.varied);
+    return std::move(own.result);
+  });
+}
+
 }  // namespace
 
 std::vector<const WorkloadUse*> main_workloads(const Profile& profile) {
@@ -103,15 +114,17 @@ std::string page_of(const Tuning& tuning) {
 }
 
 std::string page_of(std::span<const SweptProfile> sweep) {
-  const size_t count = std::max<size_t>(sweep.size(), 1);
   std::vector<std::string> notes;
-  const Json points = list(sweep, [&](const SweptProfile& point) {
-    PageProfile own = page_profile(point.profile, most_listed_rows / count, bytes_of_result / count);
-    if (!own.notes.empty()) notes = std::move(own.notes);
-    own.result["varied"] = settings_json(point.varied);
-    return std::move(own.result);
-  });
+  const Json points = page_points(sweep, notes);
   return page("sweep", object({{"sweep", points}}), std::move(notes));
+}
+
+std::string page_of(const Ranking& ranking) {
+  constexpr size_t most_wins = 10;  // of each runtime, so that the table shows every runtime without being opened
+  std::vector<std::string> notes;
+  Json result = ranking_json(ranking, page_points(ranking.sweep, notes), largest_wins(ranking.blocks, most_wins));
+  result["ranking"]["conclusion"] = ranking.conclusion();
+  return page("sweep", std::move(result), std::move(notes));
 }
 
 std::string page_of(const Fleet& fleet) {

@@ -13,6 +13,7 @@ struct Counting;
 struct Difference;
 struct Fleet;
 struct Profile;
+struct Ranking;
 struct SweptProfile;
 struct Trace;
 struct Tuning;
@@ -27,6 +28,7 @@ std::string page_of(const Profile& profile, const Trace& trace, Counting countin
 std::string page_of(const Difference& found);
 std::string page_of(const Tuning& tuning);
 std::string page_of(std::span<const SweptProfile> sweep);
+std::string page_of(const Ranking& ranking);
 std::string page_of(const Fleet& fleet);
 
 // A page that shows only `text`, for a command that has no charts or tables of its own.

@@ -16,14 +16,6 @@ Json side_json(const ComparedSide& side) {
                  {"peak_bytes", side.measurement ? Json(side.measurement->memory.peak_bytes) : Json()}});
 }
 
-Json output_json(const OutputDifference& output) {
-  return object({{"name", output.name},
-                 {"max_abs_diff", or_null(output.max_abs_diff)},
-                 {"cosine", or_null(output.cosine)},
-                 {"relative_error", or_null(output.relative_error)},
-                 {"problem", or_null(output.problem)}});
-}
-
 Json change_json(const LayerChange& layer, double margin) {
   Json json = object({{"name", layer.name},
                       {"kind", name_of(layer.kind)},
@@ -69,6 +61,14 @@ Json configuration_json(const ModelOptions& options, const std::optional<Latency
 }
 
 }  // namespace
+
+Json output_json(const OutputDifference& output) {
+  return object({{"name", output.name},
+                 {"max_abs_diff", or_null(output.max_abs_diff)},
+                 {"cosine", or_null(output.cosine)},
+                 {"relative_error", or_null(output.relative_error)},
+                 {"problem", or_null(output.problem)}});
+}
 
 Json interval_json(const Ratio& ratio, double offset) {
   return ratio.low && ratio.high ? Json(std::vector{*ratio.low + offset, *ratio.high + offset}) : Json();
@@ -123,13 +123,17 @@ Json tuning_json(const Tuning& tuning) {
 
 std::string to_json(const Tuning& tuning) { return dump(tuning_json(tuning)); }
 
-std::string to_json(std::span<const SweptProfile> sweep, const View& view) {
+Json sweep_json(std::span<const SweptProfile> sweep, const View& view) {
   const auto swept_json = [&](const SweptProfile& point) {
     Json json = profile_json(point.profile, rows_in_view(point.profile.breakdown.rows, view));
     json["varied"] = settings_json(point.varied);
     return json;
   };
-  return dump(object({{"schema", json_schema}, {"sweep", list(sweep, swept_json)}}));
+  return list(sweep, swept_json);
+}
+
+std::string to_json(std::span<const SweptProfile> sweep, const View& view) {
+  return dump(object({{"schema", json_schema}, {"sweep", sweep_json(sweep, view)}}));
 }
 
 }  // namespace opscope

@@ -9,7 +9,7 @@
 #include "outside/jobs/fleet/fleet.h"
 #include "outside/jobs/metrics/metrics.h"
 #include "outside/jobs/report/summarise.h"
-#include "outside/jobs/run/sweep.h"
+#include "outside/jobs/run/ranking.h"
 #include "outside/jobs/tune/tune.h"
 #include "outside/targets/peaks.h"
 
@@ -21,6 +21,7 @@ std::string to_json(const Fleet& fleet, const FleetRows& rows);
 std::string to_json(const Difference& found, std::span<const LayerChange> layers);
 
 std::string to_json(std::span<const SweptProfile> sweep, const View& view);
+std::string to_json(const Ranking& ranking, const View& view);
 std::string to_json(const Tuning& tuning);
 std::string to_json(const Diagnosis& diagnosis);
 std::string to_json(const MeasuredMachine& measured);

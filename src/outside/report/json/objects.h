@@ -10,8 +10,12 @@ Json profile_json(const Profile& profile, std::span<const Row> rows);
 Json fleet_json(const Fleet& fleet, const FleetRows& rows);
 Json comparison_json(const Difference& found, std::span<const LayerChange> layers);
 Json tuning_json(const Tuning& tuning);
+Json sweep_json(std::span<const SweptProfile> sweep, const View& view);  // only the list
+// `sweep` is the list of the runtimes' profiles, and `blocks` are those of the ranking's blocks that are to be listed.
+Json ranking_json(const Ranking& ranking, Json sweep, std::span<const BlockTimes* const> blocks);
 
 Json settings_json(const std::vector<Setting>& settings);
+Json output_json(const OutputDifference& output);
 Json latency_json(const Latency& latency);
 Json model_json(const Measurement& measured);
 Json machine_json(const Machine& machine);

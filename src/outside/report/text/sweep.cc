@@ -84,7 +84,9 @@ Table scaling_table(std::span<const SweptProfile> sweep) {
   return table;
 }
 
-Table csv_table(std::span<const SweptProfile> sweep) {
+}  // namespace
+
+Table sweep_csv_table(std::span<const SweptProfile> sweep) {
   Table table = varied_options_table(sweep, false);
   table.columns.insert(
       table.columns.end(),
@@ -105,7 +107,6 @@ Table csv_table(std::span<const SweptProfile> sweep) {
   return table;
 }
 
-// Each point's tree of blocks, under a line that names the point.
 std::string trees_of_blocks(std::span<const SweptProfile> sweep, const View& view, const Output& output) {
   std::string text;
   for (const SweptProfile& point : sweep) {
@@ -119,11 +120,9 @@ std::string trees_of_blocks(std::span<const SweptProfile> sweep, const View& vie
   return text;
 }
 
-}  // namespace
-
 std::string render(std::span<const SweptProfile> sweep, const View& view, const Output& output) {
   if (output.format == Format::json) return to_json(sweep, view);
-  if (output.format == Format::csv) return render(csv_table(sweep), output);
+  if (output.format == Format::csv) return render(sweep_csv_table(sweep), output);
   const Measurement& measured = *sweep[0].profile.measurement;
   std::vector<std::string> title = {measured.model, measured.runtime + " " + measured.runtime_version};
   add_target(title, measured.target);

@@ -48,6 +48,19 @@ def test_a_sweep_shows_the_profile_that_is_chosen(browser):
     assert_fits_a_phone(browser)
 
 
+def test_a_ranking_lists_the_runtimes_in_order_with_its_warnings(browser):
+    model = graphs.linear(name=MARKUP_NAME)
+    printed = open_page_of(browser, "run", model, "--runtime", "all", "--shape", "1x64x64", "--runs", 8)
+    runtimes = [point["varied"]["runtime"] for point in printed["sweep"]]
+    assert browser.texts("#ranking td button") == runtimes
+    assert all(runtime in browser.text("#ranking .conclusion") for runtime in runtimes)
+    assert len(browser.texts("#ranking .warnings li")) == len(printed["warnings"])
+    browser.click("#ranking td button", runtimes[1])
+    latency = nanoseconds(browser.text(".tile:first-child strong"))
+    assert latency == pytest.approx(printed["sweep"][1]["latency"]["median_ns"], rel=0.01)
+    assert_fits_a_phone(browser)
+
+
 def test_a_comparison_has_its_verdict_and_a_waterfall_that_adds_up(browser):
     model = graphs.linear(name=MARKUP_NAME)
     found = open_page_of(browser, "compare", model, model, "--a", "shape=1x4x64", "--b", "shape=1x900x64", "--runs", 20)

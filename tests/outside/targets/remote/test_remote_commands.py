@@ -57,6 +57,13 @@ def test_a_sweep_measures_each_point_there(board):
     assert [point["model"]["target"] for point in points] == ["ssh:board"] * 2
 
 
+def test_every_runtime_is_ranked_there(board):
+    found = result("run", graphs.cnn(), "--runtime", "all", "--runs", 2, *ON)
+    targets = {point["model"]["runtime"]: point["model"]["target"] for point in found["sweep"]}
+    assert targets == {"onnxruntime": "ssh:board", "openvino": "ssh:board"}
+    assert (found["sweep"][0]["rank"], found["ranking"]["pairs"]) == (1, 8)
+
+
 def test_compare_tells_two_models_of_one_name_apart(board):
     for name, scale in ("a", 1), ("b", 2):
         Path(name).mkdir()

@@ -5,7 +5,7 @@ interface Page {
   kind: "profile" | "sweep" | "compare" | "tune" | "plain";
   version: string;
   notes: string[]; // what was merged or left out
-  result: Profile & Comparison & Tuning & { sweep: Profile[] };
+  result: Profile & Comparison & Tuning & Sweep;
   runs?: Runs[];
   timeline?: Timeline | null;
   label_rows?: number[]; // as in a View
@@ -280,6 +280,32 @@ interface Profile extends Numbers<
   findings?: Finding[];
   warnings?: string[];
   varied?: Settings;
+  // These four say where a runtime stands in a ranking.
+  rank?: number;
+  ratio?: number;
+  interval?: [number, number];
+  outputs?: Comparison["outputs"];
+}
+
+interface Sweep {
+  sweep: Profile[];
+  ranking?: Ranking;
+  warnings?: string[];
+}
+
+interface Ranking {
+  conclusion: string;
+  fastest: string[];
+  pairs: number;
+  reference: string;
+  made_up_inputs: boolean;
+  blocks: BlockTimes[];
+}
+
+interface BlockTimes {
+  path: string;
+  times_ns: Record<string, Maybe>;
+  fastest?: string;
 }
 
 interface OutsideCode extends Numbers<"line" | "inside_runs_ns" | "lock_wait_ns"> {
