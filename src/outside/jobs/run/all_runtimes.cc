@@ -77,7 +77,11 @@ void add_warnings(Ranking& ranking, size_t a, size_t b, const Difference& found)
     if (is_of_side && (has_it(a) || has_it(b))) continue;
     const std::string sides =
         fmt::format("{} as A and {} as B", ranking.standings[a].runtime, ranking.standings[b].runtime);
-    ranking.warnings.push_back({warning.id, fmt::format("with {}, {}", sides, warning.message)});
+    // Both sides have the same model here, so layers that do not match are ones that a runtime does not show.
+    ranking.warnings.push_back(
+        warning.id == "unrelated-models"
+            ? Warning{"no-layers", fmt::format("with {}, too few layers match for the blocks to be compared", sides)}
+            : Warning{warning.id, fmt::format("with {}, {}", sides, warning.message)});
   }
 }
 

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import sysconfig
 from pathlib import Path
 
 import numpy as np
@@ -93,12 +92,9 @@ def test_a_runtime_that_refuses_the_model_is_named_and_the_other_goes_on():
         assert "Det" in text("run", model, *ALL, "--format", form)
 
 
-def test_a_runtime_that_is_not_installed_is_named(tmp_path):
-    packages = Path(sysconfig.get_path("purelib"))
-    only = tmp_path / "env" / packages.relative_to(packages.parents[2])
-    only.mkdir(parents=True)
-    (only / "openvino").symlink_to(packages / "openvino")
-    printed = text("run", graphs.cnn(), *ALL, env={**NO_RUNTIME, "VIRTUAL_ENV": str(tmp_path / "env")})
+def test_a_runtime_that_is_not_installed_is_named():
+    libraries = Path(openvino.__file__).parent / "libs"
+    printed = text("run", graphs.cnn(), *ALL, env={**NO_RUNTIME, "LD_LIBRARY_PATH": str(libraries)})
     assert printed.startswith("No ranking: only openvino ran the model")
     assert "pip install onnxruntime" in " ".join(printed.split())
     error = failure("run", "model.onnx", *ALL, env=NO_RUNTIME)
