@@ -48,8 +48,8 @@ class Inference {
   void write_spans(const ShapeIds& shapes) const {
     for (const Call& call : calls_) {
       const auto node = model_.node_named(call.name);
-      recorder::add_span(site_of(call.name), call.start, std::max(call.start, call.end),
-                         node && shapes ? (*shapes)[*node] : 0);
+      const uint32_t site = node ? model_.site_of_node(*node) : site_of(call.name);
+      recorder::add_span(site, call.start, std::max(call.start, call.end), node && shapes ? (*shapes)[*node] : 0);
     }
   }
 

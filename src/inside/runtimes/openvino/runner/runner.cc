@@ -32,6 +32,8 @@ class OpenVinoRunner : public Runner {
                   "keep the plugin in the folder of libopenvino.so");
     }
     TRY(set_property({"INFERENCE_NUM_THREADS", std::to_string(request.threads)}));
+    // OpenVINO would move a lone thread to the first core in every run. If that core is busy, the run then waits there.
+    if (request.threads == 1) TRY(set_property({"ENABLE_CPU_PINNING", "NO"}));
     for (const Setting& setting : request.settings) TRY(set_property(setting));
     if (!request.runtime_profile_folder.empty()) TRY(set_property({"PERF_COUNT", "YES"}));
     if (request.model.empty()) return api_.version;
