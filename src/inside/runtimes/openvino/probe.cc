@@ -32,7 +32,8 @@ class Inference {
   }
 
   void end_node() {
-    if (depth_ == 0 || --depth_ != 0) return;
+    if (depth_ == 0) return;
+    if (--depth_ != 0) return;
     running_ = nullptr;
     if (!is_recorded_) return;
     calls_.back().end = recorder::ticks();

@@ -41,9 +41,9 @@ bool is_recorded_from_start() {
 ShapeIds define_shapes(const RuntimeGraph& graph) {
   std::vector<uint32_t> ids;
   for (const Node& node : graph.nodes) {
-    const Shapes shapes = shapes_of(node);
+    Shapes shapes = shapes_of(node);
     const auto fingerprint = recorder::Fingerprint().add(runtime_name).add(wire::encode(shapes));
-    ids.push_back(node.is_constant ? 0 : recorder::intern(fingerprint, [&] { return shapes; }));
+    ids.push_back(node.is_constant ? 0 : recorder::intern(fingerprint, [&] { return std::move(shapes); }));
   }
   return std::make_shared<const std::vector<uint32_t>>(std::move(ids));
 }
