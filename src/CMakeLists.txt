@@ -51,14 +51,24 @@ endforeach()
 
 # libopscope, which is loaded into the profiled process.
 
-# The library holds its one script, because a recorded process may be unable to open opscope's files.
-set(script_file inside/runtimes/pytorch/modules.py)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${script_file})
-file(READ ${script_file} script)
-file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/modules_script.h CONTENT [[
-// Generated from @script_file@.
+# The text of the scripts that the PyTorch probe runs.
+file(GLOB script_files CONFIGURE_DEPENDS inside/runtimes/pytorch/python/*.py)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${script_files})
+set(scripts "")
+foreach(script_file IN LISTS script_files)
+  cmake_path(GET script_file STEM name)
+  file(READ ${script_file} script)
+  string(APPEND scripts "{\"${name}\", R\"script(${script})script\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/pytorch_scripts.h CONTENT [[
+// Generated from the scripts in inside/runtimes/pytorch/python.
 #pragma once
-inline constexpr const char* modules_script = R"script(@script@)script";
+#include <string_view>
+struct EmbeddedScript {
+  std::string_view name;
+  const char* text;
+};
+inline constexpr EmbeddedScript embedded_scripts[] = {@scripts@};
 ]] @ONLY)
 
 opscope_module(inside/probe USES common/tracefile LIBRARIES ${CMAKE_DL_LIBS})

@@ -134,12 +134,6 @@ const Signature* uncountable(std::string_view type) {
   return backward && contains(type, "rnn") ? &recurrent : nullptr;
 }
 
-bool is_compiled(std::string_view type) {
-  constexpr auto starts = std::to_array<std::string_view>(
-      {"Torch-Compiled Region", "CompiledFunction", "## Call CompiledFxGraph", "TorchDynamo Cache Lookup", "triton_"});
-  return std::ranges::any_of(starts, [&](std::string_view start) { return type.starts_with(start); });
-}
-
 const Signature* signature_of(std::string_view type) {
   static const auto by_name = [] {
     std::unordered_map<std::string_view, const Signature*> table;
@@ -174,7 +168,7 @@ bool is_gradient_of_known_operator(std::string_view type) {
 // PyTorch reports these events as it reports operators, but they are only its own bookkeeping around other calls.
 bool is_bookkeeping(std::string_view type) {
   return intercepts_call(type) || type.starts_with("autograd::engine::evaluate_function: ") ||
-         one_of(type, {"detach", "detach_", "record_param_comms", "Pregraph bytecode",
+         one_of(type, {"detach", "detach_", "record_param_comms", "Pregraph bytecode", "TorchDynamo Cache Lookup",
                        "AOTDispatcher Runtime Wrapper Prologue"}) ||
          is_gradient_of_known_operator(type);
 }
@@ -298,6 +292,12 @@ ElementType element_type(size_t scalar_type) {
       ElementType::unknown, ElementType::unknown, ElementType::unknown, ElementType::boolean,
       ElementType::int8,    ElementType::uint8,   ElementType::int32,   ElementType::bf16};
   return scalar_type < element_types.size() ? element_types[scalar_type] : ElementType::unknown;
+}
+
+bool is_compiled(std::string_view type) {
+  constexpr auto starts = std::to_array<std::string_view>(
+      {"Torch-Compiled Region", "CompiledFunction", "## Call CompiledFxGraph", "triton_"});
+  return std::ranges::any_of(starts, [&](std::string_view start) { return type.starts_with(start); });
 }
 
 Kind kind_of(std::string_view type) {

@@ -12,6 +12,9 @@ namespace opscope::torch {
 
 ElementType element_type(size_t scalar_type);  // converts a c10::ScalarType
 
+// Whether the type is an event that PyTorch reports around code that torch.compile made.
+bool is_compiled(std::string_view type);
+
 Kind kind_of(std::string_view type);
 
 // Whether the type is listed as having no MACs. It is false for a type that we have never seen.

@@ -47,11 +47,12 @@ struct Site {
   // traces of release 0.1. The reader then guesses it from `type`.
   std::string dialect;
   Placement placement = Placement::unknown;
+  std::vector<std::string> layers;  // For a call in a compiled graph, the modules whose work it does.
 
   void fields(auto& field) {
     field(1, id), field(2, level), field(3, role), field(4, name), field(5, type), field(6, parent);
     field(7, inputs), field(8, outputs), field(9, model), field(10, phase), field(11, subgraph), field(12, dialect);
-    field(13, placement);
+    field(13, placement), field(14, layers);
   }
 };
 

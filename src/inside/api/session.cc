@@ -163,10 +163,16 @@ opscope_status opscope_session_keep_trace(opscope_session* session, const char* 
 
 opscope_status opscope_session_start(opscope_session* session) {
   if (session == nullptr) return set_error(OPSCOPE_BAD_ARGUMENT, "the session is null");
-  const std::lock_guard lock(session_mutex);
-  if (running != nullptr) return set_error(OPSCOPE_OUT_OF_ORDER, "a session is running already");
+  std::unique_lock lock(session_mutex);
   if (const auto opened = open_trace(); !opened) return set_error(OPSCOPE_FAILED, opened.error().message);
-  if (missed_before_attaching != nullptr) attach_late();
+  if (missed_before_attaching != nullptr && running == nullptr) {
+    attach_late();
+    // This takes Python's lock, which another thread may hold while it waits for ours.
+    lock.unlock();
+    agent::catch_up();
+    lock.lock();
+  }
+  if (running != nullptr) return set_error(OPSCOPE_OUT_OF_ORDER, "a session is running already");
   *session = {.trace = session->trace,
               .process = getpid(),
               .start = recorder::ticks(),

@@ -38,8 +38,9 @@ struct Probe {
   // Replaces `misses_when_late` under `record --pid`, if that misses something else.
   std::optional<std::string_view> misses_when_attached;
 
-  // Under `record --pid`, does what the probe would have done as Python imported the runtime. It is called several
-  // times a second without the probes' lock, so it may take the GIL, and must return at once if there is nothing to do.
+  // After attaching late, does what the probe would have done as Python imported the runtime. It is called as a session
+  // starts, and several times a second under `record --pid`. The probes' lock is not held, so it may take the GIL. It
+  // must return at once if there is nothing to do.
   void (*catch_up)() = nullptr;
 
   // Under --memory, redirects the runtime's own allocator if it is in this library. It is offered every library.

@@ -31,6 +31,8 @@ struct MethodDefinition {
   ENTRY(get_attribute, PyObject_GetAttrString, Object*, Object*, const char*) \
   ENTRY(set_attribute, PyObject_SetAttrString, int, Object*, const char*, Object*) \
   ENTRY(is_true, PyObject_IsTrue, int, Object*) \
+  ENTRY(type_of, PyObject_Type, Object*, Object*) \
+  ENTRY(is_subtype, PyType_IsSubtype, int, Object*, Object*) \
   ENTRY(new_tuple, PyTuple_Pack, Object*, ssize_t, ...) \
   ENTRY(tuple_size, PyTuple_Size, ssize_t, Object*) \
   ENTRY(tuple_item, PyTuple_GetItem, Object*, Object*, ssize_t) \

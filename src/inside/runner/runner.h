@@ -38,6 +38,8 @@ class Runner {
   // Adds what the probes cannot tell about where invoke() is. It runs in a signal handler that has interrupted
   // invoke().
   virtual void add_to_position(Position& /*position*/) const {}
+  // Whether the last run compiled the model. It is then no sample of the latency, and is run again.
+  virtual bool compiled_in_last_run() { return false; }
   // For a language model, the time that its last run spent on the prompt.
   virtual int64_t prefill_ns() const { return 0; }
   // Describes the outputs of the last run.

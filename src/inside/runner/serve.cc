@@ -213,7 +213,7 @@ class Server {
       const int64_t due_ns = slice.due_ns != 0 ? slice.due_ns + postponed_ns : 0;
       if (due_ns != 0) sleep_until(due_ns);
       ResourceUsage before = process_usage();
-      for (int i = 0; i < slice.runs; ++i) {
+      for (int i = 0; i < slice.runs;) {
         const int64_t start_ns = now_ns();
         current.begin(slice.mode, start_ns);
         if (Result<> ran = invoke(slice.mode); !ran) TRY(about_example(std::move(ran)));
@@ -221,9 +221,11 @@ class Server {
         current.end();
         const ResourceUsage after = process_usage();
         const ResourceUsage used = after - before;
+        before = after;
+        if (runner_.compiled_in_last_run() && !is_warm_up(slice.mode)) continue;
         runs.push_back({slice.mode, start_ns, end_ns - start_ns, used.cpu_ns, used.preemptions, used.waits,
                         used.page_faults, runner_.prefill_ns(), due_ns != 0 ? start_ns - due_ns : 0, example_});
-        before = after;
+        ++i;
       }
     }
     switch_probes(false);

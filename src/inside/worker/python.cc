@@ -24,7 +24,8 @@ struct Steps {
 
 Error last_error;
 std::string runtime_version;
-std::vector<NamedTensor> declared;
+std::vector<InputSpec> declared;
+bool has_compiled = false;
 std::optional<PythonStack> python_stack;
 
 Result<> check(int failed) { return failed == 0 ? Result<>() : tl::unexpected(last_error); }
@@ -41,12 +42,7 @@ class PythonRunner : public Runner {
 
   Result<std::vector<InputSpec>> load(const LoadRequest& request) override {
     TRY(about(request.model, check(steps_.load(request.model.c_str()))));
-    std::vector<InputSpec> specs;
-    // Every dimension counts as free, because only running the model shows which sizes it accepts.
-    for (const auto& [name, tensor, constant] : std::exchange(declared, {}))
-      specs.push_back(
-          {.name = name, .tensor = {tensor.type, Dims(tensor.dims.size(), -1)}, .default_dims = tensor.dims});
-    return specs;
+    return std::exchange(declared, {});
   }
 
   Result<> bind(std::vector<InputTensor>& inputs) override {
@@ -59,6 +55,8 @@ class PythonRunner : public Runner {
 
   Result<> invoke() override { return check(steps_.invoke(recorder::enabled())); }
 
+  bool compiled_in_last_run() override { return std::exchange(has_compiled, false); }
+
   void add_to_position(Position& position) const override {
     if (python_stack) python_stack->add_to(position);
   }
@@ -66,7 +64,8 @@ class PythonRunner : public Runner {
   Result<Finished> finish() override {
     Finished finished;
     TRY(check(steps_.finish(&finished.used_device)));
-    finished.outputs = std::exchange(declared, {});
+    for (const InputSpec& output : std::exchange(declared, {}))
+      finished.outputs.push_back({output.name, {output.tensor.type, output.default_dims}});
     return finished;
   }
 
@@ -98,10 +97,20 @@ extern "C" [[gnu::visibility("default")]] void opscope_python_set_version(const 
 }
 
 // Describes the next input or output. `type` is an ElementType, whose numbers are ONNX's.
+//
+// If `symbols` is null, `dims` are those of an example. Every dimension then counts as free, because only running the
+// model shows which sizes it accepts. Otherwise only negative ones are free, and `symbols` has a line for each.
 extern "C" [[gnu::visibility("default")]] void opscope_python_declare(const char* name, int type, const int64_t* dims,
-                                                                      size_t rank) {
-  declared.push_back({name, {static_cast<ElementType>(type), {dims, dims + rank}}});
+                                                                      size_t rank, const char* symbols) {
+  InputSpec& spec = declared.emplace_back(InputSpec{name, {static_cast<ElementType>(type), {dims, dims + rank}}});
+  if (symbols == nullptr) {
+    spec.default_dims = std::exchange(spec.tensor.dims, Dims(rank, -1));
+  } else {
+    for (const std::string_view symbol : split(symbols, '\n')) spec.symbols.emplace_back(symbol);
+  }
 }
+
+extern "C" [[gnu::visibility("default")]] void opscope_python_note_compiling() { has_compiled = true; }
 
 // Fills a PythonStack. `symbols` has a line "PREFIX=NAME" for each operator, and `folders` a line for each folder.
 extern "C" [[gnu::visibility("default")]] void opscope_python_describe_stack(const char* symbols,

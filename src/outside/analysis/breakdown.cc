@@ -90,6 +90,8 @@ void place_rows(Breakdown& breakdown, const Trace& trace) {
       row.layers = module_names(trace, merged->second);
     } else if (is_transformer_block(parent)) {
       row.layers = {parent.name};
+    } else if (stands_for_call(parent)) {
+      row.layers = parent.layers;
     } else if (states_path(parent)) {
       if (row.level == Level::op) row.inside = parent.name;
     } else if (parent.level == Level::scope) {

@@ -99,8 +99,8 @@ void place_by_names(const Trace& trace, std::vector<PlacedOperator>& graph) {
   // The types in an imported profile may be guesses, so the runtime that wrote it knows its names best.
   const auto of_profile = name_reader_of(find_runtime(trace.source.runtime));
   for (auto& [row, path] : graph) {
-    if (path) continue;
     const Site& site = trace.sites[row->site];
+    if (path || stands_for_call(trace.sites[site.parent])) continue;
     const auto read = of_profile != nullptr ? of_profile : name_reader_of(runtime_of_dialect(site.dialect));
     // In a trace from an unknown tool, a name with slashes may well be that of a file or a request.
     const bool is_from_unknown_tool = trace.source.runtime == unknown_runtime;
@@ -138,6 +138,20 @@ void place_by_order(const Trace& trace, std::vector<PlacedOperator>& graph) {
   }
 }
 
+// A call in a compiled graph is known by its scope, and by a number if that has several calls of one name.
+void name_calls_by_scopes(const Trace& trace, const std::vector<PlacedOperator>& graph) {
+  std::map<std::pair<std::string_view, std::string_view>, std::vector<Row*>> alike;
+  for (const auto& [row, path] : graph) {
+    if (stands_for_call(trace.sites[trace.sites[row->site].parent])) alike[{row->scope, row->name}].push_back(row);
+  }
+  for (const auto& [key, rows] : alike) {
+    for (size_t i = 0; i < rows.size(); ++i) {
+      const std::string& scope = rows[i]->scope;
+      rows[i]->inside = rows.size() == 1 ? scope : fmt::format("{}{}#{}", scope, scope.empty() ? "" : " ", i + 1);
+    }
+  }
+}
+
 }  // namespace
 
 void add_scopes(std::vector<Row>& rows, const Trace& trace) {
@@ -152,6 +166,10 @@ void add_scopes(std::vector<Row>& rows, const Trace& trace) {
     const Site& parent = trace.sites[site.parent];
     if (const ResolvedOperator* op = resolved[row.site]; op != nullptr && !op->layers.empty()) {
       graphs[{site.model, site.phase}].push_back({&row, path_of_layers(row, *trace.model, *op)});
+    } else if (stands_for_call(parent)) {
+      const Site& stated = trace.sites[parent.parent];
+      graphs[{site.model, site.phase}].push_back(
+          {&row, states_path(stated) ? std::optional(stated.name) : std::nullopt});
     } else if (parent.level == Level::scope && !is_transformer_block(parent)) {
       row.scope = path_of_module(trace, parent);
     } else if (!is_delegate_call(site) && !is_shared_site(site)) {
@@ -165,6 +183,7 @@ void add_scopes(std::vector<Row>& rows, const Trace& trace) {
       place_by_tensors(trace, graph);
     place_by_names(trace, graph);
     place_by_order(trace, graph);
+    name_calls_by_scopes(trace, graph);
   }
 }
 

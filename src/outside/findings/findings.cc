@@ -25,7 +25,7 @@ constexpr double min_workload_share = 0.05;
 constexpr size_t most_workloads = 4;
 
 // What a finding is worked out from.
-enum class Basis : uint8_t { operators, operators_and_peaks, whole_runs, first_run, whole_heap };
+enum class Basis : uint8_t { operators, operators_and_peaks, whole_runs, first_run, whole_trace };
 
 struct Rule {
   std::string_view id;
@@ -59,10 +59,12 @@ constexpr auto rules = std::to_array<Rule>({
     {"busy-machine", 0.03, busy_machine, Basis::whole_runs},
     {"slows-when-hot", 0.05, slows_when_hot, Basis::whole_runs},
     {"slow-first-run", 0, slow_first_run, Basis::first_run},
+    {.id = "graph-break", .min_share = 0, .basis = Basis::whole_trace, .of_operators = &Faults::graph_break},
+    {.id = "recompilation", .min_share = 0, .basis = Basis::whole_trace, .of_operators = &Faults::recompilation},
     {"device-sync", 0, device_sync},
     {"launch-bound", 0.03, launch_bound},
-    {"leak", 0, leak, Basis::whole_heap},
-    {"grown-arena", 0, grown_arena, Basis::whole_heap},
+    {"leak", 0, leak, Basis::whole_trace},
+    {"grown-arena", 0, grown_arena, Basis::whole_trace},
 });
 
 // Whether the rule's finding would rest on numbers that a warning casts doubt on.
@@ -131,7 +133,7 @@ std::vector<Finding> findings_of_workload(const FindingContext& whole, const Wor
   const std::vector<DeviceUse> devices = device_use(trace, counting);
   FindingContext context(trace, breakdown, use.latency, devices, count_launches(trace, counting), counting);
   return apply_rules(
-      context, [](const Rule& rule) { return rule.basis != Basis::first_run && rule.basis != Basis::whole_heap; });
+      context, [](const Rule& rule) { return rule.basis != Basis::first_run && rule.basis != Basis::whole_trace; });
 }
 
 // The first run is judged once, by a detector that finds the runs like it. A finding that several workloads have is
@@ -170,9 +172,9 @@ std::vector<Finding> findings_of(const Trace& trace, const Breakdown& breakdown,
                                  std::span<const WorkloadUse> workloads) {
   findings::FindingContext context(trace, breakdown, latency, devices, launches, counting);
   if (workloads.size() <= 1) return findings::apply_rules(context, [](const findings::Rule&) { return true; });
-  const auto is_about_heap = [](const findings::Rule& rule) { return rule.basis == findings::Basis::whole_heap; };
+  const auto is_about_trace = [](const findings::Rule& rule) { return rule.basis == findings::Basis::whole_trace; };
   return findings::joined(findings::findings_by_workload(context, workloads),
-                          findings::apply_rules(context, is_about_heap));
+                          findings::apply_rules(context, is_about_trace));
 }
 
 }  // namespace opscope

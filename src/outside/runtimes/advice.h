@@ -91,10 +91,12 @@ struct Faults {
   Detector cpu_fallback = nullptr;
   Detector slow_quantized_conv = nullptr;
   Detector low_optimization = nullptr;
-  // These two are called if the trace has any operator or kernel in one of this runtime's dialects, so they also work
+  // The rest are called if the trace has any operator or kernel in one of this runtime's dialects, so they also work
   // for a library inside another runtime. If several detectors report one finding, the largest saving is shown.
   Detector fallback_kernel = nullptr;
   Detector layout_churn = nullptr;
+  Detector graph_break = nullptr;
+  Detector recompilation = nullptr;
 };
 
 struct Advice {

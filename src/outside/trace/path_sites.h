@@ -1,19 +1,12 @@
-// Sites that only state a path in a model's tree. They have no spans.
-//
-// A module's name is usually its path. Where it is not, the module's parent is such a site. An operator's parent may be
-// one too.
+// Builds the names of the sites that state a path in a model's tree.
 #pragma once
 
 #include <string>
 #include <string_view>
 
-#include "common/tracefile/records.h"
+#include "common/tracefile/place_sites.h"
 
 namespace opscope {
-
-inline constexpr std::string_view path_type = "path";
-
-inline bool states_path(const Site& site) { return site.level == Level::scope && site.type == path_type; }
 
 // What is nested deeper than this many bytes allow shares the path of what holds it. Without a limit, the paths of
 // deeply nested frames would take quadratic space.

@@ -7,6 +7,6 @@
 namespace opscope::pytorch {
 
 // `module` is torch._C, before any operator is defined. A release without the second dispatcher is left as it is.
-void watch_custom_operators(const python::Api& api, python::Object* module);
+void watch_custom_operators(python::Object* module);
 
 }  // namespace opscope::pytorch

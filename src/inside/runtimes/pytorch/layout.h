@@ -108,4 +108,7 @@ class Layout {
   size_t sizes_word_ = 0;
 };
 
+// The layout of the loaded PyTorch. It is null until the probe has recorded an operator, and if the probe refused.
+const Layout* found_layout();
+
 }  // namespace opscope::pytorch

@@ -1,6 +1,6 @@
 // Records which nn.Module each operator runs in, for `record --modules` and for `run`. Modules exist only in Python, so
-// modules.py finds them and calls back into modules.cc. The same hook on the import of torch._C starts the watch on
-// custom operators, whether or not modules are named.
+// python/opscope_modules.py finds them and calls back into modules.cc. The same hook on the import of torch._C starts
+// the watch on custom operators and on torch.compile, whether or not modules are named.
 #pragma once
 
 #include "inside/probe/probe.h"
@@ -14,6 +14,8 @@ struct ModuleSite {
 
 // The innermost module that this thread is running. Both members are 0 outside any module.
 [[gnu::tls_model("initial-exec")]] inline constinit thread_local ModuleSite running_module{};
+
+std::string path_of_module(uint32_t site);  // It is empty for the outermost module.
 
 Result<> attach_modules(const Library& library);
 void watch_imported_torch();

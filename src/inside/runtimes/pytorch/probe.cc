@@ -3,12 +3,17 @@
 #include "inside/runtimes/pytorch/probe.h"
 
 #include "common/base/text.h"
+#include "common/graph/inductor_types.h"
+#include "common/graph/torch_operators.h"
 #include "common/tracefile/intern.h"
 #include "inside/probe/patch.h"
 #include "inside/probe/user_ranges.h"
+#include "inside/runtimes/pytorch/compiled_sites.h"
 #include "inside/runtimes/pytorch/layout.h"
 #include "inside/runtimes/pytorch/modules.h"
 #include "inside/runtimes/pytorch/operator_site.h"
+#include "inside/runtimes/pytorch/packages.h"
+#include "inside/runtimes/pytorch/torch_compile.h"
 
 namespace opscope::pytorch {
 namespace {
@@ -50,8 +55,11 @@ struct Call final : Context {
   }
 
   recorder::OpenSpan span;
-  bool is_measured = false;  // True if user_ranges::end() must be called.
+  bool is_measured = false;                    // True if user_ranges::end() must be called.
+  std::optional<bool> was_in_recorded_region;  // It is set if the call is of compiled code.
 };
+
+[[gnu::tls_model("initial-exec")]] constinit thread_local bool is_in_recorded_region = false;
 
 // Calls `take(position, integer)` for each integer or flag among `inputs`, alone or in a list.
 void for_each_integer(std::span<const Value> inputs, auto take) {
@@ -113,15 +121,36 @@ uint32_t shapes_of(std::string_view name, std::span<const Value> inputs) {
   return recorder::intern(fingerprint, [&] { return describe(inputs, with_arguments); });
 }
 
+// Compiled code is opaque, unless the probe records all of its calls. Its region holds the events of autograd and of
+// Inductor that stand for the same code.
+[[gnu::noinline]] std::unique_ptr<Context> start_compiled_code(std::string_view name) {
+  const bool is_recorded = name.starts_with("Torch-Compiled") ? is_recorded_region(name) : is_in_recorded_region;
+  const ModuleSite module = running_module;
+  const auto make_site = [&] {
+    return Site{.name = std::string(name),
+                .type = std::string(inductor::region_type),
+                .parent = module.site,
+                .model = module.model,
+                .dialect = std::string(inductor::dialect)};
+  };
+  const uint32_t site = is_recorded ? recorder::intern(Fingerprint().add(name).add(module.site).add(1), make_site)
+                                    : site_of_operator(name);
+  auto call = std::make_unique<Call>(site, 0);
+  call->was_in_recorded_region = std::exchange(is_in_recorded_region, is_recorded);
+  return call;
+}
+
 std::unique_ptr<Context> start_operator(const RecordFunction& call) {
-  if (!recorder::enabled()) return nullptr;
+  if (!recorder::enabled() || hides_operators) return nullptr;
   const std::string_view name = loaded_torch.name_of(call);
+  if (!name.starts_with("aten::") && torch::is_compiled(name)) [[unlikely]]
+    return start_compiled_code(name);
   const uint32_t site = site_of_operator(name);
   return std::make_unique<Call>(site, shapes_of(name, loaded_torch.layout.inputs(call)));
 }
 
 std::unique_ptr<Context> start_range(const RecordFunction& call) {
-  if (!recorder::enabled()) return nullptr;
+  if (!recorder::enabled() || hides_operators) return nullptr;
   auto range = std::make_unique<Call>(recorder::named_site(Level::scope, loaded_torch.name_of(call), "range"), 0);
   range->is_measured = user_ranges::begin(loaded_torch.name_of(call));
   return range;
@@ -129,8 +158,10 @@ std::unique_ptr<Context> start_range(const RecordFunction& call) {
 
 void end_call(const RecordFunction& /*call*/, Context* context) {
   if (context == nullptr) return;
-  static_cast<Call*>(context)->span.end();
-  if (static_cast<Call*>(context)->is_measured) user_ranges::end();
+  const auto& ended = *static_cast<Call*>(context);
+  ended.span.end();
+  if (ended.is_measured) user_ranges::end();
+  if (ended.was_in_recorded_region) is_in_recorded_region = *ended.was_in_recorded_region;
 }
 
 Result<> add_callbacks() {
@@ -180,6 +211,8 @@ void construct_call(Construct* real, void* call, uint8_t scope) {
 
 }  // namespace
 
+const Layout* found_layout() { return loaded_torch.callbacks[0] != 0 ? &loaded_torch.layout : nullptr; }
+
 Result<> attach(const Library& library) {
   if (loaded_torch.name_of != nullptr)
     return fail(ErrorId::unsupported, "it is a second copy of PyTorch in one process");
@@ -204,7 +237,7 @@ Result<> attach(const Library& library) {
 }
 
 std::span<const Probe> probes() {
-  static constexpr std::array all = {probe, modules_probe};
+  static constexpr std::array all = {probe, modules_probe, package_probe};
   return all;
 }
 

@@ -27,7 +27,8 @@ class RunnerError(Exception):
 class Tensor:
     name: str
     type: str  # The element type, as NumPy spells it.
-    dims: Sequence[int]
+    dims: Sequence[int]  # Those of an example, unless there are `symbols`.
+    symbols: Sequence[str] | None = None  # A name for each dimension. The negative ones are then free, and no others.
 
 
 def make_importable(package: str) -> None:
@@ -54,6 +55,11 @@ def describe_stack(operator_symbols: dict[str, str], library_word: str, package:
     ctypes.PyDLL(str(LIBRARY)).opscope_python_describe_stack(
         symbols.encode(), library_word.encode(), traceback_signal, traceback_fd, folders
     )
+
+
+def note_compiling() -> None:
+    """Says that the current run compiled the model, so that it is left out of the latency."""
+    ctypes.PyDLL(str(LIBRARY)).opscope_python_note_compiling()
 
 
 class Runner(Protocol):
@@ -89,7 +95,8 @@ class Bridge:
         for tensor in tensors:
             dims = (c_int64 * len(tensor.dims))(*tensor.dims)
             kind = ONNX_TYPES.get(tensor.type, 0)
-            self.library.opscope_python_declare(fsencode(tensor.name), kind, dims, c_size_t(len(dims)))
+            symbols = None if tensor.symbols is None else "\n".join(tensor.symbols).encode()
+            self.library.opscope_python_declare(fsencode(tensor.name), kind, dims, c_size_t(len(dims)), symbols)
 
     def step(self, work: Callable[..., None], *parameters: Any) -> Any:
         def guarded(*arguments: Any) -> int:

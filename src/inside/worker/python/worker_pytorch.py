@@ -13,7 +13,8 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
-from bridge import AGENT, Bridge, RunnerError, Tensor, describe_stack, make_importable, require_version
+from bridge import AGENT, Bridge, RunnerError, Tensor, describe_stack, make_importable, note_compiling, require_version
+from compiled_package import CompiledPackage, is_package
 
 OLDEST_VERSION = "2.1"  # It brought torch.export, and the attribute through which modules are marked.
 RETURN_HINT = "it must return a module and a tuple or dict of example inputs"
@@ -149,15 +150,21 @@ class PyTorch:
         self.torch.manual_seed(0)  # Makes random weights and examples the same in every process.
         self.autocast_type = None
         self.replaced_examples = False
+        self.package: CompiledPackage | None = None
+        self.model_in_package: str | None = None
+        self.compiled_functions = 0
         self.no_range = contextlib.nullcontext()
-        # The helpers that runtimes/pytorch/modules.py provides. This is None if the worker has no trace.
+        # The helpers that the probe's opscope_modules.py provides. This is None if the worker has no trace.
         self.marks: Any = getattr(self.torch.nn.Module._call_impl, "opscope", None)
         if self.marks:
             self.torch.nn.Module._call_impl = self.marks.real
 
     def set(self, key: str, value: str) -> None:
+        if key == "model":
+            self.model_in_package = value
+            return
         if key != "precision":
-            hint = "it has: precision; make other choices in the function that builds the model"
+            hint = "it has: precision, model; make other choices in the function that builds the model"
             raise RunnerError("bad-setting", f'PyTorch has no setting "{key}"', hint)
         types = {"model": None, "bf16": self.torch.bfloat16, "fp16": self.torch.float16}
         if value.lower() not in types:
@@ -185,7 +192,31 @@ class PyTorch:
             self.models.append(with_module_marks(exported.module(), self.marks))
         return tuple(exported.example_inputs)
 
+    def from_package(self, path: str) -> list[Tensor]:
+        if self.autocast_type is not None:
+            raise RunnerError("bad-setting", "a compiled package has a fixed precision", "compile it in the other one")
+        package = self.package = CompiledPackage(path, self.model_in_package, self.torch)
+        self.models = [package] * 2
+        self.arguments: Any = ((), {})
+        self.bound: list[Any] = []
+        return [one.declared for one in package.inputs]
+
+    def bind_to_package(self, package: CompiledPackage, data: memoryview, dims: list[int]) -> None:
+        dtype = getattr(self.torch, package.inputs[len(self.bound)].declared.type)
+        self.bound.append(self.tensor_over(data, dtype, dims).to(package.device))
+        if len(self.bound) == len(package.inputs):
+            self.arguments, self.bound = (package.prepare(self.bound), {}), []
+
+    def tensor_over(self, data: memoryview, dtype: Any, dims: list[int]) -> Any:
+        self.replaced_examples = True
+        flat = self.torch.frombuffer(data, dtype=dtype) if data.nbytes else self.torch.empty(0, dtype=dtype)
+        return flat.reshape(dims)
+
     def load(self, model: str) -> list[Tensor]:
+        if Path(model).is_file() and is_package(model):
+            return self.from_package(model)
+        if self.model_in_package is not None:
+            raise RunnerError("bad-setting", 'the setting "model" is only for a compiled package', "leave it out")
         if Path(model).is_file():
             examples = self.from_export(model)
         else:
@@ -221,6 +252,9 @@ class PyTorch:
 
     def bind(self, data: memoryview, dims: list[int], given: bool) -> bool:
         self.result = None  # Freeing another example's outputs is no part of the next run.
+        if self.package is not None:
+            self.bind_to_package(self.package, data, dims)
+            return given
         place = next(self.unbound)
         leaf = example = self.example_leaves[place]
         is_example = not given and dims == list(example.shape)
@@ -228,9 +262,7 @@ class PyTorch:
             with contextlib.suppress(RuntimeError, ValueError):  # An empty or sparse tensor cannot be copied.
                 self.torch.frombuffer(data, dtype=example.dtype).copy_(example.reshape(-1))
         else:
-            self.replaced_examples = True
-            flat = self.torch.frombuffer(data, dtype=example.dtype) if data.nbytes else example.new_empty(0)
-            leaf = flat.reshape(dims).to(example.device)
+            leaf = self.tensor_over(data, example.dtype, dims).to(example.device)
         if leaf is not self.leaves[place]:
             self.leaves[place] = leaf
             self.arguments = self.trees.tree_unflatten(self.leaves, self.structure)
@@ -242,6 +274,12 @@ class PyTorch:
             if self.torch._C._cuda_hasPrimaryContext(gpu):
                 self.torch.cuda.synchronize(gpu)
 
+    def notice_compiling(self) -> None:
+        frames = sys.modules.get("torch._dynamo.convert_frame")
+        if frames is not None and len(frames.output_codes.seen) > self.compiled_functions:
+            self.compiled_functions = len(frames.output_codes.seen)
+            note_compiling()
+
     def invoke(self, profiled: bool) -> None:
         self.result = None
         cuda = self.torch.cuda
@@ -252,6 +290,7 @@ class PyTorch:
             self.uses_device = cuda.is_initialized()
             if self.uses_device:
                 self.wait_for_gpus()
+            self.notice_compiling()
         except Exception as error:
             cause = f"it failed with its inputs: {type(error).__name__}: {' '.join(str(error).split())[:300]}"
             hint = "it fails on its own example inputs; run it with python to see more"

@@ -5,6 +5,7 @@
 
 #include "common/graph/phases.h"
 #include "outside/analysis/generation/find_steps.h"
+#include "outside/analysis/workloads/compiling.h"
 #include "outside/analysis/workloads/variant_groups.h"
 #include "outside/analysis/workloads/workload_names.h"
 #include "outside/trace/run_samples.h"
@@ -126,6 +127,16 @@ void limit_warm_up(Trace& trace) {
   }
 }
 
+// If every run compiled, they stay as they are, since a report needs runs. A warning then says so.
+void mark_as_warm_up(Trace& trace, std::span<const Compilation> compilations) {
+  std::set<size_t> compiled;
+  for (const Compilation& compilation : compilations) {
+    if (compilation.run) compiled.insert(*compilation.run);
+  }
+  if (compiled.size() == trace.runs.size()) return;
+  for (const size_t run : compiled) trace.runs[run].warm_up = true;
+}
+
 void sort_samples(Trace& trace, std::span<const uint32_t> examples) {
   std::map<uint32_t, const Run*> last_run_of;
   for (size_t i = 0; i < examples.size(); ++i) {
@@ -143,6 +154,8 @@ void sort_samples(Trace& trace, std::span<const uint32_t> examples) {
 
 void sort_into_workloads(Trace& trace) {
   if (!trace.workloads.empty()) return;
+  const std::vector<Compilation> compilations = compilations_of(trace);
+  mark_as_warm_up(trace, compilations);
   find_steps(trace);
   const std::vector<uint32_t> examples = examples_of_runs(trace);
   add_phase_workloads(trace);
@@ -151,6 +164,7 @@ void sort_into_workloads(Trace& trace) {
   name_workloads(trace);
   // `run` makes its warm-up runs on purpose, in addition to those that it measures.
   if (!trace.measurement) limit_warm_up(trace);
+  mark_as_warm_up(trace, compilations);
   sort_samples(trace, examples);
 }
 

@@ -7,6 +7,7 @@
 #include "common/base/units.h"
 #include "outside/analysis/latency.h"
 #include "outside/analysis/sections/clusters.h"
+#include "outside/analysis/workloads/compiling.h"
 #include "outside/jobs/report/doubts.h"
 #include "outside/layers/find_layers.h"
 #include "outside/machine/load.h"
@@ -181,6 +182,18 @@ void warn_of_failed_runs(Warnings& warnings, const Trace& trace) {
                                                         plural(trace.failed_runs, "call"), consequence)});
 }
 
+void warn_if_runs_compiled(Warnings& warnings, const Trace& trace) {
+  int64_t counted_ns = 0;
+  for (const Compilation& compilation : compilations_of(trace)) {
+    if (compilation.run && !trace.runs[*compilation.run].warm_up) counted_ns = add(counted_ns, compilation.duration_ns);
+  }
+  if (counted_ns == 0) return;
+  warnings.push_back(
+      Warning{"runs-compiled", fmt::format("every run compiled the model, so their times include {} of start-up; "
+                                           "call the model again on the same shapes",
+                                           format_duration(static_cast<double>(counted_ns)))});
+}
+
 }  // namespace
 
 Warnings warnings_of(const Trace& trace, const Breakdown& breakdown) {
@@ -196,6 +209,7 @@ Warnings warnings_of(const Trace& trace, const Breakdown& breakdown) {
   warn_about_counters(warnings, trace.counters);
   warn_about_lost_events(warnings, trace);
   warn_of_failed_runs(warnings, trace);
+  warn_if_runs_compiled(warnings, trace);
   // Older traces store a warning about unknown MACs, which doubts_about() now works out.
   std::erase_if(warnings, [](const Warning& warning) { return warning.id == "unknown-macs"; });
   append(warnings, doubts_about(trace, breakdown));

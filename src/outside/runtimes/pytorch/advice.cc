@@ -102,7 +102,9 @@ Advice advice() {
                     .stop_leak = "find what keeps that memory, and free it; outside torch.inference_mode(), a kept "
                                  "output keeps all the tensors of its run",
                     .call_of_model = "model(*inputs)"},
-          .faults = {.fallback_kernel = fallback_convolutions},
+          .faults = {.fallback_kernel = fallback_convolutions,
+                     .graph_break = graph_breaks,
+                     .recompilation = recompilations},
           // PyTorch's first run also looks up operators and creates oneDNN's primitives.
           .warms_up_slowly = true};
 }

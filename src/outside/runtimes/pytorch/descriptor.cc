@@ -1,4 +1,4 @@
-// The descriptor of PyTorch, which runs exported programs and Python functions in a Python worker.
+// The descriptor of PyTorch, which runs exported programs, compiled packages and Python functions in a Python worker.
 
 #include "common/base/text.h"
 #include "common/base/variables.h"
@@ -14,6 +14,13 @@ bool is_exported_program(const std::string& model, std::string_view bytes) {
   return bytes.size() >= 8 && bytes.starts_with("PK") &&
          (contains(end, "archive_format") || contains(end, "serialized_exported_program") ||
           lowercase(model).ends_with(".pt2"));
+}
+
+// A package also has compiled code. Its list of members grows with its kernels on a GPU, and with its weights.
+bool is_compiled_package(const std::string& /*model*/, std::string_view bytes) {
+  constexpr size_t longest_list = size_t{1} << 20;
+  return bytes.starts_with("PK") &&
+         contains(bytes.substr(bytes.size() - std::min(bytes.size(), longest_list)), "data/aotinductor/");
 }
 
 bool is_python_function(const std::string& model, std::string_view /*bytes*/) {
@@ -41,6 +48,8 @@ Result<SourceModel> check_python_function(const std::string& model, std::span<co
   return SourceModel{};
 }
 
+constexpr ModelFormat package_format = {
+    .plural = "AOTInductor packages", .spelling = ".pt2", .claims = is_compiled_package};
 constexpr ModelFormat exported_format = {
     .plural = ".pt2 files", .spelling = ".pt2", .claims = is_exported_program, .has_example_inputs = true};
 constexpr ModelFormat function_format = {.plural = "Python functions",
@@ -61,10 +70,10 @@ Runtime descriptor() {
       .name = "pytorch",
       .title = "PyTorch",
       .running =
-          Running{.formats = {&exported_format, &function_format},
+          Running{.formats = {&package_format, &exported_format, &function_format},
                   .worker = WorkerKind::python,
                   .library = {.file = "libtorch_cpu.so", .python_package = "torch", .install = "pip install torch"}},
-      .probe = ProbeSupport{.sees = "operators, modules, oneDNN, MACs; record: from 2.4",
+      .probe = ProbeSupport{.sees = "operators, compiled kernels, modules, oneDNN, MACs; record: from 2.4",
                             .names_modules = true,
                             .environment = environment},
       .dialects = own_dialects(),

@@ -56,7 +56,8 @@ std::vector<Dialect> own_dialects() {
            .is_collective = torch::is_collective,
            .short_type = without_aten_prefix,
            .main_input = input_after_bias,
-           .comparable_type = comparable_without_namespace}};
+           .comparable_type = comparable_without_namespace},
+          compiled_dialect()};
 }
 
 }  // namespace opscope::pytorch

@@ -7,6 +7,9 @@ namespace opscope::pytorch {
 
 std::vector<Dialect> own_dialects();
 DeviceCost device_cost_of_operator(const Site& site, const Site& parent, const Shapes& shapes);
+Dialect compiled_dialect();
+std::optional<findings::Problem> graph_breaks(const findings::FindingContext& context);
+std::optional<findings::Problem> recompilations(const findings::FindingContext& context);
 Advice advice();
 TuningSupport tuning();
 

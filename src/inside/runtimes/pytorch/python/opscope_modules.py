@@ -11,10 +11,11 @@ import inspect
 import sys
 import threading
 import weakref
-from collections.abc import Callable, Iterator, Sequence
-from importlib.machinery import ModuleSpec, PathFinder
-from types import FrameType, ModuleType, SimpleNamespace
+from collections.abc import Callable, Iterator
+from types import FrameType, SimpleNamespace
 from typing import Any
+
+from opscope_imports import when_imported
 
 Id = ctypes.c_uint32
 # The addresses of the functions in modules.cc.
@@ -39,6 +40,7 @@ def encoded(text: str) -> bytes:
 @functools.cache
 def site_of(path: str, kind: str, model: int) -> int:
     """The root has no path, so it is named after its class. A site of the type "path" tells others so named from it."""
+    path = ".".join(name for name in path.split(".") if name != "_orig_mod")  # torch.compile adds that name.
     parent = define(encoded(path), b"path", model, 0) if path == kind else 0
     return int(define(encoded(path or kind), encoded(kind), model, parent))
 
@@ -239,26 +241,5 @@ def install() -> None:
         base._call_impl = timed(base._call_impl)
 
 
-class Finder:
-    """An import hook that wraps Module._call_impl as soon as the file that defines it has been imported."""
-
-    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        spec: Any = PathFinder.find_spec(name, path) if name == "torch.nn.modules.module" else None
-        if spec is None:
-            return None
-        sys.meta_path.remove(self)
-        load = spec.loader.exec_module
-
-        def load_and_wrap(module: ModuleType) -> None:
-            load(module)
-            install()
-
-        spec.loader.exec_module = load_and_wrap
-        return spec  # type: ignore[no-any-return]
-
-
 keep_installer(install)
-if "torch.nn.modules.module" in sys.modules:
-    install()
-else:
-    sys.meta_path.insert(0, Finder())
+when_imported("torch.nn.modules.module", install)

@@ -1,0 +1,27 @@
+// The dialect of Inductor, PyTorch's compiler: the types of the sites that the probe defines for compiled code.
+#pragma once
+
+#include <string_view>
+
+namespace opscope::inductor {
+
+inline constexpr std::string_view dialect = "inductor";
+
+// A generated kernel's type is this and the name of its Kind. If it multiplies and its MACs are known, they are the
+// only argument in its shapes.
+inline constexpr std::string_view kernel_prefix = "fused_";
+
+// The code that torch.compile made of one function, if all the work that it does is in other operators.
+inline constexpr std::string_view region_type = "compiled_region";
+
+// Scopes in which torch.compile compiles a function for the first time, or again.
+inline constexpr std::string_view compilation_type = "compilation";
+inline constexpr std::string_view recompilation_type = "recompilation";
+
+// A site without spans, for a place at which torch.compile had to end a graph.
+inline constexpr std::string_view graph_break_type = "graph break";
+
+// A recompilation or a graph break is named by its place, this, and the reason.
+inline constexpr std::string_view before_reason = ": ";
+
+}  // namespace opscope::inductor

@@ -1,0 +1,31 @@
+// Sees the start of calls of functions whose number and signatures are known only at run time, such as generated
+// kernels. A hook runs before the function and then jumps to it, so the function finds its registers, its stack and its
+// return address as the caller left them.
+#pragma once
+
+#include <cstdint>
+
+#include "common/base/result.h"
+
+namespace opscope {
+
+struct EnteredCall {
+  const uintptr_t* registers;
+  const uintptr_t* stack;
+  uintptr_t return_address;
+
+  // An argument that is an integer or a pointer. `position` counts only such arguments. The function must have that
+  // many, and at most eight floating-point ones.
+  uintptr_t integer(size_t position) const;
+};
+
+struct EntryHook {
+  uintptr_t real;
+  void (*before)(const EntryHook& hook, const EnteredCall& call);  // It must not throw.
+  const void* data;
+};
+
+// Returns an address to call in place of `hook.real`. The caller must hold the probes' lock. Hooks are never removed.
+Result<uintptr_t> add_entry_hook(const EntryHook& hook);
+
+}  // namespace opscope

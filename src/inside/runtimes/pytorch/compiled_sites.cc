@@ -1,0 +1,58 @@
+#include "inside/runtimes/pytorch/compiled_sites.h"
+
+#include "common/graph/inductor_types.h"
+#include "common/tracefile/intern.h"
+#include "common/tracefile/place_sites.h"
+#include "inside/runtimes/pytorch/modules.h"
+
+namespace opscope::pytorch {
+
+Site site_of_call(const CallPlace& place, uint32_t model) {
+  return {.level = Level::scope,
+          .name = place.tag,
+          .type = std::string(call_type),
+          .parent = place.path ? recorder::named_site(Level::scope, *place.path, path_type) : 0,
+          .model = model,
+          .dialect = std::string(dialects::plain),
+          .layers = place.modules};
+}
+
+uint32_t site_of_kernel(const GeneratedKernel& kernel) {
+  const ModuleSite call = running_module;
+  const auto key = recorder::Fingerprint().add(call.site).add(reinterpret_cast<uintptr_t>(&kernel));
+  return recorder::intern(key, [&] {
+    return Site{.name = kernel.name,
+                .type = fmt::format("{}{}", inductor::kernel_prefix, name_of(kernel.kind)),
+                .parent = call.site,
+                .model = call.model,
+                .dialect = std::string(inductor::dialect)};
+  });
+}
+
+uint32_t shapes_of_call(std::span<const TensorView> tensors, std::span<const Argument> arguments) {
+  if (tensors.empty() && arguments.empty()) return 0;
+  auto key = recorder::Fingerprint().add(call_type);
+  for (const auto& [type, sizes] : tensors) {
+    key.add(sizes.size() << 8 | static_cast<size_t>(type));
+    for (const int64_t size : sizes) key.add(size);
+  }
+  for (const auto& [position, values] : arguments) {
+    for (const int64_t value : values) key.add(position).add(value);
+  }
+  return recorder::intern(key, [&] {
+    Shapes shapes{.arguments = {arguments.begin(), arguments.end()}};
+    for (const auto& [type, sizes] : tensors) shapes.inputs.push_back({type, {sizes.begin(), sizes.end()}});
+    return shapes;
+  });
+}
+
+uint32_t shapes_of_kernel(const GeneratedKernel& kernel, std::span<TensorView> tensors, std::optional<int64_t> macs) {
+  if (macs) return shapes_of_call(tensors, std::array{Argument{0, {*macs}}});
+  if (!has_macs(kernel.kind) && !tensors.empty()) {
+    const auto largest = std::ranges::max_element(tensors, {}, [](TensorView tensor) { return product(tensor.sizes); });
+    std::rotate(tensors.begin(), largest, largest + 1);
+  }
+  return shapes_of_call(tensors, {});
+}
+
+}  // namespace opscope::pytorch

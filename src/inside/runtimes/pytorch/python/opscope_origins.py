@@ -1,0 +1,225 @@
+"""Finds the modules that each call in Inductor's wrapper came from.
+
+Inductor can record that itself, but only as it compiles, and asking it to changes the keys of its cache. The graph that
+Dynamo traced and the wrapper both exist even if the cache is warm, so the two are matched here:
+
+1. Most external calls have a comment that leads to their node in the graph. Such a call and its node are an anchor.
+2. Any other node is in the first kernel that has read all the anchors that the node depends on.
+"""
+
+import collections
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from opscope_wrapper import Call
+
+PRODUCTS = {"linear", "matmul", "mm", "bmm", "addmm", "baddbmm", "mv", "einsum"}
+# These only describe a tensor or do nothing in inference, so no kernel computes them.
+VIEWS = {
+    *("view", "view_as", "reshape", "flatten", "unflatten", "transpose", "permute", "t", "squeeze", "unsqueeze"),
+    *("expand", "expand_as", "getitem", "getattr", "split", "chunk", "unbind", "narrow", "size", "detach", "dropout"),
+}
+# Inductor may fold these into a convolution or a product. A kernel that has one has it in its name.
+FOLDABLE = {"batch_norm", "relu", "leaky_relu", "gelu", "silu", "sigmoid", "tanh", "hardtanh", "hardswish"}
+# A kernel counts for the module of the first of these operators that it has.
+HEAVIEST_FIRST = ("mm", "matmul", "linear", "norm", "softmax", "pool", "mean", "sum", "embedding")
+
+
+@dataclass(eq=False)
+class Node:
+    index: int
+    operator: str
+    path: str
+    inputs: list["Node"]
+    users: list["Node"] = field(default_factory=list)
+    step: int | None = None  # The position of the call that computes it.
+    is_anchor: bool = False
+    needs: int = 0  # A bit for each anchor from which a path without another anchor leads to it.
+
+    def is_convolution(self) -> bool:
+        return bool(re.fullmatch(r"conv(olution|(_?transpose)?\dd)", self.operator))
+
+    def has_several_calls(self) -> bool:
+        return bool(re.search("attention|transformer|einsum|lstm|gru", self.operator))
+
+    def multiplies(self) -> bool:
+        return self.operator in PRODUCTS or self.is_convolution() or self.has_several_calls()
+
+
+def split_path(name: str) -> tuple[str, str]:
+    """Dynamo names a module by an expression, such as L['self'].layers[0].mlp. Returns its variable, and its path."""
+    name = re.sub(r"getattr\(|\[slice\(.*?\)]|\._modules|\._orig_mod", "", name)
+    parts = re.findall(r"[^.,'\"\[\]() ]+", name)
+    return parts[min(1, len(parts) - 1)], ".".join(parts[2:])
+
+
+def nodes_of(graph: Any) -> dict[str, Node]:
+    """Copies what is needed of a traced graph, by the nodes' names. The compiler goes on to change the graph."""
+    traced = [node for node in graph.nodes if node.op.startswith("call_")]
+    places = [split_path([("L['']", None), *node.meta.get("nn_module_stack", {}).values()][-1][0]) for node in traced]
+    has_several_roots = len({variable for variable, _ in places} - {"L", "self"}) > 1
+    nodes: dict[str, Node] = {}
+    for node, (variable, path) in zip(traced, places, strict=True):
+        if has_several_roots and variable not in ("L", "self"):
+            path = f"{variable}.{path}".rstrip(".")
+        operator = str(getattr(node.target, "__name__", node.target)).partition(".")[0].strip("_")
+        inputs = [nodes[source.name] for source in node.all_input_nodes if source.name in nodes]
+        made = nodes[node.name] = Node(len(nodes), operator, path, inputs)
+        for source in inputs:
+            source.users.append(made)
+    return nodes
+
+
+def common_path(paths: list[str]) -> str:
+    shared = []
+    for names in zip(*(path.split(".") for path in paths), strict=False):
+        if len(set(names)) > 1:
+            break
+        shared.append(names[0])
+    return ".".join(shared)
+
+
+def is_product(call: Call) -> bool:
+    if call.source is None:
+        return bool(re.search(r"mm|conv|linear|attention|rnn", call.callee))
+    return "micro_gemm" in call.source or "tl.dot(" in call.source
+
+
+def latest_free_product(last: Node) -> Node | None:
+    """A comment may end with an activation that was folded into the product, instead of the product itself."""
+    found, seen = [last], {last}
+    for node in found:
+        if not node.multiplies() and not node.is_anchor:
+            found += [source for source in node.inputs if source not in seen]
+            seen.update(node.inputs)
+    free = [node for node in found if node.multiplies() and not node.is_anchor]
+    return max(free, key=lambda node: node.index, default=None)
+
+
+class Matcher:
+    def __init__(self, nodes: dict[str, Node], calls: list[Call]) -> None:
+        self.by_name, self.nodes, self.calls = nodes, list(nodes.values()), calls
+        self.step_of = {call: step for step, call in enumerate(calls)}
+        self.anchors: dict[Call, Node] = {}
+        self.paths: dict[Call, str] = {}  # Of the anchors whose module is known.
+        self.known: dict[Call, int] = {}  # As Node.needs, for what a call reads.
+
+    def anchor(self, call: Call, node: Node, path: str) -> None:
+        node.is_anchor, node.step = True, max(node.step or 0, self.step_of[call])
+        self.anchors[call], self.paths[call] = node, path
+
+    def anchor_by_comments(self) -> None:
+        for call in self.calls:
+            last = self.by_name.get(call.named_nodes[-1]) if call.named_nodes else None
+            if last is None or not (call.source is None or is_product(call)):
+                continue
+            node = latest_free_product(last) if is_product(call) and not last.has_several_calls() else last
+            if node is not None and ("attention" not in call.callee or node.has_several_calls()):
+                self.anchor(call, node, node.path)
+
+    def anchor_in_order(self, are_convolutions: bool) -> None:
+        """Frozen and autotuned products may have no comment. Inductor is free to reorder those of parallel branches."""
+        depths: dict[Node, int] = {}
+        for node in self.nodes:
+            depths[node] = max((depths[source] for source in node.inputs), default=0) + node.multiplies()
+        free = [call for call in self.calls if is_product(call) and call not in self.anchors]
+        calls = [
+            call for call in free if "attention" not in call.callee and ("conv" in call.callee) == are_convolutions
+        ]
+        nodes = [
+            node
+            for node in self.nodes
+            if not node.is_anchor and (node.is_convolution() if are_convolutions else node.operator == "linear")
+        ]
+        parallel = collections.defaultdict(list)
+        for node in nodes:
+            parallel[depths[node]].append(node.path)
+        for call, node in zip(calls, nodes, strict=True) if len(calls) == len(nodes) else ():
+            self.anchor(call, node, common_path(parallel[depths[node]]))
+
+    def follow_edges(self) -> None:
+        for node in self.nodes:
+            for source in node.inputs:
+                node.needs |= 1 << source.index if source.is_anchor else source.needs
+        for call in self.calls:
+            self.known[call] = 0
+            for producer in call.producers:
+                anchor = self.anchors.get(producer)
+                self.known[call] |= 1 << anchor.index if anchor else self.known[producer]
+
+    def first_step_for(self, node: Node) -> int:
+        earliest = max(source.step or 0 for source in node.inputs)
+        if node.operator in VIEWS:
+            return earliest
+        able = (
+            call
+            for call in self.calls[earliest:]
+            if call not in self.anchors and node.needs & ~self.known[call] == 0
+            if node.operator not in FOLDABLE or call.source is None or node.operator in call.callee
+        )
+        first = next(able, None)
+        if first is not None and node.multiplies() and not is_product(first):
+            first = next(filter(is_product, able), first)
+        return earliest if first is None else self.step_of[first]
+
+    def last_step_for(self, node: Node) -> int | None:
+        """A node that depends on no anchor, such as a mask, is computed just before it is needed."""
+        steps = []
+        for user in node.users:
+            call = None if user.step is None else self.calls[user.step]
+            makers = [] if call is None else call.producers if call in self.anchors else [call]
+            steps += sorted(self.step_of[maker] for maker in makers if maker not in self.anchors)[-1:]
+        return min(steps, default=None if node.users else len(self.calls) - 1)
+
+    def nodes_by_call(self) -> dict[Call, list[Node]]:
+        others = [node for node in self.nodes if not node.is_anchor]
+        for node in others:
+            node.step = self.first_step_for(node) if node.needs else None
+        for node in reversed(others):
+            node.step = node.step if node.needs else self.last_step_for(node)
+        found = collections.defaultdict(list)
+        for node in others:
+            if node.step is not None and node.operator not in VIEWS:
+                found[self.calls[node.step]].append(node)
+        # Inductor does write a comment for each of Triton's kernels.
+        for call in self.calls:
+            if call.source is not None and call.named_nodes:
+                named = [self.by_name[name] for name in call.named_nodes if name in self.by_name]
+                found[call] = [node for node in named if not node.is_anchor and node.operator not in VIEWS]
+        return found
+
+
+def heaviest_first(nodes: list[Node]) -> list[Node]:
+    def rank(node: Node) -> tuple[int, int]:
+        first = next((at for at, word in enumerate(HEAVIEST_FIRST) if word in node.operator), len(HEAVIEST_FIRST))
+        return first, node.index
+
+    return sorted(nodes, key=rank)
+
+
+def modules_of_calls(nodes: dict[str, Node], calls: list[Call]) -> dict[Call, list[str]]:
+    """Gives the paths of each call's modules, the main one first. A call whose modules are unknown is left out."""
+    if not calls:
+        return {}
+    matcher = Matcher(nodes, calls)
+    matcher.anchor_by_comments()
+    matcher.anchor_in_order(are_convolutions=True)
+    matcher.anchor_in_order(are_convolutions=False)
+    matcher.follow_edges()
+    computed = matcher.nodes_by_call()
+    modules: dict[Call, list[str]] = {}
+    for call in reversed(calls):
+        paths = [node.path for node in heaviest_first(computed[call])]
+        anchor = matcher.anchors.get(call)
+        if anchor is not None:
+            # A guess is dropped if the call does not read what its node does.
+            is_sure = bool(call.named_nodes) or anchor.needs & ~matcher.known[call] == 0
+            paths = [matcher.paths[call], *paths] if is_sure else []
+        if paths:
+            modules[call] = list(dict.fromkeys(paths))
+        # A kernel without nodes of its own only rearranges a tensor for a later call.
+        for producer in call.producers if call in modules else ():
+            if producer not in matcher.anchors:
+                modules[producer] = modules[call][:1]
+    return modules
