@@ -120,8 +120,12 @@ class SummingLoops {
   std::map<std::pair<const char*, std::string_view>, std::vector<Loop>> sums_;
 };
 
+// Whether every value that the kernel stores is one that it loaded.
 bool only_copies(std::string_view source) {
-  return !contains_any(source, {"= tmp", "(tmp0 ", "std::", "at::vec::clamp", "at::vec::max"});
+  return std::ranges::none_of(split(source, '\n'), [](std::string_view line) {
+    const std::string_view value = text_after(text_after(line, "auto tmp", "\n"), " = ", "\n");
+    return !value.empty() && !contains_any(value, {"_ptr", "loadu"});
+  });
 }
 
 // The kind of a kernel that multiplies no matrices is that of the heaviest operator in it.
@@ -132,8 +136,7 @@ Kind light_kind(std::string_view name, std::string_view source, bool reduces) {
   if (contains(name, "pool")) return Kind::pool;
   if (reduces) return Kind::reduce;
   if (contains_any(name, {"embedding", "_gather", "_index_select"})) return Kind::gather;
-  return name.starts_with("cpp_") && only_copies(source.substr(source.find("for(") + 1)) ? Kind::layout
-                                                                                         : Kind::elementwise;
+  return name.starts_with("cpp_") && only_copies(source) ? Kind::layout : Kind::elementwise;
 }
 
 Kind kind_of_triton_kernel(std::string_view name, std::string_view source) {

@@ -4,10 +4,14 @@
 
 namespace opscope::pytorch {
 
-// A weight of the outermost module has no path. Nor has one that the compiler made, such as a packed copy.
 void PackagePlaces::add_weight(std::string_view name, const TensorAt& weight) {
-  if (const size_t dot = name.rfind('.'); dot != std::string_view::npos)
-    weights_[weight.data] = {std::string(name.substr(0, dot)), weight.tensor};
+  const size_t dot = name.rfind('.');
+  weights_[weight.data] = {std::string(name.substr(0, dot == std::string_view::npos ? 0 : dot)), weight.tensor};
+}
+
+const Tensor* PackagePlaces::tensor_of_weight(uintptr_t address) const {
+  const Weight* weight = weight_at(address);
+  return weight != nullptr ? &weight->tensor : nullptr;
 }
 
 const PackagePlaces::Weight* PackagePlaces::weight_at(uintptr_t address) const {
@@ -17,10 +21,11 @@ const PackagePlaces::Weight* PackagePlaces::weight_at(uintptr_t address) const {
   return std::cmp_less(address - start, weight.tensor.bytes().value_or(0)) ? &weight : nullptr;
 }
 
+// A weight of the outermost module has no path. Nor has one that the compiler made, such as a packed copy.
 CallPlace PackagePlaces::place_among(std::vector<std::string> modules) {
   CallPlace place{std::to_string(++calls_)};
   for (std::string& module : modules) {
-    if (std::ranges::count(place.modules, module) == 0) place.modules.push_back(std::move(module));
+    if (!module.empty() && std::ranges::count(place.modules, module) == 0) place.modules.push_back(std::move(module));
   }
   if (!place.modules.empty()) place.path = place.modules[0];
   return place;

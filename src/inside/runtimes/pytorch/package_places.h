@@ -17,6 +17,7 @@ struct TensorAt {
 class PackagePlaces {
  public:
   void add_weight(std::string_view name, const TensorAt& weight);
+  const Tensor* tensor_of_weight(uintptr_t address) const;  // null unless the address is in a weight
 
   // Call these once for each call in the package, in the order in which they run.
   CallPlace place_of_kernel(std::span<const TensorAt> tensors);

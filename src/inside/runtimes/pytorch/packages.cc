@@ -21,7 +21,7 @@ constexpr size_t most_packages = 64;
 
 using WeightsByName = std::unordered_map<std::string, TensorHandle*>;
 
-// The probes' lock guards the members that change.
+// The probes' lock guards the members that change. The weights in `places` are fixed once they have been listed.
 struct Package {
   std::string name;
   TensorReader reader;
@@ -59,14 +59,7 @@ class PackageRun {
 
   // A kernel gets only pointers. The package asks each tensor for its pointer just before, which shows their shapes.
   // They are copied, because a tensor that is asked for another reason may be freed before the next kernel.
-  void note_tensor(TensorHandle* handle) {
-    if (noted_count_ == noted_.size()) noted_.emplace_back();
-    const TensorView view = package_.reader.view(handle);
-    TensorAt& noted = noted_[noted_count_++];
-    noted.data = package_.reader.data(handle);
-    noted.tensor.type = view.type;
-    noted.tensor.dims.assign(view.sizes.begin(), view.sizes.end());
-  }
+  void note_tensor(TensorHandle* handle) { note(package_.reader.data(handle), package_.reader.view(handle)); }
 
   void begin_kernel(uintptr_t start, const PackagedKernel& packaged, const EnteredCall& call) {
     const GeneratedKernel& kernel = packaged.description;
@@ -115,15 +108,29 @@ class PackageRun {
     noted_count_ = 0;
   }
 
-  // Puts the noted tensors in the order of the kernel's parameters, if its source shows those.
+  void note(uintptr_t data, TensorView view) {
+    if (noted_count_ == noted_.size()) noted_.emplace_back();
+    TensorAt& noted = noted_[noted_count_++];
+    noted.data = data;
+    noted.tensor.type = view.type;
+    noted.tensor.dims.assign(view.sizes.begin(), view.sizes.end());
+  }
+
+  // Puts the noted tensors in the order of the kernel's parameters, if its source shows those, and adds its weights.
+  // The package does not ask those for their pointers.
   std::span<const TensorAt> noted_arguments(const GeneratedKernel& kernel, const EnteredCall& call) {
-    const std::span noted(noted_.data(), noted_count_);
-    auto next = noted.begin();
+    size_t sorted = 0;
     for (size_t position = 0; position < kernel.tensors; ++position) {
-      const auto found = std::ranges::find(next, noted.end(), call.integer(position), &TensorAt::data);
-      if (found != noted.end()) std::iter_swap(next++, found);
+      const uintptr_t data = call.integer(position);
+      size_t found = sorted;
+      while (found < noted_count_ && noted_[found].data != data) ++found;
+      if (found == noted_count_) {
+        const Tensor* weight = package_.has_listed_weights.test() ? package_.places.tensor_of_weight(data) : nullptr;
+        note(data, weight != nullptr ? TensorView{weight->type, weight->dims} : TensorView());
+      }
+      std::swap(noted_[sorted++], noted_[found]);
     }
-    return kernel.tensors == 0 ? noted : std::span(noted.begin(), next);
+    return {noted_.data(), kernel.tensors == 0 ? noted_count_ : sorted};
   }
 
   Package& package_;

@@ -150,7 +150,8 @@ void watch_torch_compile() {
   if (std::exchange(is_watching, true)) return;
   const auto addresses = addresses_of(define_graph_call, bind_graph_call, describe_tensors, mark_region,
                                       begin_compilation, end_compilation, add_graph_break, report_compile_failure);
-  if (!run_script("opscope_imports") || !run_script("opscope_wrapper") || !run_script("opscope_origins") ||
+  constexpr std::array needed = {"opscope_imports", "opscope_wrapper", "opscope_paths", "opscope_origins"};
+  if (!std::ranges::all_of(needed, [](const char* name) { return run_script(name); }) ||
       !run_script("opscope_compile", addresses))
     report_compile_failure("the kernels of torch.compile cannot be seen");
 }

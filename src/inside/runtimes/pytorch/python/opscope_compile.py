@@ -15,6 +15,7 @@ from typing import Any
 
 from opscope_imports import when_imported
 from opscope_origins import Node, modules_of_calls, nodes_of
+from opscope_paths import paths_of_nodes
 from opscope_wrapper import CALLS, Call, Wrapper
 
 Text, Address = ctypes.c_char_p, ctypes.c_void_p
@@ -46,7 +47,7 @@ def harmless() -> Iterator[None]:
 
 
 class Compiling(threading.local):
-    owner = ""  # The class whose method is being compiled, unless that is the first such class.
+    owner = ""  # The class whose method is being compiled, unless that of the first compiled function.
     sees_all_calls = True
 
 
@@ -91,7 +92,10 @@ def with_recorded_calls(real: Callable[..., Any]) -> Callable[..., Any]:
         nodes: dict[str, Node] = {}
         earlier: list[Any] = []
         with harmless():
-            earlier, nodes = loaded_wrappers(), nodes_of(graph_module.graph)
+            earlier = loaded_wrappers()
+            nodes = nodes_of(
+                graph_module.graph, paths_of_nodes(graph_module.graph, self.local_scope, self.global_scope)
+            )
         compiled = real(self, graph_module, *arguments, **keywords)
         is_seen = False
         with harmless():
@@ -121,10 +125,8 @@ def note_graph_breaks(first: int) -> None:
 
 def owner_of(variables: dict[str, Any]) -> str:
     kind = type(variables.get("self"))
-    if not issubclass(kind, sys.modules["torch"].nn.Module):
-        return ""
     first_class[:] = first_class or [kind]
-    return "" if kind is first_class[0] else kind.__name__
+    return kind.__name__ if kind is not first_class[0] and issubclass(kind, sys.modules["torch"].nn.Module) else ""
 
 
 def with_span(real: Callable[..., Any]) -> Callable[..., Any]:

@@ -9,16 +9,18 @@ Dynamo traced and the wrapper both exist even if the cache is warm, so the two a
 
 import collections
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 from opscope_wrapper import Call
 
 PRODUCTS = {"linear", "matmul", "mm", "bmm", "addmm", "baddbmm", "mv", "einsum"}
-# These only describe a tensor or do nothing in inference, so no kernel computes them.
+# These only describe a tensor, or usually do nothing in inference, so they name no call.
 VIEWS = {
     *("view", "view_as", "reshape", "flatten", "unflatten", "transpose", "permute", "t", "squeeze", "unsqueeze"),
     *("expand", "expand_as", "getitem", "getattr", "split", "chunk", "unbind", "narrow", "size", "detach", "dropout"),
+    *("contiguous", "to", "float", "type_as"),
 }
 # Inductor may fold these into a convolution or a product. A kernel that has one has it in its name.
 FOLDABLE = {"batch_norm", "relu", "leaky_relu", "gelu", "silu", "sigmoid", "tanh", "hardtanh", "hardswish"}
@@ -32,6 +34,7 @@ class Node:
     operator: str
     path: str
     inputs: list["Node"]
+    is_output: bool
     users: list["Node"] = field(default_factory=list)
     step: int | None = None  # The position of the call that computes it.
     is_anchor: bool = False
@@ -47,25 +50,16 @@ class Node:
         return self.operator in PRODUCTS or self.is_convolution() or self.has_several_calls()
 
 
-def split_path(name: str) -> tuple[str, str]:
-    """Dynamo names a module by an expression, such as L['self'].layers[0].mlp. Returns its variable, and its path."""
-    name = re.sub(r"getattr\(|\[slice\(.*?\)]|\._modules|\._orig_mod", "", name)
-    parts = re.findall(r"[^.,'\"\[\]() ]+", name)
-    return parts[min(1, len(parts) - 1)], ".".join(parts[2:])
-
-
-def nodes_of(graph: Any) -> dict[str, Node]:
+def nodes_of(graph: Any, paths: dict[str, str]) -> dict[str, Node]:
     """Copies what is needed of a traced graph, by the nodes' names. The compiler goes on to change the graph."""
-    traced = [node for node in graph.nodes if node.op.startswith("call_")]
-    places = [split_path([("L['']", None), *node.meta.get("nn_module_stack", {}).values()][-1][0]) for node in traced]
-    has_several_roots = len({variable for variable, _ in places} - {"L", "self"}) > 1
     nodes: dict[str, Node] = {}
-    for node, (variable, path) in zip(traced, places, strict=True):
-        if has_several_roots and variable not in ("L", "self"):
-            path = f"{variable}.{path}".rstrip(".")
+    for node in graph.nodes:
+        if not node.op.startswith("call_"):
+            continue
         operator = str(getattr(node.target, "__name__", node.target)).partition(".")[0].strip("_")
         inputs = [nodes[source.name] for source in node.all_input_nodes if source.name in nodes]
-        made = nodes[node.name] = Node(len(nodes), operator, path, inputs)
+        is_output = any(user.op == "output" for user in node.users)
+        made = nodes[node.name] = Node(len(nodes), operator, paths[node.name], inputs, is_output)
         for source in inputs:
             source.users.append(made)
     return nodes
@@ -95,6 +89,14 @@ def latest_free_product(last: Node) -> Node | None:
             seen.update(node.inputs)
     free = [node for node in found if node.multiplies() and not node.is_anchor]
     return max(free, key=lambda node: node.index, default=None)
+
+
+def computed_inputs(node: Node) -> Iterator[Node]:
+    for source in node.inputs:
+        while source.operator in VIEWS and source.inputs and not source.is_anchor:
+            source = source.inputs[0]
+        if not source.is_anchor and source.operator not in FOLDABLE:
+            yield source
 
 
 class Matcher:
@@ -153,15 +155,14 @@ class Matcher:
         if node.operator in VIEWS:
             return earliest
         able = (
-            call
-            for call in self.calls[earliest:]
-            if call not in self.anchors and node.needs & ~self.known[call] == 0
-            if node.operator not in FOLDABLE or call.source is None or node.operator in call.callee
+            call for call in self.calls[earliest:] if call not in self.anchors and node.needs & ~self.known[call] == 0
         )
         first = next(able, None)
         if first is not None and node.multiplies() and not is_product(first):
             first = next(filter(is_product, able), first)
-        return earliest if first is None else self.step_of[first]
+        if first is None or (node.operator in FOLDABLE and first.source and node.operator not in first.callee):
+            return earliest
+        return self.step_of[first]
 
     def last_step_for(self, node: Node) -> int | None:
         """A node that depends on no anchor, such as a mask, is computed just before it is needed."""
@@ -170,7 +171,7 @@ class Matcher:
             call = None if user.step is None else self.calls[user.step]
             makers = [] if call is None else call.producers if call in self.anchors else [call]
             steps += sorted(self.step_of[maker] for maker in makers if maker not in self.anchors)[-1:]
-        return min(steps, default=None if node.users else len(self.calls) - 1)
+        return min(steps, default=len(self.calls) - 1 if node.is_output else None)
 
     def nodes_by_call(self) -> dict[Call, list[Node]]:
         others = [node for node in self.nodes if not node.is_anchor]
@@ -182,6 +183,12 @@ class Matcher:
         for node in others:
             if node.step is not None and node.operator not in VIEWS:
                 found[self.calls[node.step]].append(node)
+        # A node may be spread over several kernels, and the last one writes the input of an anchor.
+        for call, anchor in self.anchors.items():
+            for node in computed_inputs(anchor):
+                able = [maker for maker in call.producers if node.needs & ~self.known[maker] == 0]
+                if makers := [maker for maker in able if maker not in self.anchors and node.needs]:
+                    found[max(makers, key=self.step_of.__getitem__)].append(node)
         # Inductor does write a comment for each of Triton's kernels.
         for call in self.calls:
             if call.source is not None and call.named_nodes:
@@ -191,9 +198,9 @@ class Matcher:
 
 
 def heaviest_first(nodes: list[Node]) -> list[Node]:
-    def rank(node: Node) -> tuple[int, int]:
+    def rank(node: Node) -> tuple[bool, int, int, int]:
         first = next((at for at, word in enumerate(HEAVIEST_FIRST) if word in node.operator), len(HEAVIEST_FIRST))
-        return first, node.index
+        return not node.needs, first, -node.needs.bit_length(), node.index
 
     return sorted(nodes, key=rank)
 
