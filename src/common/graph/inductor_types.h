@@ -14,12 +14,16 @@ inline constexpr std::string_view kernel_prefix = "fused_";
 // The code that torch.compile made of one function, if all the work that it does is in other operators.
 inline constexpr std::string_view region_type = "compiled_region";
 
-// Scopes in which torch.compile compiles a function for the first time, or again.
+// Compiling a function for the first time, or again. These are operators, so their time is no part of the self time of
+// the compiled code that called the function.
 inline constexpr std::string_view compilation_type = "compilation";
 inline constexpr std::string_view recompilation_type = "recompilation";
 
 // A site without spans, for a place at which torch.compile had to end a graph.
 inline constexpr std::string_view graph_break_type = "graph break";
+
+// Under this setting, Inductor packs the weights of each layer once, and runs every convolution on oneDNN.
+inline constexpr std::string_view freezing = "torch._inductor.config.freezing = True, before compiling for inference";
 
 // A recompilation or a graph break is named by its place, this, and the reason.
 inline constexpr std::string_view before_reason = ": ";

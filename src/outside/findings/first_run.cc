@@ -5,6 +5,7 @@
 #include "common/base/quantile.h"
 #include "common/base/units.h"
 #include "outside/analysis/sections/slowest.h"
+#include "outside/analysis/workloads/compiling.h"
 #include "outside/findings/crowding.h"
 #include "outside/findings/detectors.h"
 
@@ -23,6 +24,7 @@ struct FirstRun {
   uint32_t workload = 0;
   const Run* run = nullptr;  // null unless it was profiled
   RunIndices later;
+  int64_t start_ns = 0;
 };
 
 std::optional<FirstRun> first_of_samples(const FindingContext& context) {
@@ -38,8 +40,13 @@ std::optional<FirstRun> first_of_samples(const FindingContext& context) {
   const auto latency = latency_of_samples(alike);
   const uint32_t workload = trace.sample_workloads.empty() ? 0 : trace.sample_workloads[0];
   if (!latency || workload == no_workload) return std::nullopt;
-  return FirstRun{static_cast<double>(first.duration_ns), static_cast<double>(*latency->median_ns),
-                  RunUsage{0, first.cpu_ns, first.preemptions, first.waits, first.page_faults}, workload};
+  return FirstRun{static_cast<double>(first.duration_ns),
+                  static_cast<double>(*latency->median_ns),
+                  RunUsage{0, first.cpu_ns, first.preemptions, first.waits, first.page_faults},
+                  workload,
+                  nullptr,
+                  {},
+                  first.start_ns};
 }
 
 // Only the first of the selected runs is judged, and only if its model had not run before.
@@ -52,7 +59,7 @@ std::optional<FirstRun> first_of_runs(const FindingContext& context) {
   };
   if (run == trace.runs.end() || std::any_of(trace.runs.begin(), run, has_its_model)) return std::nullopt;
 
-  FirstRun first{static_cast<double>(run->duration_ns()), 0, run->usage.get(), run->workload, &*run};
+  FirstRun first{static_cast<double>(run->duration_ns()), 0, run->usage.get(), run->workload, &*run, {}, run->start_ns};
   const RunWork work = trace.work_of(*run);
   std::vector<double> times;
   times.reserve(trace.runs.size());
@@ -98,6 +105,15 @@ std::vector<std::string> slower_operators(const FindingContext& context, const F
   return lines;
 }
 
+double compiling_ns_in(const Trace& trace, const FirstRun& first) {
+  double ns = 0;
+  for (const Compilation& compilation : compilations_of(trace)) {
+    const auto offset_ns = static_cast<double>(compilation.start_ns - first.start_ns);
+    if (offset_ns >= 0 && offset_ns < first.ns) ns += static_cast<double>(compilation.duration_ns);
+  }
+  return ns;
+}
+
 }  // namespace
 
 uint32_t workload_of_first_run(const FindingContext& context) { return first_run_of(context)->workload; }
@@ -129,6 +145,8 @@ std::optional<Problem> slow_first_run(const FindingContext& context) {
 
   std::vector<std::string> evidence = {
       fmt::format("it took {}, and a usual run takes {}", format_duration(first_ns), format_duration(usual_ns))};
+  if (const double compiling_ns = compiling_ns_in(context.trace, *first); compiling_ns > 0)
+    evidence.push_back(fmt::format("{} of it is compiling", format_duration(compiling_ns)));
   if (usage) {
     evidence.push_back(fmt::format("{} of CPU time, {}, {}", format_duration(static_cast<double>(usage->cpu_ns)),
                                    plural(usage->page_faults, "page fault"), plural(usage->waits, "wait")));

@@ -91,7 +91,7 @@ struct Dialect {
   // Whether the type is a collective operation, in which one rank of a distributed job waits for the others.
   TypeTest is_collective = dialect_defaults::never;
 
-  // Whether the type is a scope in which the runtime compiles the model. A run that holds one is warm-up.
+  // Whether the type stands for compiling the model. A run that holds one is warm-up.
   TypeTest is_compilation = dialect_defaults::never;
 
   // Whether the type is a call that hands a part of the model to a delegate.

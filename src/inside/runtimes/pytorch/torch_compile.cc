@@ -88,7 +88,7 @@ struct Compilation {
 };
 
 uint32_t site_of_event(const char* name, std::string_view type) {
-  return recorder::define(Site{.level = Level::scope,
+  return recorder::define(Site{.level = type == inductor::graph_break_type ? Level::scope : Level::op,
                                .name = name,
                                .type = std::string(type),
                                .model = running_module.model,

@@ -21,8 +21,7 @@ std::optional<size_t> run_at(const Trace& trace, const Lane& lane, int64_t ns) {
 std::vector<Compilation> compilations_of(const Trace& trace) {
   std::vector<Compilation> found;
   std::vector<bool> compiles;
-  for (const Site& site : trace.sites)
-    compiles.push_back(site.level == Level::scope && dialect_of(site).is_compilation(site.type));
+  for (const Site& site : trace.sites) compiles.push_back(dialect_of(site).is_compilation(site.type));
   if (std::ranges::count(compiles, true) == 0) return found;
   for (const Lane& lane : trace.lanes) {
     for (size_t i = 0; i < lane.size(); ++i) {

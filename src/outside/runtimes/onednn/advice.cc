@@ -4,6 +4,7 @@
 
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/graph/inductor_types.h"
 #include "outside/findings/context.h"
 #include "outside/findings/savings.h"
 #include "outside/runtimes/onednn/parts.h"
@@ -44,14 +45,16 @@ std::optional<Problem> repeated_reorders(const FindingContext& context) {
   if (context.level == Level::op && !is_eager) return std::nullopt;
   const Rows rows = context.where(Level::kernel, [](const Row& row) { return row.type == "reorder"; });
   if (context.calls(rows) < min_reorders) return std::nullopt;
-  return Problem{
-      .message = fmt::format("oneDNN reorders tensors {} times", with_commas(context.calls(rows))),
-      .evidence = context.slowest_types_and_operators(rows),
-      .fix = is_eager ? "torch.jit.optimize_for_inference(torch.jit.trace(model, inputs)), which keeps oneDNN's layout"
-                      : "create primitives with format_tag::any, reorder the weights once, and pass each output on in "
-                        "its own layout; in PyTorch, use torch.jit.optimize_for_inference",
-      .saving_ns = savings::removed_reorders * context.ns(rows),
-      .rows = findings::joined(rows, context.where(is_eager_convolution))};
+  std::string fix =
+      is_eager ? "torch.jit.optimize_for_inference(torch.jit.trace(model, inputs)), which keeps oneDNN's layout"
+               : "create primitives with format_tag::any, reorder the weights once, and pass each output on in its own "
+                 "layout; in PyTorch, use torch.jit.optimize_for_inference";
+  if (context.has([](const Row& row) { return row.dialect == inductor::dialect; })) fix = inductor::freezing;
+  return Problem{.message = fmt::format("oneDNN reorders tensors {} times", with_commas(context.calls(rows))),
+                 .evidence = context.slowest_types_and_operators(rows),
+                 .fix = std::move(fix),
+                 .saving_ns = savings::removed_reorders * context.ns(rows),
+                 .rows = findings::joined(rows, context.where(is_eager_convolution))};
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/graph/inductor_types.h"
 #include "outside/findings/context.h"
 #include "outside/findings/savings.h"
 #include "outside/runtimes/pytorch/parts.h"
@@ -77,6 +78,7 @@ std::optional<Problem> fallback_convolutions(const FindingContext& context) {
     // A convolution whose padding is given as a string goes through this operator.
     if (calls_operator(context, "aten::_convolution_mode"))
       problem.fix += R"(; it converts only layers whose padding is a number, not "same")";
+    if (context.has([](const Row& row) { return row.dialect == inductor::dialect; })) problem.fix = inductor::freezing;
     problem.saving_ns = saving_from_onednn_ns(context, rows);
   } else {
     problem.evidence.emplace_back(

@@ -17,8 +17,12 @@ namespace {
 using findings::FindingContext;
 using findings::Problem;
 
+bool is_compilation(std::string_view type) {
+  return type == inductor::compilation_type || type == inductor::recompilation_type;
+}
+
 Kind kind_of_compiled(std::string_view type) {
-  if (type == inductor::region_type) return Kind::control;
+  if (type == inductor::region_type || is_compilation(type)) return Kind::control;
   if (!type.starts_with(inductor::kernel_prefix)) return Kind::other;
   const auto* found = std::ranges::find(kind_names, type.substr(inductor::kernel_prefix.size()));
   return found == kind_names.end() ? Kind::compiled : static_cast<Kind>(found - kind_names.begin());
@@ -33,10 +37,6 @@ ShapeCost cost_of_compiled(const Site& site, const Shapes& shapes) {
 Costing costing_of_compiled(const Site& site, const Site& /*parent*/, const Shapes& first_call) {
   if (site.level != Level::op) return {};
   return {cost_of_compiled, has_macs(kind_of_site(site)) ? first_known_input_type(first_call) : ElementType::unknown};
-}
-
-bool is_compilation(std::string_view type) {
-  return type == inductor::compilation_type || type == inductor::recompilation_type;
 }
 
 std::string_view place_in(std::string_view name) { return name.substr(0, name.find(inductor::before_reason)); }
@@ -120,8 +120,9 @@ std::optional<Problem> recompilations(const FindingContext& context) {
   }
   shorten_evidence(problem.evidence);
   const std::string_view first = place_in(context.trace.sites[ns_by_site.begin()->first].name);
-  problem.message = count == 1 ? fmt::format("torch.compile compiles {} a second time", first)
-                               : fmt::format("torch.compile compiles again {} times, first {}", count, first);
+  problem.message =
+      count == 1 ? fmt::format("torch.compile recompiles the function {}", first)
+                 : fmt::format("torch.compile recompiles {} times, beginning with the function {}", count, first);
   problem.fix = is_for_shapes ? "torch.compile(model, dynamic=True), or torch._dynamo.mark_dynamic on the sizes that "
                                 "vary; or run every shape once at start-up"
                               : "keep that value the same in every call, or pass it as a tensor";

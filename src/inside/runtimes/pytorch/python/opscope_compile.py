@@ -7,6 +7,7 @@ import collections
 import contextlib
 import ctypes
 import functools
+import re
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -71,7 +72,7 @@ def loaded_wrappers() -> list[Any]:
 def record_calls(module: Any, nodes: dict[str, Node]) -> bool:
     """Returns whether all the calls of this wrapper will be recorded."""
     wrapper = Wrapper(module)
-    modules = modules_of_calls(nodes, wrapper.calls)
+    modules = modules_of_calls({} if wrapper.is_backward() else nodes, wrapper.calls)
     counts: collections.Counter[tuple[str, str]] = collections.Counter()
     find_tensor_layout()
 
@@ -99,9 +100,7 @@ def with_recorded_calls(real: Callable[..., Any]) -> Callable[..., Any]:
         compiled = real(self, graph_module, *arguments, **keywords)
         is_seen = False
         with harmless():
-            # Autotuning may load other wrappers first.
-            made = [module for module in loaded_wrappers() if module not in earlier]
-            seen = [record_calls(module, nodes if module is made[-1] else {}) for module in made]
+            seen = [record_calls(module, nodes) for module in loaded_wrappers() if module not in earlier]
             is_seen = bool(seen) and all(seen)
         compiling.sees_all_calls &= is_seen
         return compiled
@@ -134,7 +133,9 @@ def with_span(real: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(real)
     def _compile(code: CodeType, names: Any, variables: dict[str, Any], *arguments: Any, **keywords: Any) -> Any:
-        place = f"{code.co_name} at {code.co_filename}:{code.co_firstlineno}"
+        # The code after a graph break is a function of its own, which is named after the original.
+        function = re.sub(r"^torch_dynamo_resume_in_(.*)_at_\d+$", r"\1", code.co_name)
+        place = f"{function} at {code.co_filename}:{code.co_firstlineno}"
         outer = compiling.owner, compiling.sees_all_calls
         compiling.owner, compiling.sees_all_calls = owner_of(variables), True
         earlier_breaks = len(utils.graph_break_reasons)
@@ -155,7 +156,7 @@ def with_span(real: Callable[..., Any]) -> Callable[..., Any]:
                 note_graph_breaks(earlier_breaks)
                 metrics = utils.get_compilation_metrics()[-1:]
                 if reason := metrics and getattr(metrics[0], "recompile_reason", None):
-                    name = with_reason(place, reason.split(": ", 1)[-1])  # It begins with a number.
+                    name = with_reason(place, re.sub(r"^[\d/]+: |  # .*", "", reason))
             end_compilation(span, name)
             compiling.owner, compiling.sees_all_calls = outer
 

@@ -80,6 +80,11 @@ def is_product(call: Call) -> bool:
     return "micro_gemm" in call.source or "tl.dot(" in call.source
 
 
+def calls_external(call: Call, word: str) -> bool:
+    """A generated kernel's name proves nothing, since it also lists operators that ran before it."""
+    return call.source is None and word in call.callee
+
+
 def latest_free_product(last: Node) -> Node | None:
     """A comment may end with an activation that was folded into the product, instead of the product itself."""
     found, seen = [last], {last}
@@ -111,13 +116,18 @@ class Matcher:
         node.is_anchor, node.step = True, max(node.step or 0, self.step_of[call])
         self.anchors[call], self.paths[call] = node, path
 
+    def free_products(self) -> list[Call]:
+        """Attention is left out, because Inductor may have made it of several nodes."""
+        free = [call for call in self.calls if call not in self.anchors]
+        return [call for call in free if is_product(call) and not calls_external(call, "attention")]
+
     def anchor_by_comments(self) -> None:
         for call in self.calls:
             last = self.by_name.get(call.named_nodes[-1]) if call.named_nodes else None
             if last is None or not (call.source is None or is_product(call)):
                 continue
             node = latest_free_product(last) if is_product(call) and not last.has_several_calls() else last
-            if node is not None and ("attention" not in call.callee or node.has_several_calls()):
+            if node is not None and (not calls_external(call, "attention") or node.has_several_calls()):
                 self.anchor(call, node, node.path)
 
     def anchor_in_order(self, are_convolutions: bool) -> None:
@@ -125,10 +135,7 @@ class Matcher:
         depths: dict[Node, int] = {}
         for node in self.nodes:
             depths[node] = max((depths[source] for source in node.inputs), default=0) + node.multiplies()
-        free = [call for call in self.calls if is_product(call) and call not in self.anchors]
-        calls = [
-            call for call in free if "attention" not in call.callee and ("conv" in call.callee) == are_convolutions
-        ]
+        calls = [call for call in self.free_products() if calls_external(call, "conv") == are_convolutions]
         nodes = [
             node
             for node in self.nodes
@@ -214,10 +221,14 @@ def modules_of_calls(nodes: dict[str, Node], calls: list[Call]) -> dict[Call, li
     matcher.anchor_in_order(are_convolutions=True)
     matcher.anchor_in_order(are_convolutions=False)
     matcher.follow_edges()
-    computed = matcher.nodes_by_call()
+    # Without the anchors of its layers, the rest of the graph cannot be followed.
+    is_lost = any(
+        not node.is_anchor and (node.is_convolution() or node.operator == "linear") for node in nodes.values()
+    )
+    computed = {} if is_lost and matcher.free_products() else matcher.nodes_by_call()
     modules: dict[Call, list[str]] = {}
     for call in reversed(calls):
-        paths = [node.path for node in heaviest_first(computed[call])]
+        paths = [node.path for node in heaviest_first(computed.get(call, []))]
         anchor = matcher.anchors.get(call)
         if anchor is not None:
             # A guess is dropped if the call does not read what its node does.
@@ -226,7 +237,7 @@ def modules_of_calls(nodes: dict[str, Node], calls: list[Call]) -> dict[Call, li
         if paths:
             modules[call] = list(dict.fromkeys(paths))
         # A kernel without nodes of its own only rearranges a tensor for a later call.
-        for producer in call.producers if call in modules else ():
+        for producer in call.producers if computed and call in modules else ():
             if producer not in matcher.anchors:
                 modules[producer] = modules[call][:1]
     return modules

@@ -83,6 +83,9 @@ class Wrapper:
         for function in self.functions:
             self.read_function(function)
 
+    def is_backward(self) -> bool:
+        return "_backward" in self.lines[0]
+
     def calls_only_python(self) -> bool:
         """With the option cpp_wrapper, the file only starts a C++ function that makes all the calls."""
         return "inductor_entry" not in vars(self.module)
@@ -133,6 +136,8 @@ class Wrapper:
         read = [name for argument in call.node.args for name in names_in(argument)]
         pairs = zip(call.node.args, parameter_types, strict=False)
         written = [name for argument, kind in pairs if not kind.startswith("const") for name in names_in(argument)]
+        if call.source is None and re.search(r"_(\.\w+)?$", call.callee):  # It works in place.
+            written += read[:1]
         for keyword in call.node.keywords:
             (written if keyword.arg == "out" else read).extend(names_in(keyword.value))
         call.producers = [writer for name in read if name in self.buffers for writer in self.buffers[name].writers]
