@@ -8,10 +8,12 @@ import signal
 
 import pytest
 
-from support.places import SHARED, release, script_output
+from support.places import CACHE, SHARED, release, script_output
 
 pytest.register_assert_rewrite("support.command", "support.fake_recording", "support.pages", "support.recording")
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+# PyTorch takes half a minute to compile its first model, so its cache is kept.
+os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(CACHE / "inductor")
 # Without cached bytecode, every recorded program would compile PyTorch's Python files again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 

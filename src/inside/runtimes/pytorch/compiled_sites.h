@@ -6,10 +6,12 @@
 #include <string>
 #include <vector>
 
+#include "common/models/inductor_kernel.h"
 #include "common/tracefile/records.h"
-#include "inside/runtimes/pytorch/kernel_source.h"
 
 namespace opscope::pytorch {
+
+using inductor::GeneratedKernel;
 
 // True while the operators that PyTorch reports on this thread must not be recorded. Those of its compiler work on
 // tensors without data, and one that a generated kernel reports is the kernel itself.

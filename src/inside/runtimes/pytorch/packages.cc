@@ -232,8 +232,8 @@ std::map<std::string, GeneratedKernel, std::less<>> read_kernels(const Path& fil
     const Path& path = entry.path();
     if (!path.native().ends_with(".kernel.cpp") && path != Path(file).replace_extension(".cpp")) continue;
     const auto text = MappedFile::open(path);
-    for (const auto& [name, source] : split_into_kernels(text ? text->bytes() : ""))
-      kernels[std::string(name)] = describe_kernel(name, kernels.contains(name) ? "" : source);
+    for (const auto& [name, source] : inductor::split_into_kernels(text ? text->bytes() : ""))
+      kernels[std::string(name)] = inductor::describe_kernel(name, kernels.contains(name) ? "" : source);
   }
   return kernels;
 }
@@ -260,8 +260,8 @@ Result<> hook_imports(const Library& library) {
       if (name.starts_with("aoti_")) entry = TRY(entry_for_pytorch(name));
       if (const auto own = name.starts_with("cpp_") ? library.symbols(name) : std::vector<ElfW(Sym)*>(); !own.empty()) {
         const auto found = kernels.find(name);
-        const auto* kernel =
-            new PackagedKernel{found != kernels.end() ? found->second : describe_kernel(name, ""), own[0]->st_size};
+        const auto* kernel = new PackagedKernel{
+            found != kernels.end() ? found->second : inductor::describe_kernel(name, ""), own[0]->st_size};
         entry = TRY(add_entry_hook({library.base + own[0]->st_value, before_kernel, kernel}));
       }
       if (entry != 0)

@@ -106,7 +106,7 @@ const GraphCall* define_graph_call(const char* tag, const char* modules, const c
     for (const std::string_view path : split(modules, '\n')) call->place.modules.emplace_back(path);
     call->place.path = call->place.modules.empty() ? "" : call->place.modules[0];
   }
-  if (kernel != nullptr) call->kernel = describe_kernel(kernel, source);
+  if (kernel != nullptr) call->kernel = inductor::describe_kernel(kernel, source);
   return call;
 }
 

@@ -23,7 +23,7 @@ VIEWS = {
     *("contiguous", "to", "float", "type_as"),
 }
 # Inductor may fold these into a convolution or a product. A kernel that has one has it in its name.
-FOLDABLE = {"batch_norm", "relu", "leaky_relu", "gelu", "silu", "sigmoid", "tanh", "hardtanh", "hardswish"}
+FOLDABLE = {"add", "batch_norm", "relu", "leaky_relu", "gelu", "silu", "sigmoid", "tanh", "hardtanh", "hardswish"}
 # A kernel counts for the module of the first of these operators that it has.
 HEAVIEST_FIRST = ("mm", "matmul", "linear", "norm", "softmax", "pool", "mean", "sum", "embedding")
 
@@ -56,7 +56,9 @@ def nodes_of(graph: Any, paths: dict[str, str]) -> dict[str, Node]:
     for node in graph.nodes:
         if not node.op.startswith("call_"):
             continue
-        operator = str(getattr(node.target, "__name__", node.target)).partition(".")[0].strip("_")
+        operator = (
+            str(getattr(node.target, "__name__", node.target)).partition(".")[0].strip("_").replace("iadd", "add")
+        )
         inputs = [nodes[source.name] for source in node.all_input_nodes if source.name in nodes]
         is_output = any(user.op == "output" for user in node.users)
         made = nodes[node.name] = Node(len(nodes), operator, paths[node.name], inputs, is_output)
@@ -85,6 +87,10 @@ def calls_external(call: Call, word: str) -> bool:
     return call.source is None and word in call.callee
 
 
+def may_compute(call: Call, node: Node) -> bool:
+    return node.operator not in FOLDABLE or call.source is None or node.operator in call.callee
+
+
 def latest_free_product(last: Node) -> Node | None:
     """A comment may end with an activation that was folded into the product, instead of the product itself."""
     found, seen = [last], {last}
@@ -100,7 +106,7 @@ def computed_inputs(node: Node) -> Iterator[Node]:
     for source in node.inputs:
         while source.operator in VIEWS and source.inputs and not source.is_anchor:
             source = source.inputs[0]
-        if not source.is_anchor and source.operator not in FOLDABLE:
+        if not source.is_anchor:
             yield source
 
 
@@ -167,9 +173,7 @@ class Matcher:
         first = next(able, None)
         if first is not None and node.multiplies() and not is_product(first):
             first = next(filter(is_product, able), first)
-        if first is None or (node.operator in FOLDABLE and first.source and node.operator not in first.callee):
-            return earliest
-        return self.step_of[first]
+        return self.step_of[first] if first is not None and may_compute(first, node) else earliest
 
     def last_step_for(self, node: Node) -> int | None:
         """A node that depends on no anchor, such as a mask, is computed just before it is needed."""
@@ -194,7 +198,9 @@ class Matcher:
         for call, anchor in self.anchors.items():
             for node in computed_inputs(anchor):
                 able = [maker for maker in call.producers if node.needs & ~self.known[maker] == 0]
-                if makers := [maker for maker in able if maker not in self.anchors and node.needs]:
+                if makers := [
+                    maker for maker in able if maker not in self.anchors and node.needs and may_compute(maker, node)
+                ]:
                     found[max(makers, key=self.step_of.__getitem__)].append(node)
         # Inductor does write a comment for each of Triton's kernels.
         for call in self.calls:

@@ -1,12 +1,11 @@
-#include "inside/runtimes/pytorch/kernel_source.h"
-
 #include <algorithm>
 #include <set>
 
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/models/inductor_kernel.h"
 
-namespace opscope::pytorch {
+namespace opscope::inductor {
 namespace {
 
 constexpr std::string_view exported = "extern \"C\"";
@@ -200,4 +199,4 @@ std::map<std::string_view, std::string_view> split_into_kernels(std::string_view
   return kernels;
 }
 
-}  // namespace opscope::pytorch
+}  // namespace opscope::inductor

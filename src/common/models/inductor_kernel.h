@@ -11,7 +11,7 @@
 #include "common/base/saturating.h"
 #include "common/base/vocabulary.h"
 
-namespace opscope::pytorch {
+namespace opscope::inductor {
 
 // A constant multiplied by some of a kernel's integer arguments.
 struct SizeProduct {
@@ -45,4 +45,4 @@ GeneratedKernel describe_kernel(std::string_view name, std::string_view source);
 // Cuts a package's C++ file into its kernels, by name. Each part includes the functions that only its kernel calls.
 std::map<std::string_view, std::string_view> split_into_kernels(std::string_view file);
 
-}  // namespace opscope::pytorch
+}  // namespace opscope::inductor

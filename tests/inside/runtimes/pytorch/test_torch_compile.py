@@ -1,0 +1,261 @@
+"""Tests the probe on what torch.compile builds with Inductor."""
+
+import json
+import sys
+import uuid
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from support import compiled_models
+from support.command import assert_adds_up, diagnostics, macs_by, operators, run
+from support.compiled_models import SCRIPT
+from support.places import ROOT
+from support.public_models import torch_macs
+from support.recording import alone, calls, record, report
+from support.servers import record_answers, started
+
+ONE_THREAD = {"OMP_NUM_THREADS": "1"}
+
+
+def own_records(script, *functions):
+    done = alone(sys.executable, ROOT / "tests/programs/inductor_records.py", script, *functions)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def kernels_of(profile):
+    return [row for row in operators(profile) if row["name"].startswith("cpp_fused")]
+
+
+def findings_of(profile):
+    return {finding["id"]: finding for finding in profile["findings"]}
+
+
+def assert_agrees_with_pytorch(profile, own):
+    counted = calls(profile, "operator")
+    assert {name: counted[name] / profile["runs"] for name in counted if "::" in name or "cpp_" in name} == own["calls"]
+    # Inductor's own list also has the modules that only reshape a kernel's input, or whose weights it rearranges.
+    for row in kernels_of(profile):
+        lists = [set(paths) for name, paths in own["kernels"] if name == row["name"]]
+        assert row["kind"] == "layout" or any(set(row["layers"]) <= paths for paths in lists), row["name"]
+    assert_adds_up(profile)
+
+
+@pytest.fixture(scope="module")
+def own():
+    return own_records(SCRIPT, "compiled_block", "compiled_network")
+
+
+def test_a_transformer_block_has_the_calls_of_torch_profiler_each_with_its_modules(own):
+    profile = run(f"{SCRIPT}:compiled_block")
+    assert_agrees_with_pytorch(profile, own["compiled_block"])
+    square = 128 * 256 * 256
+    assert {row["layers"][0]: row["macs"] / 2 for row in operators(profile) if row["macs"]} == {
+        **{f"attn.{name}": square for name in "qkvo"},
+        **{f"mlp.{place}": 3 * square for place in (0, 2)},
+        "attn": 2 * 128 * 128 * 256,
+    }
+    assert Counter((row["kind"], *row["layers"], *row["inputs"][0]["shape"]) for row in kernels_of(profile)) == {
+        ("norm", "n1", 1, 128, 256): 1,
+        ("norm", "n2", 1, 128, 256): 1,
+        ("elementwise", "mlp.1", 1, 128, 768): 1,
+        ("elementwise", 1, 128, 256): 1,
+    }
+    assert {"attn", "mlp"} <= {block["path"] for block in profile["blocks"]}
+    assert "of it is compiling" in findings_of(profile)["slow-first-run"]["evidence"][1]
+
+
+def test_a_kernel_has_all_the_modules_that_it_was_fused_from(own):
+    profile = run(f"{SCRIPT}:compiled_network")
+    assert_agrees_with_pytorch(profile, own["compiled_network"])
+    fused = {(row["kind"], *row["layers"]) for row in kernels_of(profile)}
+    assert {("norm", "stem.1", "stem.2"), ("pool", "pointwise.2", "pointwise.1"), ("layout", "stem.0")} <= fused
+
+
+def test_a_frozen_convolution_has_the_layers_that_were_folded_into_it():
+    profile = run(f"{SCRIPT}:frozen_network")
+    module, inputs = compiled_models.network()
+    assert profile["macs_per_run"] == torch_macs(module, *inputs)
+    products = {tuple(row["layers"]) for row in operators(profile) if row["macs"]}
+    assert {("stem.0", "stem.1", "stem.2"), ("depthwise.0", "depthwise.1"), ("residual",), ("head",)} <= products
+
+
+PROGRAM = """
+import sys, torch
+from torch._dynamo.utils import counters
+class Small(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.first, self.act, self.second = torch.nn.Linear(32, 48), torch.nn.Tanh(), torch.nn.Linear(48, 32)
+    def forward(self, x):
+        return self.second(self.act(self.first(x)))
+torch.manual_seed(0)
+torch.set_grad_enabled(False)
+model = torch.compile(Small())
+answers = [model(torch.ones(4, 32)).sum().item() for _ in range(3)]
+print(answers, counters["aot_autograd"]["autograd_cache_hit"], flush=True)
+"""
+SMALL_MACS = 2 * 4 * 32 * 48
+
+
+def test_recording_fills_and_uses_the_same_cache_as_the_program_alone():
+    # The tag is part of every key of a graph, so the cache starts without this one.
+    tagged = {**ONE_THREAD, "TORCH_COMPILE_CACHE_KEY_TAG": uuid.uuid4().hex}
+    command = [sys.executable, "-c", PROGRAM]
+
+    def rows():
+        return sorted((row["name"], row["layers"], row["calls"], row["macs"]) for row in operators(report()))
+
+    cold = record(*command, options=["--modules"], env=tagged).stdout
+    cold_rows = rows()
+    assert (report()["runs"], report()["macs_per_run"]) == (2, SMALL_MACS)
+    warm = alone(*command, env=tagged).stdout
+    assert (cold[-3:], warm[-3:], cold[:-3]) == (" 0\n", " 1\n", warm[:-3])
+    assert record(*command, options=["--modules"], env=tagged).stdout == warm
+    assert rows() == cold_rows
+    assert ("cpp_fused_tanh_0", ["act"], 2, 0) in cold_rows
+
+
+def test_record_needs_no_option_and_counts_none_of_the_compilers_own_operators():
+    record(sys.executable, "-c", PROGRAM, env=ONE_THREAD)
+    profile = report()
+    assert macs_by({"ops": [row for row in operators(profile) if row["macs"]]}, "kind") == {"matmul": 3 * SMALL_MACS}
+    assert [row["layers"] for row in operators(profile) if row["macs"]] in (
+        [["first"], ["second"]],
+        [["second"], ["first"]],
+    )
+    assert calls(profile, "operator", key="type")["compilation"] == 1
+    assert "unknown-macs" not in diagnostics(profile)
+
+
+def test_attaching_sees_the_kernels_of_a_model_that_was_compiled_before():
+    loop = "for _ in sys.stdin: model(torch.ones(4, 32)); __import__('time').sleep(0.3); print('alive', flush=True)"
+    with started(sys.executable, "-c", PROGRAM + loop, env=ONE_THREAD) as server:
+        server.stdout.readline()
+        profile = record_answers(server, "--modules")
+    assert profile["macs_per_run"] == SMALL_MACS
+    assert [(row["name"], row["layers"]) for row in kernels_of(profile)] == [("cpp_fused_tanh_0", [])]
+
+
+FAULTY = """
+import sys, torch
+BREAKS, DYNAMIC = "break" in sys.argv, "recompile" not in sys.argv
+class Layer(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.linear = torch.nn.Linear(32, 32)
+    def forward(self, x):
+        x = self.linear(x)
+        if BREAKS:
+            print(end="")
+        return x.tanh()
+class Stack(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layers = torch.nn.ModuleList([Layer(), Layer()])
+    def forward(self, x):
+        for layer in self.layers:
+            x = layer(x)
+        return x
+torch.set_grad_enabled(False)
+model = torch.compile(Stack(), dynamic=DYNAMIC)
+for rows in (4, 4, 4, 6, 6, 6):
+    model(torch.ones(rows, 32))
+"""
+
+
+@pytest.mark.parametrize("fault", ["none", "break", "recompile"])
+def test_a_graph_break_and_a_recompilation_are_found_only_where_they_are(fault):
+    Path("faulty.py").write_text(FAULTY)
+    record(sys.executable, "faulty.py", fault, options=["--modules"], env=ONE_THREAD)
+    profile = report()
+    found = {name: one for name, one in findings_of(profile).items() if name in ("graph-break", "recompilation")}
+    assert list(found) == {"none": [], "break": ["graph-break"], "recompile": ["recompilation"]}[fault]
+    assert {row["layers"][0] for row in operators(profile) if row["macs"]} == {"layers.0.linear", "layers.1.linear"}
+    assert "unknown-macs" not in diagnostics(profile)
+    # Each run that compiled is left out.
+    assert profile["runs"] == (4 if fault == "recompile" else 5)
+    if fault == "break":
+        assert found["graph-break"]["message"].endswith("faulty.py:11")
+    if fault == "recompile":
+        assert "forward at" in found["recompilation"]["message"]
+        assert found["recompilation"]["message"].endswith("faulty.py:17")
+        assert "expected 4, actual 6" in found["recompilation"]["evidence"][0]
+        assert "dynamic=True" in found["recompilation"]["fix"]
+
+
+def test_a_lone_run_that_compiles_is_counted_with_a_warning():
+    record(sys.executable, "-c", PROGRAM.replace("range(3)", "range(1)"), options=["--modules"], env=ONE_THREAD)
+    assert "of start-up" in diagnostics(report())["runs-compiled"]
+
+
+def test_run_repeats_a_measured_run_that_compiles():
+    Path("late.py").write_text(
+        "import itertools, torch\n"
+        "calls, scaled = itertools.count(), torch.compile(lambda x, grows: x * 2 if grows else x + 2)\n"
+        "def make(): return (lambda x: scaled(x, next(calls) > 12)), (torch.ones(8),)"
+    )
+    profile = run("late.py:make", runs=16)
+    saving_ns = findings_of(profile)["recompilation"]["saving_ns"]
+    assert profile["latency"]["runs"] == 16
+    assert profile["latency"]["max_ns"] < saving_ns
+    assert "recompilation" not in calls(profile, "operator", key="type")
+
+
+def test_a_product_that_became_loops_has_the_macs_of_each_calls_sizes():
+    Path("dots.py").write_text(
+        "import torch\n"
+        "dots = torch.compile(lambda a, b: torch.bmm(a, b).relu(), dynamic=True)\n"
+        "def make(): return dots, {'a': torch.ones(5, 1, 100), 'b': torch.ones(5, 100, 1)}"
+    )
+    Path("examples").mkdir()
+    for batch, size in ((5, 100), (7, 33)):
+        np.savez(f"examples/{batch}", a=np.ones((batch, 1, size), "float32"), b=np.ones((batch, size, 1), "float32"))
+    (kernel,) = kernels_of(run("dots.py:make", "--inputs", "examples"))
+    assert (kernel["kind"], kernel["macs"]) == ("matmul", 5 * 100 + 7 * 33)
+
+
+@pytest.mark.long
+def test_a_graph_whose_calls_are_all_in_cpp_has_unknown_macs():
+    Path("opaque.py").write_text(
+        "import torch\n"
+        "square = torch.compile(lambda x: (x @ x).tanh(), options={'cpp_wrapper': True})\n"
+        "def make(): return square, (torch.ones(32, 32),)"
+    )
+    assert run("opaque.py:make")["macs_per_run"] is None
+
+
+@pytest.mark.long
+def test_autotuned_products_have_their_macs_and_modules():
+    profile = run(f"{SCRIPT}:autotuned_block")
+    module, inputs = compiled_models.block()
+    assert profile["macs_per_run"] == torch_macs(module, *inputs)
+    generated = Counter(row["layers"][0] for row in kernels_of(profile) if row["macs"])
+    assert generated == {"attn": 3, "attn.o": 1, "mlp.0": 1, "mlp.2": 1}
+
+
+PUBLIC_MODELS = """
+import timm, torch, transformers
+def resnet(): return timm.create_model("resnet18.a1_in1k", pretrained=True).eval(), (torch.ones(1, 3, 224, 224),)
+def minilm():
+    model = transformers.AutoModel.from_pretrained("sentence-transformers/all-MiniLM-L6-v2")
+    return model.eval(), (torch.arange(64)[None],)
+def compiled_resnet(): return torch.compile(resnet()[0]), resnet()[1]
+def compiled_minilm(): return torch.compile(minilm()[0]), minilm()[1]
+"""
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("name", ["resnet", "minilm"])
+def test_public_models_agree_with_pytorch_and_with_their_eager_twins(name):
+    Path("public.py").write_text(PUBLIC_MODELS)
+    profile, eager = run(f"public.py:compiled_{name}"), run(f"public.py:{name}")
+    assert_agrees_with_pytorch(profile, own_records("public.py", f"compiled_{name}")[f"compiled_{name}"])
+
+    def macs_by_layer(one):
+        return {row["layers"][0]: row["macs"] for row in operators(one) if row["macs"]}
+
+    assert macs_by_layer(profile) == macs_by_layer(eager)
