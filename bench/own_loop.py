@@ -56,6 +56,9 @@ def pytorch(model: str) -> Work:
     torch = importlib.import_module("torch")
     torch.set_num_threads(1)
     torch.set_grad_enabled(False)
+    if model.endswith(".pt2"):
+        package, image = torch._inductor.aoti_load_package(model), torch.rand(1, 3, 224, 224)
+        return lambda: package(image)
     script, _, function = model.rpartition(":")
     module, inputs = runpy.run_path(script)[function]()
     module.eval()

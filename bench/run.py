@@ -37,6 +37,8 @@ BENCHMARKS = [
     runtimes.executorch,
     runtimes.litert,
     runtimes.eager,
+    runtimes.compiled,
+    runtimes.package,
     runtimes.onnxruntime,
     runtimes.openvino,
     runtimes.llama,

@@ -58,6 +58,25 @@ def eager(scratch: Path) -> None:
     show_latency(f"{scratch}/model.py:make", "pytorch", "python/worker_pytorch.py")
 
 
+def compiled(scratch: Path) -> None:
+    """torchvision's MobileNetV2 under torch.compile."""
+    (scratch / "model.py").write_text(SCRIPT + "\ndef compiled(): m, x = make(); return torch.compile(m.eval()), x")
+    show_overhead(f"{scratch}/model.py:compiled")
+    show_latency(f"{scratch}/model.py:compiled", "pytorch", "python/worker_pytorch.py")
+
+
+def package(scratch: Path) -> None:
+    """torchvision's MobileNetV2 as an AOTInductor package."""
+    made: dict[str, Any] = {}
+    exec(SCRIPT, made)
+    module, inputs = made["make"]()
+    torch, model = made["torch"], scratch / "model.pt2"
+    torch.set_num_threads(1)  # Otherwise the kernels might use all cores in PyTorch's own loop.
+    torch._inductor.aoti_compile_and_package(torch.export.export(module.eval(), inputs), package_path=str(model))
+    show_overhead(model)
+    show_latency(model, "pytorch", "python/worker_pytorch.py")
+
+
 def onnxruntime(scratch: Path) -> None:
     """torchvision's MobileNetV2, exported to ONNX."""
     made: dict[str, Any] = {}

@@ -10,6 +10,7 @@
 
 #include "common/graph/cost.h"
 #include "common/graph/instructions.h"
+#include "common/runtimes/pytorch/inductor_kernel.h"
 #include "common/models/onnx_reader.h"
 #include "common/models/onnx_shapes.h"
 #include "common/models/onnx_skeleton.h"
@@ -142,6 +143,13 @@ bool read_openvino_model(std::string_view bytes) {
   const Runtime& runtime = *find_runtime(openvino::runtime_name);
   require(find_layers(runtime, {{.graph = std::move(ir->graph)}, trace, std::nullopt}).model.has_value());
   return runtime.layers.of_recorded(trace.model_files[0], executed_operators(trace)).has_value();
+}
+
+bool read_inductor_kernels(std::string_view bytes) {
+  bool multiplies = false;
+  for (const auto& [name, source] : inductor::split_into_kernels(bytes))
+    multiplies |= inductor::describe_kernel(name, source).macs([](size_t) { return 3; }).has_value();
+  return multiplies;
 }
 
 bool read_npy(std::string_view bytes) {
@@ -299,6 +307,7 @@ std::vector<FuzzTarget> fuzz_targets() {
       {"onnx-model", read_onnx_model, unchanged},
       {"tflite-model", read_tflite_model, unchanged},
       {"openvino-model", read_openvino_model, unchanged},
+      {"inductor-kernels", read_inductor_kernels, unchanged},
       {"npy", read_npy, unchanged},
       {"npz", read_npz, as_npz},
       {"input", read_input, compressed},
@@ -319,7 +328,7 @@ bool accepts(const FuzzTarget& target, std::string_view bytes) {
 size_t read_every_way(std::string_view bytes) {
   const auto read_profile = [](std::string_view profile) { return use(parse_profile(profile)); };
   return std::ranges::count_if(
-      std::array{read_onnx_model, read_tflite_model, read_openvino_model, read_npy, +read_profile},
+      std::array{read_onnx_model, read_tflite_model, read_openvino_model, read_inductor_kernels, read_npy, +read_profile},
       [&](auto read) { return accepts({"", read}, bytes); });
 }
 

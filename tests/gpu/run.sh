@@ -6,7 +6,7 @@ set -uo pipefail
 results=$(realpath -m "${1:-$(dirname "$0")/results}")
 cd "$(dirname "$0")" && mkdir -p "$results" || exit
 parts=("${@:2}")
-[ ${#parts[@]} -gt 0 ] || parts=(tracing overhead counters onnxruntime opencl compare)
+[ ${#parts[@]} -gt 0 ] || parts=(tracing overhead counters onnxruntime opencl compiled compare)
 CAPTURES=$(mktemp -d)
 trap 'rm -r "$CAPTURES"' EXIT
 export OPSCOPE=$PWD/bin/opscope CAPTURES PYTHONUNBUFFERED=1

@@ -25,6 +25,11 @@ def deeper():
     return network(8)
 
 
+def compiled():
+    layers = [torch.nn.Linear(1024, 4096), torch.nn.GELU(), torch.nn.Linear(4096, 1024), torch.nn.LayerNorm(1024)]
+    return torch.compile(torch.nn.Sequential(*layers).cuda().eval()), (torch.ones(512, 1024, device="cuda"),)
+
+
 def graph_of(work):
     work()
     captured = torch.cuda.CUDAGraph()

@@ -60,7 +60,8 @@ def network():
 
 def compiled(make, **options):
     module, inputs = make()
-    return torch.compile(module, options=options), inputs
+    torch._inductor.config.load_config(options)  # Tracing reads the setting for freezing too, so it must be global.
+    return torch.compile(module), inputs
 
 
 def compiled_block():

@@ -147,7 +147,7 @@ void name_calls_by_scopes(const Trace& trace, const std::vector<PlacedOperator>&
   for (const auto& [key, rows] : alike) {
     for (size_t i = 0; i < rows.size(); ++i) {
       const std::string& scope = rows[i]->scope;
-      rows[i]->inside = rows.size() == 1 ? scope : fmt::format("{}{}#{}", scope, scope.empty() ? "" : " ", i + 1);
+      rows[i]->inside = rows.size() == 1 ? scope : fmt::format("{} #{}", scope.empty() ? "call" : scope, i + 1);
     }
   }
 }

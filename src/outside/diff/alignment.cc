@@ -282,8 +282,25 @@ class Aligner {
     if (std::ranges::none_of(ours, multiplies_in(a_))) std::erase_if(theirs, multiplies_in(b_));
     if (std::ranges::none_of(theirs, multiplies_in(b_))) std::erase_if(ours, multiplies_in(a_));
     if (ours.empty() || theirs.empty()) return;
+    // A fused attention replaces two products and what lies between them. The layers around those belong to the
+    // projections, which would otherwise join this group.
+    if (has_attention(a_, ours) != has_attention(b_, theirs)) {
+      keep_between_products(a_, ours);
+      keep_between_products(b_, theirs);
+    }
     for (const int a : ours) pair(a, theirs[0]);
     for (const int b : theirs) pair(ours[0], b);
+  }
+
+  static bool has_attention(const Outline& side, std::span<const int> layers) {
+    return std::ranges::any_of(layers, [&](int layer) { return side.at(layer).kind == Kind::attention; });
+  }
+
+  // At least one of the layers must multiply.
+  static void keep_between_products(const Outline& side, std::vector<int>& layers) {
+    const auto multiplies = [&](int layer) { return has_macs(side.at(layer).kind); };
+    layers.erase(std::find_if(layers.rbegin(), layers.rend(), multiplies).base(), layers.end());
+    layers.erase(layers.begin(), std::ranges::find_if(layers, multiplies));
   }
 
   // Whether the layer only converts or reshapes data for its neighbours.

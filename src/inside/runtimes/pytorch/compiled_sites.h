@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "common/models/inductor_kernel.h"
+#include "common/runtimes/pytorch/inductor_kernel.h"
 #include "common/tracefile/records.h"
 
 namespace opscope::pytorch {

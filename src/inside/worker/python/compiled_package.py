@@ -4,6 +4,7 @@ A package has no example inputs, and by default it checks none: one of the wrong
 its C++ source has the checks, so they are read from there and made here.
 """
 
+import ctypes
 import json
 import os
 import platform
@@ -94,6 +95,19 @@ def check_machine(metadata: dict[str, str], torch: Any) -> None:
         raise RunnerError("unsupported", message, "compile the package on this kind of machine")
 
 
+def settle_threads(source: str, torch: Any) -> None:
+    """The compiler usually writes its own number of threads into the kernels, which then ignore PyTorch's setting.
+
+    Plain loops are right on one thread too. A generated matrix product may divide its work by that number.
+    """
+    fixed = {int(count) for count in re.findall(r"omp parallel.* num_threads\((\d+)\)", source)}
+    if fixed <= {torch.get_num_threads()}:
+        return
+    if torch.get_num_threads() > 1 or "micro_gemm" in source:
+        raise RunnerError("bad-setting", f"its kernels always use {max(fixed)} threads", f"add --threads {max(fixed)}")
+    ctypes.CDLL(torch._C.__file__).omp_set_max_active_levels(0)
+
+
 class CompiledPackage:
     def __init__(self, path: str, model: str | None, torch: Any) -> None:
         with zipfile.ZipFile(path) as archive:
@@ -110,6 +124,7 @@ class CompiledPackage:
             )
             sources = [archive.read(name).decode() for name in files if PurePosixPath(name).suffix == ".cpp"]
         check_machine(metadata, torch)
+        settle_threads("".join(sources), torch)
         self.torch = torch
         self.device = metadata.get("AOTI_DEVICE_KEY", "cpu")
         self.load(path, model)

@@ -15,7 +15,7 @@ from support import compiled_models
 from support.command import assert_adds_up, diagnostics, failure, operators, result, run
 from support.compiled_models import package
 from support.public_models import torch_macs
-from support.recording import alone, calls, report, unharmed
+from support.recording import alone, calls, record, report
 from support.servers import record_answers, started
 
 ONE_THREAD = {"OMP_NUM_THREADS": "1"}
@@ -43,7 +43,8 @@ def lookup():
     sizes = {0: torch.export.Dim("batch", max=8), 1: torch.export.Dim("tokens", min=4, max=64)}
     inputs = (torch.ones(2, 16, dtype=torch.long),), {"mask": torch.ones(2, 16)}
     torch.manual_seed(0)
-    return package("lookup", Lookup().eval(), *inputs, {"ids": sizes, "mask": sizes})
+    # A kernel that throws among several threads ends the process.
+    return package("lookup", Lookup().eval(), *inputs, {"ids": sizes, "mask": sizes}, **{"cpp.threads": 1})
 
 
 def rewritten(source, change):
@@ -88,6 +89,12 @@ def test_a_convolution_is_named_after_the_weights_that_a_kernel_copied_for_it():
     assert profile["macs_per_run"] == torch_macs(module, *inputs)
 
 
+def test_kernels_that_were_compiled_for_several_threads_run_on_the_number_asked_for():
+    wide = package("wide", nn.Tanh(), (torch.ones(1 << 16),), **{"cpp.threads": 61})
+    assert calls(run(wide), "task").total() <= 2
+    assert "add --threads 61" in failure("run", wide, "--threads", "2")
+
+
 LOADER = """
 import sys, torch
 model = torch._C._aoti.AOTIModelPackageLoader(sys.argv[1], "model", False)
@@ -101,7 +108,8 @@ def answer(tokens, index=3):
 
 def test_record_sees_each_runs_shapes_and_a_kernel_that_throws(lookup):
     program = LOADER + "print(answer(5), answer(5), answer(9, index=77), answer(9))"
-    assert "refused" in unharmed(sys.executable, "-c", program, lookup, env=ONE_THREAD).stdout
+    command = [sys.executable, "-c", program, lookup]
+    assert record(*command, env=ONE_THREAD).stdout == alone(*command, env=ONE_THREAD).stdout
     profile = report()
     assert (profile["runs"], profile["failed_runs"]) == (2, 1)
     assert sum(row["macs"] for row in operators(profile)) == (5 + 9) * 32 * 24
@@ -114,7 +122,7 @@ def test_attaching_sees_the_calls_of_a_package_that_was_loaded_before(lookup):
     loop = "print(answer(5), flush=True)\nfor _ in sys.stdin: answer(5); print('alive', flush=True)"
     with started(sys.executable, "-c", LOADER + loop, lookup, env=ONE_THREAD) as server:
         server.stdout.readline()
-        assert record_answers(server)["macs_per_run"] == 5 * 32 * 24
+        assert record_answers(server)["known_macs_per_run"] == 5 * 32 * 24
 
 
 def test_free_sizes_are_asked_for_and_checked(lookup):

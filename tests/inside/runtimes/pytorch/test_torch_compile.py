@@ -132,12 +132,20 @@ def test_record_needs_no_option_and_counts_none_of_the_compilers_own_operators()
 
 
 def test_attaching_sees_the_kernels_of_a_model_that_was_compiled_before():
-    loop = "for _ in sys.stdin: model(torch.ones(4, 32)); __import__('time').sleep(0.3); print('alive', flush=True)"
+    loop = "for _ in sys.stdin: model(torch.ones(4, 32)); print('alive', flush=True)"
     with started(sys.executable, "-c", PROGRAM + loop, env=ONE_THREAD) as server:
         server.stdout.readline()
         profile = record_answers(server, "--modules")
-    assert profile["macs_per_run"] == SMALL_MACS
+    assert profile["known_macs_per_run"] == SMALL_MACS
+    assert calls(profile, "operator", key="type")["compiled_region"] == profile["runs"]
     assert [(row["name"], row["layers"]) for row in kernels_of(profile)] == [("cpp_fused_tanh_0", [])]
+
+
+def test_a_profiled_block_sees_the_kernels_of_a_model_that_was_compiled_before():
+    block = "import opscope\nwith opscope.profile() as p: model(torch.ones(4, 32))\n"
+    done = alone(sys.executable, "-c", PROGRAM + block + "print([(row['name'], row['macs']) for row in p.ops])")
+    assert "('cpp_fused_tanh_0', 0)" in done.stdout, done.stderr
+    assert done.stdout.count(f"('aten::addmm', {SMALL_MACS // 2})") == 2
 
 
 FAULTY = """

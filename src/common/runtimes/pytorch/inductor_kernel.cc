@@ -1,9 +1,10 @@
+#include "common/runtimes/pytorch/inductor_kernel.h"
+
 #include <algorithm>
 #include <set>
 
 #include "common/base/text.h"
 #include "common/base/units.h"
-#include "common/models/inductor_kernel.h"
 
 namespace opscope::inductor {
 namespace {
