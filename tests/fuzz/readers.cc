@@ -10,12 +10,12 @@
 
 #include "common/graph/cost.h"
 #include "common/graph/instructions.h"
-#include "common/runtimes/pytorch/inductor_kernel.h"
 #include "common/models/onnx_reader.h"
 #include "common/models/onnx_shapes.h"
 #include "common/models/onnx_skeleton.h"
 #include "common/runtimes/openvino/ir.h"
 #include "common/runtimes/openvino/node_records.h"
+#include "common/runtimes/pytorch/inductor_kernel.h"
 #include "inside/runner/arrays.h"
 #include "outside/analysis/split_by_shapes.h"
 #include "outside/analysis/workloads/sort_runs.h"
@@ -327,9 +327,9 @@ bool accepts(const FuzzTarget& target, std::string_view bytes) {
 
 size_t read_every_way(std::string_view bytes) {
   const auto read_profile = [](std::string_view profile) { return use(parse_profile(profile)); };
-  return std::ranges::count_if(
-      std::array{read_onnx_model, read_tflite_model, read_openvino_model, read_inductor_kernels, read_npy, +read_profile},
-      [&](auto read) { return accepts({"", read}, bytes); });
+  return std::ranges::count_if(std::array{read_onnx_model, read_tflite_model, read_openvino_model,
+                                          read_inductor_kernels, read_npy, +read_profile},
+                               [&](auto read) { return accepts({"", read}, bytes); });
 }
 
 }  // namespace opscope

@@ -1,7 +1,10 @@
 #include "common/runtimes/pytorch/inductor_kernel.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "common/base/text.h"
 #include "common/base/units.h"
