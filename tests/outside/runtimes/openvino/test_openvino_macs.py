@@ -125,4 +125,6 @@ def test_an_architecture_that_openvino_converts_from_pytorch(name):
         port.get_tensor().set_names({f"input{number}"})
     openvino.save_model(model, "model.xml")
     np.savez("inputs.npz", **{f"input{number}": value.numpy() for number, value in enumerate(inputs)})
-    assert run("model.xml", "--inputs", "inputs.npz")["macs_per_run"] == flop_counter_macs(module, inputs)
+    # In each of Swin's two blocks, a small network turns 49 fixed offsets into biases. OpenVINO folds it.
+    folded = 2 * 49 * (2 * 512 + 512 * 2) if name == "swin" else 0
+    assert run("model.xml", "--inputs", "inputs.npz")["macs_per_run"] == flop_counter_macs(module, inputs) - folded
