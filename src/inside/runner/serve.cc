@@ -198,6 +198,13 @@ class Server {
     return runner_.invoke();
   }
 
+  // A run that compiled is no sample of the latency, unless the model compiles in every run.
+  bool must_run_again(RunMode mode) {
+    constexpr int most_repeats = 10;
+    compiling_runs_ = runner_.compiled_in_last_run() ? compiling_runs_ + 1 : 0;
+    return compiling_runs_ > 0 && compiling_runs_ <= most_repeats && !is_warm_up(mode);
+  }
+
   Result<Reply> run(const std::vector<Slice>& slices) {
     std::vector<RunSample> runs;
     CurrentRun current(runner_, !std::exchange(has_run_, true));
@@ -222,7 +229,7 @@ class Server {
         const ResourceUsage after = process_usage();
         const ResourceUsage used = after - before;
         before = after;
-        if (runner_.compiled_in_last_run() && !is_warm_up(slice.mode)) continue;
+        if (must_run_again(slice.mode)) continue;
         runs.push_back({slice.mode, start_ns, end_ns - start_ns, used.cpu_ns, used.preemptions, used.waits,
                         used.page_faults, runner_.prefill_ns(), due_ns != 0 ? start_ns - due_ns : 0, example_});
         ++i;
@@ -238,6 +245,7 @@ class Server {
   LoadRequest request_;       // It is kept only if it has examples.
   uint32_t example_ = 0;      // The one in `inputs_`.
   bool has_outputs_ = false;  // Whether the model has run on `inputs_`.
+  int compiling_runs_ = 0;    // How many runs in a row have compiled the model.
   std::set<uint32_t> described_shapes_;
   std::vector<NamedTensor> outputs_;  // Those of `described_shapes_`, merged.
   uint32_t run_site_ = 0;             // 0 if this worker has no trace.

@@ -63,7 +63,7 @@ std::optional<std::vector<SizeProduct>> products_of_template(std::string_view so
 // Inductor turns a small matrix product into loops that add up the products of two values.
 class SummingLoops {
  public:
-  explicit SummingLoops(std::string_view source) {
+  SummingLoops(std::string_view source, bool counts_squares) : counts_squares_(counts_squares) {
     for (const std::string_view line : split(source, '\n')) {
       if (const size_t indent = line.find_first_not_of(' '); indent != std::string_view::npos)
         read(line.substr(indent), indent);
@@ -113,10 +113,11 @@ class SummingLoops {
   void read_value(std::string_view name, std::string_view value) {
     if (value.starts_with("float(")) value = text_after(value, "(", ")");
     const auto words = split(value, ' ');
-    const bool is_product = words.size() == 3 && words[1] == "*" && words[0] != words[2];
+    const bool is_product = words.size() == 3 && words[1] == "*" && (counts_squares_ || words[0] != words[2]);
     is_product ? void(multiplied_.insert(name)) : void(multiplied_.erase(name));
   }
 
+  bool counts_squares_;
   std::vector<Loop> open_;
   std::set<std::string_view> multiplied_;  // the values that are now products of two others
   // The loops around each sum. The key is its innermost loop and the number of its accumulator.
@@ -170,17 +171,21 @@ GeneratedKernel describe_kernel(std::string_view name, std::string_view source) 
   if (start == std::string_view::npos) return kernel;
   const Parameters parameters = split(text_after(source.substr(start), "(", ")"), ',');
   kernel.tensors = std::ranges::count_if(parameters, [](std::string_view one) { return contains(one, "*"); });
+  const bool names_product = contains_any(name, {"mm_", "mv_", "_dot_", "_linear_"});
   if (contains(source, "kvSplitSize")) {
     kernel.kind = Kind::attention;  // It skips the blocks that its mask hides, so its MACs are unknown.
   } else if (contains(source, "micro_gemm")) {
     kernel.kind = Kind::matmul;
     kernel.products = products_of_template(source, parameters);
-  } else if (const SummingLoops loops(contains_any(name, {"mm_", "mv_", "_dot_", "_linear_"}) ? source : "");
+  } else if (const SummingLoops loops(names_product ? source : "",
+                                      !contains_any(name, {"norm", "_var", "_std", "_pow"}));
              loops.has_sums()) {
+    // The loops may as well come from the model's own multiplication and sum, which have no MACs.
+    if (contains(name, "_mul_") && contains_any(name, {"_sum_", "_mean_"})) return kernel;
     kernel.kind = Kind::matmul;
     kernel.products = loops.products(parameters);
-  } else if (name.starts_with(
-                 "cpp_fused")) {  // Without descriptive names, such loops cannot be told from a model's own.
+  } else if (name.starts_with("cpp_fused")) {
+    // Only a descriptive name shows that the kernel has no product.
     kernel.kind = light_kind(name, source, contains(source, "tmp_acc"));
   }
   return kernel;

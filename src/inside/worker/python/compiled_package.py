@@ -5,6 +5,7 @@ its C++ source has the checks, so they are read from there and made here.
 """
 
 import ctypes
+import importlib
 import json
 import os
 import platform
@@ -50,14 +51,23 @@ def numbers_by_axis(pattern: str, text: str) -> dict[int, int]:
     return {int(found["axis"]): int(found["number"]) for found in re.finditer(pattern, text)}
 
 
-def symbols_of(variable: str, rank: int, source: str) -> list[str]:
-    """Sizes that must be equal have one name. Some releases state it only where it first appears."""
+def formulas_of(variable: str, rank: int, source: str) -> list[str]:
+    """Each size in terms of the package's symbols, as in "2*s7". Some releases state only where a symbol first is."""
     stated = re.search(rf"assert_size_stride\({variable}, {{(.*?)}}", source)
-    sizes = stated[1].split(", ") if stated else []
+    sizes = re.sub(r"(\d)L+", r"\1", stated[1]).split(", ") if stated else []
     if len(sizes) != rank:
         first = {int(axis): name for name, axis in re.findall(rf"int64_t (s\d+) = {variable}_size\[(\d+)]", source)}
         sizes = [first.get(axis, "") for axis in range(rank)]
-    return [size if re.fullmatch(r"s\d+", size) else "" for size in sizes]
+    return [size if "s" in size and re.fullmatch(r"[s\d*+() -]+", size) else "" for size in sizes]
+
+
+def can_all_hold(equations: list[tuple[str, int]]) -> bool:
+    """Each is a formula and the size that it must have."""
+    if all(formula.isidentifier() for formula, _ in equations):
+        return len(set(equations)) == len(dict(equations))
+    sympy = importlib.import_module("sympy")  # PyTorch depends on it.
+    solutions = sympy.solve([sympy.sympify(formula) - size for formula, size in equations], dict=True)
+    return any(all(value.is_integer is not False for value in solution.values()) for solution in solutions)
 
 
 def read_input(name: str, check: str, source: str) -> Input | None:
@@ -71,7 +81,7 @@ def read_input(name: str, check: str, source: str) -> Input | None:
     rank = max([-1, *sizes, *least, *most, *strides]) + 1
     dims = [sizes.get(axis, -1) for axis in range(rank)]
     bounds = {axis: (least.get(axis, 0), most.get(axis)) for axis in range(rank) if axis not in sizes}
-    return Input(Tensor(name, declared[2], dims, symbols_of(declared[1], rank, source)), bounds, strides)
+    return Input(Tensor(name, declared[2], dims, formulas_of(declared[1], rank, source)), bounds, strides)
 
 
 def folders_of_models(archive: zipfile.ZipFile) -> dict[str, str]:
@@ -169,13 +179,14 @@ class CompiledPackage:
         return [one for one in inputs if one]
 
     def prepare(self, tensors: list[Any]) -> list[Any]:
-        sizes: dict[str, int] = {}
+        equations: list[tuple[str, int]] = []
         for one, tensor in zip(self.inputs, tensors, strict=True):
             one.check(list(tensor.shape))
-            for symbol, size in zip(one.declared.symbols or (), tensor.shape, strict=True):
-                if symbol and sizes.setdefault(symbol, size) != size:
-                    message = f'input "{one.declared.name}" has {size} for "{symbol}", and another has {sizes[symbol]}'
-                    raise RunnerError("bad-input", message, "the package needs the two to be equal")
+            equations += [pair for pair in zip(one.declared.symbols or (), tensor.shape, strict=True) if pair[0]]
+        if not can_all_hold(equations):
+            given = ", ".join(f"{formula} = {size}" for formula, size in dict.fromkeys(equations))
+            hint = "the package was compiled for free sizes that depend on each other"
+            raise RunnerError("bad-input", f"the inputs' sizes do not fit together: {given}", hint)
         return [one.laid_out(tensor, self.torch) for one, tensor in zip(self.inputs, tensors, strict=True)]
 
     def __call__(self, *tensors: Any) -> Any:

@@ -152,7 +152,7 @@ class PyTorch:
         self.replaced_examples = False
         self.package: CompiledPackage | None = None
         self.model_in_package: str | None = None
-        self.compiled_functions = 0
+        self.newest_compiled = None  # The last function that torch.compile has made.
         self.no_range = contextlib.nullcontext()
         # The helpers that the probe's opscope_modules.py provides. This is None if the worker has no trace.
         self.marks: Any = getattr(self.torch.nn.Module._call_impl, "opscope", None)
@@ -276,8 +276,9 @@ class PyTorch:
 
     def notice_compiling(self) -> None:
         frames = sys.modules.get("torch._dynamo.convert_frame")
-        if frames is not None and len(frames.output_codes.seen) > self.compiled_functions:
-            self.compiled_functions = len(frames.output_codes.seen)
+        newest = frames.output_codes.seen[-1] if frames is not None and frames.output_codes.seen else None
+        if newest is not None and newest is not self.newest_compiled:
+            self.newest_compiled = newest
             note_compiling()
 
     def invoke(self, profiled: bool) -> None:

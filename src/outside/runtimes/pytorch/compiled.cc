@@ -116,13 +116,12 @@ std::optional<Problem> recompilations(const FindingContext& context) {
     const std::string& name = context.trace.sites[site].name;
     problem.evidence.push_back(fmt::format("{} ({})", name, format_duration(static_cast<double>(ns))));
     problem.saving_ns += static_cast<double>(ns);
-    is_for_shapes |= contains(name, "size");
+    is_for_shapes |= contains(name.substr(place_in(name).size()), "size");
   }
   shorten_evidence(problem.evidence);
   const std::string_view first = place_in(context.trace.sites[ns_by_site.begin()->first].name);
-  problem.message =
-      count == 1 ? fmt::format("torch.compile recompiles the function {}", first)
-                 : fmt::format("torch.compile recompiles {} times, beginning with the function {}", count, first);
+  problem.message = count == 1 ? fmt::format("torch.compile recompiles {}", first)
+                               : fmt::format("torch.compile recompiles {} times, beginning with {}", count, first);
   problem.fix = is_for_shapes ? "torch.compile(model, dynamic=True), or torch._dynamo.mark_dynamic on the sizes that "
                                 "vary; or run every shape once at start-up"
                               : "keep that value the same in every call, or pass it as a tensor";

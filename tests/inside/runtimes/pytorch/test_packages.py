@@ -1,6 +1,7 @@
 """Tests `run` and `record` on AOTInductor's packages."""
 
 import json
+import re
 import shutil
 import sys
 import zipfile
@@ -129,12 +130,24 @@ def test_free_sizes_are_asked_for_and_checked(lookup):
     assert "--shape input0=" in failure("run", lookup)
     assert run(lookup, "--shape", "2x7")["macs_per_run"] == 2 * 7 * 32 * 24
     assert "from 4 to 64" in failure("run", lookup, "--shape", "1x65")
-    assert "to be equal" in failure("run", lookup, "--shape", "input0=1x5", "--shape", "mask=1x6")
+    assert "do not fit together" in failure("run", lookup, "--shape", "input0=1x5", "--shape", "mask=1x6")
     assert "does not fit" in failure("run", lookup, "--shape", "mask=1x5x5")
     Path("examples").mkdir()
     for tokens in (5, 11):
         np.savez(f"examples/{tokens}", input0=np.ones((1, tokens), "int64"), mask=np.ones((1, tokens), "float32"))
     assert run(lookup, "--inputs", "examples")["macs_per_run"] == 8 * 32 * 24
+
+
+class Pairs(nn.Module):
+    def forward(self, few, twice_as_many):
+        return few + twice_as_many[::2]
+
+
+def test_a_size_that_is_derived_from_another_is_checked():
+    rows = torch.export.Dim("rows", max=99)
+    pairs = package("pairs", Pairs(), (torch.ones(3, 8), torch.ones(6, 8)), None, ({0: rows}, {0: 2 * rows}))
+    assert "do not fit together" in failure("run", pairs, "--shape", "input0=40x8", "--shape", "input1=4x8")
+    assert run(pairs, "--shape", "input0=5x8", "--shape", "input1=10x8")["model"]["outputs"][0]["shape"] == [5, 8]
 
 
 @pytest.mark.long
@@ -181,7 +194,8 @@ def test_calls_equal_those_that_a_package_with_kernel_profiling_reports(block):
     profiled = package("profiled", *compiled_models.block(), **{"cpp.enable_kernel_profile": True})
     own = json.loads(alone(sys.executable, "-c", PROFILED, profiled).stdout)
     expected = {
-        name.replace("aoti_torch_cpu_", "aten::").removesuffix("_out"): 2 * count for name, count in own.items()
+        re.sub(r"^graph_\d+_|_out$", "", name).replace("aoti_torch_cpu_", "aten::"): 2 * count
+        for name, count in own.items()
     }
     for model in (block, profiled):
         profile = run(model)

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from support import compiled_models
-from support.command import assert_adds_up, diagnostics, macs_by, operators, run
+from support.command import assert_adds_up, diagnostics, macs_by, operators, result, run
 from support.compiled_models import SCRIPT
 from support.places import ROOT
 from support.public_models import torch_macs
@@ -224,6 +224,67 @@ def test_a_product_that_became_loops_has_the_macs_of_each_calls_sizes():
         np.savez(f"examples/{batch}", a=np.ones((batch, 1, size), "float32"), b=np.ones((batch, size, 1), "float32"))
     (kernel,) = kernels_of(run("dots.py:make", "--inputs", "examples"))
     assert (kernel["kind"], kernel["macs"]) == ("matmul", 5 * 100 + 7 * 33)
+
+
+UNUSUAL = """
+import contextlib, torch
+from torch import nn
+torch.set_grad_enabled(False)
+# Two models are no recompilation, and an error is no graph break.
+for model in nn.Sequential(nn.Tanh()), nn.Sequential(nn.Tanh(), nn.ReLU()):
+    torch.compile(model)(torch.ones(8))
+with contextlib.suppress(Exception):
+    torch.compile(lambda x: print(x.shape), fullgraph=True)(torch.ones(8))
+a, b, u, v = torch.ones(15, 1, 100), torch.ones(15, 100, 1), torch.ones(50, 300), torch.ones(50, 300)
+torch.compile(lambda: (torch.bmm(a, b), (u * v).sum(-1)))()
+torch.compile(lambda: torch.bmm(a, a.transpose(1, 2)).relu())()
+
+class Inner(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.fc = nn.Linear(32, 32)
+    @torch.compiler.nested_compile_region
+    def forward(self, x):
+        return self.fc(x)
+class Outer(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.pre, self.inner = nn.Linear(64, 32), Inner()
+    def forward(self, x):
+        return self.inner(self.inner(self.pre(x)))
+torch.compile(Outer())(torch.ones(4, 64))
+"""
+
+
+def test_unusual_graphs_give_the_right_answer_or_none():
+    record(sys.executable, "-c", UNUSUAL, env=ONE_THREAD)
+    profile = report()
+    assert not {"graph-break", "recompilation"} & set(findings_of(profile))
+    assert {"sum" in row["name"]: row["macs"] for row in kernels_of(profile) if "bmm" in row["name"]} == {
+        True: None,
+        False: 15 * 100,
+    }
+    products = {(*row["layers"],): row["macs"] for row in operators(profile) if row["type"] == "aten::addmm"}
+    assert products == {("Outer.pre",): 4 * 64 * 32, (): 2 * 4 * 32 * 32}
+
+
+def test_compiling_a_backward_graph_adds_no_macs():
+    program = (
+        "import torch; weights = torch.ones(32, 48, requires_grad=True)\n"
+        "step = torch.compile(lambda x: (x @ weights).tanh().sum())\n"
+        "for _ in range(3): step(torch.ones(4, 32)).backward()"
+    )
+    record(sys.executable, "-c", program, env={**ONE_THREAD, "TORCH_COMPILE_CACHE_KEY_TAG": uuid.uuid4().hex})
+    assert sum(row["macs"] for row in operators(report()) if row["type"] == "aten::mm") == 3 * 2 * 4 * 32 * 48
+
+
+def test_run_ends_even_if_every_call_compiles():
+    Path("always.py").write_text(
+        "import torch\n"
+        "def afresh(x): torch.compiler.reset(); return torch.compile(lambda x: x + 1, backend='eager')(x)\n"
+        "def make(): return afresh, (torch.ones(8),)"
+    )
+    assert "runs-compiled" in diagnostics(result("run", "always.py:make", "--runs", 2))
 
 
 @pytest.mark.long

@@ -7,9 +7,11 @@ import collections
 import contextlib
 import ctypes
 import functools
+import inspect
 import re
 import sys
 import threading
+import weakref
 from collections.abc import Callable, Iterator
 from types import CodeType
 from typing import Any
@@ -50,10 +52,12 @@ def harmless() -> Iterator[None]:
 class Compiling(threading.local):
     owner = ""  # The class whose method is being compiled, unless that of the first compiled function.
     sees_all_calls = True
+    is_active = False
 
 
 compiling = Compiling()
 first_class: list[type] = []
+wrapped_models: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
 
 
 @functools.cache
@@ -87,6 +91,12 @@ def record_calls(module: Any, nodes: dict[str, Node]) -> bool:
     return wrapper.calls_only_python()
 
 
+def record_new_wrappers(earlier: list[Any], nodes: dict[str, Node]) -> bool:
+    """Returns whether there are any, and all their calls will be recorded."""
+    seen = [record_calls(module, nodes) for module in loaded_wrappers() if module not in earlier]
+    return bool(seen) and all(seen)
+
+
 def with_recorded_calls(real: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(real)
     def call_user_compiler(self: Any, graph_module: Any, *arguments: Any, **keywords: Any) -> Any:
@@ -100,8 +110,7 @@ def with_recorded_calls(real: Callable[..., Any]) -> Callable[..., Any]:
         compiled = real(self, graph_module, *arguments, **keywords)
         is_seen = False
         with harmless():
-            seen = [record_calls(module, nodes) for module in loaded_wrappers() if module not in earlier]
-            is_seen = bool(seen) and all(seen)
+            is_seen = record_new_wrappers(earlier, nodes)
         compiling.sees_all_calls &= is_seen
         return compiled
 
@@ -117,8 +126,12 @@ def note_graph_break(stack: Any, reason: object) -> None:
         add_graph_break(with_reason(f"{stack[-1].filename}:{stack[-1].lineno}", reason))
 
 
+def known_graph_breaks() -> list[Any]:
+    return list(getattr(sys.modules["torch._dynamo.utils"], "graph_break_reasons", ()))
+
+
 def note_graph_breaks(first: int) -> None:
-    for reason in sys.modules["torch._dynamo.utils"].graph_break_reasons[first:]:
+    for reason in known_graph_breaks()[first:]:
         note_graph_break(reason.user_stack, reason.reason)
 
 
@@ -128,54 +141,101 @@ def owner_of(variables: dict[str, Any]) -> str:
     return kind.__name__ if kind is not first_class[0] and issubclass(kind, sys.modules["torch"].nn.Module) else ""
 
 
-def with_span(real: Callable[..., Any]) -> Callable[..., Any]:
-    utils = sys.modules["torch._dynamo.utils"]
+def is_pytorchs(code: CodeType) -> bool:
+    return code.co_filename.startswith(sys.modules["torch"].__path__[0] + "/")
 
-    @functools.wraps(real)
-    def _compile(code: CodeType, names: Any, variables: dict[str, Any], *arguments: Any, **keywords: Any) -> Any:
+
+def wrapped_model(code: CodeType, variables: dict[str, Any]) -> Any:
+    """Dynamo compiles some models, such as a Sequential, through one function of its own that they all share."""
+    return variables.get("fn") if is_pytorchs(code) and code.co_name == "inner" else None
+
+
+def place_of(code: CodeType, model: Any) -> str:
+    if model is None:
         # The code after a graph break is a function of its own, which is named after the original.
         function = re.sub(r"^torch_dynamo_resume_in_(.*)_at_\d+$", r"\1", code.co_name)
-        place = f"{function} at {code.co_filename}:{code.co_firstlineno}"
-        outer = compiling.owner, compiling.sees_all_calls
-        compiling.owner, compiling.sees_all_calls = owner_of(variables), True
-        earlier_breaks = len(utils.graph_break_reasons)
-        span = begin_compilation(encoded(place))
-        name = None
+        return f"{function} at {code.co_filename}:{code.co_firstlineno}"
+    caller = sys._getframe()
+    while is_pytorchs(caller.f_code) and caller.f_back is not None:
+        caller = caller.f_back
+    return f"{type(model).__name__} at {caller.f_code.co_filename}:{caller.f_lineno}"
+
+
+def reason_for_recompiling(model: Any) -> str | None:
+    if model is not None:
+        is_new = id(model) not in wrapped_models
+        with contextlib.suppress(TypeError):  # Not every callable can have a weak reference.
+            wrapped_models[id(model)] = model
+        if is_new:
+            return None
+    metrics = sys.modules["torch._dynamo.utils"].get_compilation_metrics()
+    reason = getattr(metrics[-1], "recompile_reason", None) if metrics else None
+    return reason and re.sub(r"^[\d/]+: |  # .*", "", reason)
+
+
+def with_span(real: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(real)
+    def _compile(code: CodeType, names: Any, variables: dict[str, Any], *arguments: Any, **keywords: Any) -> Any:
+        outer = compiling.owner, compiling.sees_all_calls, compiling.is_active
+        model = wrapped_model(code, variables)
+        place, earlier_breaks = place_of(code, model), len(known_graph_breaks())
+        compiling.owner, compiling.sees_all_calls, compiling.is_active = owner_of(variables), True, True
+        span, name = begin_compilation(encoded(place)), None
         try:
             result = real(code, names, variables, *arguments, **keywords)
             guarded = getattr(result, "guarded_code", result)
             mark_region(encoded(getattr(guarded, "trace_annotation", "")), compiling.sees_all_calls)
             return result
         except Exception as error:
-            # Dynamo gives up on a function that breaks inside a loop, and runs it eagerly.
-            if type(error).__name__ == "Unsupported":
-                note_graph_break(getattr(error, "real_stack", None), error)
+            # Dynamo gives up on a function that breaks inside a loop, and runs it eagerly. With fullgraph, it raises.
+            with harmless():
+                given = inspect.signature(real).bind(code, names, variables, *arguments, **keywords).arguments
+                if type(error).__name__ == "Unsupported" and not given["one_graph"]:
+                    note_graph_break(getattr(error, "real_stack", None), error)
             raise
         finally:
             with harmless():
                 note_graph_breaks(earlier_breaks)
-                metrics = utils.get_compilation_metrics()[-1:]
-                if reason := metrics and getattr(metrics[0], "recompile_reason", None):
-                    name = with_reason(place, re.sub(r"^[\d/]+: |  # .*", "", reason))
+                if reason := reason_for_recompiling(model):
+                    name = with_reason(place, reason)
             end_compilation(span, name)
-            compiling.owner, compiling.sees_all_calls = outer
+            compiling.owner, compiling.sees_all_calls, compiling.is_active = outer
 
     return _compile
 
 
+def with_span_of_its_own(real: Callable[..., Any]) -> Callable[..., Any]:
+    """Inductor also runs without Dynamo: for a package, and for a backward graph when that is first needed."""
+
+    @functools.wraps(real)
+    def _compile_fx_inner(*arguments: Any, **keywords: Any) -> Any:
+        if compiling.is_active:
+            return real(*arguments, **keywords)
+        earlier, span = loaded_wrappers(), begin_compilation(b"Inductor")
+        try:
+            compiled = real(*arguments, **keywords)
+            with harmless():
+                record_new_wrappers(earlier, {})
+            return compiled
+        finally:
+            end_compilation(span, None)
+
+    return _compile_fx_inner
+
+
 def record_earlier_graphs(frames: Any) -> None:
     """Their traced graphs are gone, so the calls have no modules."""
-    seen = [record_calls(module, {}) for module in loaded_wrappers()]
+    sees_all_calls = record_new_wrappers([], {})
     entries_of = sys.modules["torch"]._C._dynamo.eval_frame._debug_get_cache_entry_list
     innermost = sys.modules["torch._dynamo.eval_frame"].innermost_fn
     for code in filter(None, (reference() for reference in frames.input_codes.seen)):
         for entry in entries_of(code):
             is_inductor = getattr(innermost(entry.backend), "compiler_name", "") == "inductor"
-            mark_region(encoded(entry.trace_annotation), is_inductor and all(seen))
+            mark_region(encoded(entry.trace_annotation), is_inductor and sees_all_calls)
     note_graph_breaks(0)
 
 
-def install() -> None:
+def watch_dynamo() -> None:
     with harmless():
         frames: Any = sys.modules["torch._dynamo.convert_frame"]
         graph = sys.modules["torch._dynamo.output_graph"].OutputGraph
@@ -185,4 +245,11 @@ def install() -> None:
             record_earlier_graphs(frames)
 
 
-when_imported("torch._dynamo.convert_frame", install)
+def watch_inductor() -> None:
+    with harmless():
+        inductor: Any = sys.modules["torch._inductor.compile_fx"]
+        inductor._compile_fx_inner = with_span_of_its_own(inductor._compile_fx_inner)
+
+
+when_imported("torch._dynamo.convert_frame", watch_dynamo)
+when_imported("torch._inductor.compile_fx", watch_inductor)

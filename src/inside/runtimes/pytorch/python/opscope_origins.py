@@ -161,7 +161,7 @@ class Matcher:
             self.known[call] = 0
             for producer in call.producers:
                 anchor = self.anchors.get(producer)
-                self.known[call] |= 1 << anchor.index if anchor else self.known[producer]
+                self.known[call] |= 1 << anchor.index if anchor else self.known.get(producer, 0)
 
     def first_step_for(self, node: Node) -> int:
         earliest = max(source.step or 0 for source in node.inputs)
@@ -220,6 +220,8 @@ def heaviest_first(nodes: list[Node]) -> list[Node]:
 
 def modules_of_calls(nodes: dict[str, Node], calls: list[Call]) -> dict[Call, list[str]]:
     """Gives the paths of each call's modules, the main one first. A call whose modules are unknown is left out."""
+    has_subgraphs = any(call.is_in_subgraph for call in calls)
+    calls = [call for call in calls if not call.is_in_subgraph]
     if not calls:
         return {}
     matcher = Matcher(nodes, calls)
@@ -227,11 +229,11 @@ def modules_of_calls(nodes: dict[str, Node], calls: list[Call]) -> dict[Call, li
     matcher.anchor_in_order(are_convolutions=True)
     matcher.anchor_in_order(are_convolutions=False)
     matcher.follow_edges()
-    # Without the anchors of its layers, the rest of the graph cannot be followed.
+    # Without the anchors of all its layers, the rest of the graph cannot be followed.
     is_lost = any(
         not node.is_anchor and (node.is_convolution() or node.operator == "linear") for node in nodes.values()
     )
-    computed = {} if is_lost and matcher.free_products() else matcher.nodes_by_call()
+    computed = {} if has_subgraphs or (is_lost and matcher.free_products()) else matcher.nodes_by_call()
     modules: dict[Call, list[str]] = {}
     for call in reversed(calls):
         paths = [node.path for node in heaviest_first(computed.get(call, []))]

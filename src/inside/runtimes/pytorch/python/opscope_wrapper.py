@@ -22,6 +22,7 @@ class Call:
     callee: str
     source: str | None  # It is None for an external call, such as one of a matrix product in ATen.
     named_nodes: list[str]  # The nodes of the traced graph that Inductor's comment names, in their order.
+    is_in_subgraph: bool  # It is in a branch, a loop or a nested region, whose nodes are in a graph of their own.
     producers: list["Call"] = field(default_factory=list)  # The calls that wrote what it reads.
 
 
@@ -107,6 +108,7 @@ class Wrapper:
 
     def read_function(self, function: ast.FunctionDef) -> None:
         first_line = function.lineno
+        is_subgraph = not re.fullmatch(r"call|partition_\d+", function.name)
         for statement in simple_statements(function.body):
             if not isinstance(statement, ast.Assign | ast.Expr):
                 continue
@@ -117,7 +119,7 @@ class Wrapper:
             if isinstance(value, ast.Call) and (kernel or callee.startswith(EXTERNAL_PREFIXES)):
                 comments = re.findall(r"Source Nodes: \[(.*?)]", "\n".join(self.lines[first_line : statement.lineno]))
                 named = comments[-1].replace(",", " ").split() if comments else []
-                call = Call(value, callee.removesuffix(".run"), kernel.source if kernel else None, named)
+                call = Call(value, callee.removesuffix(".run"), kernel.source if kernel else None, named, is_subgraph)
                 self.add_call(call, kernel.parameter_types if kernel else [], targets)
                 first_line = statement.lineno
             elif targets:
