@@ -5,6 +5,7 @@ Beside each subfolder it writes NAME.json, with the events as JAX's own reader s
 
 import json
 import sys
+from functools import partial
 from pathlib import Path
 
 import jax
@@ -87,6 +88,10 @@ def vectors(x):
     return jnp.einsum("i,j->ij", column, jnp.einsum("bi,bi->b", x, x))
 
 
+def wait_for(function, x):
+    return function(x).block_until_ready()
+
+
 def profile(name, work, **options):
     settings = jax.profiler.ProfileOptions()
     for key, value in options.items():
@@ -120,13 +125,14 @@ def main():
     solve = jax.jit(jnp.linalg.inv)
     gradient = jax.jit(jax.grad(jax.named_scope("<b>dense")(lambda w, x: jnp.tanh(x @ w).sum())))
     fresh = jax.jit(lambda x: jnp.cos(x @ x))
+    once = jax.jit(jax.named_scope("rows[0")(lambda x: jnp.sin(x @ x)))
     jax.block_until_ready([compiled(weights, images), squared(small), squared(large), gram(square), solve(small)])
     jax.block_until_ready([gradient(large, large), vectors(large)])
 
-    def steps(call):
-        for number in range(4):
+    def steps(call, inputs):
+        for number, x in enumerate(inputs):
             with jax.profiler.StepTraceAnnotation("request", step_num=number):
-                result = call()
+                result = call(x)
         jax.block_until_ready(result)
 
     profile("plain", lambda: [compiled(weights, images).block_until_ready() for _ in range(4)])
@@ -136,8 +142,14 @@ def main():
     profile("gradient", lambda: gradient(large, large).block_until_ready())
     profile("vectors", lambda: vectors(large).block_until_ready())
     profile("pool", lambda: [gram(square).block_until_ready() for _ in range(3)])
-    profile("hasty", lambda: steps(lambda: gram(square)), python_tracer_level=0)
-    profile("compiling", lambda: steps(lambda: fresh(large).block_until_ready()), python_tracer_level=0)
+    profile("hasty", lambda: steps(gram, [square] * 4), python_tracer_level=0)
+    for name, function, inputs in (
+        ("compiling", fresh, [large] * 4),
+        ("recompiling", fresh, [large, small, large]),
+        ("once", once, [large]),
+    ):
+        waiting = partial(wait_for, function)
+        profile(name, partial(steps, waiting, inputs), python_tracer_level=0)
     (FOLDER / "gpu.xplane.pb").write_bytes(jax.profiler.ProfileData.text_proto_to_serialized_xspace(GPU_SPACE))
 
 

@@ -53,10 +53,10 @@ class Assembler {
   void assemble() {
     const std::vector<bool> has_bodies = describe_hlo_operations();
     const Executions executions = find_executions(events_, has_bodies);
-    const std::vector<FoundRun> runs = find_runs(events_, executions.all, trace_.notices);
-    add_runs(runs);
+    runs_ = find_runs(events_, executions.all, trace_.notices);
+    add_runs();
     std::vector<bool> is_run(events_.all.size());
-    for (const FoundRun& run : runs) {
+    for (const FoundRun& run : runs_) {
       if (run.event != nullptr) is_run[static_cast<size_t>(run.event - events_.all.data())] = true;
     }
     for (size_t i = 0; i < events_.all.size(); ++i) {
@@ -115,10 +115,10 @@ class Assembler {
   }
 
   // Each module or function is a model. Steps are the runs of the whole program, which may call several.
-  void add_runs(const std::vector<FoundRun>& runs) {
+  void add_runs() {
     module_sites_.resize(events_.modules.size());
     std::map<uint32_t, uint32_t> function_sites;
-    for (const FoundRun& run : runs) {
+    for (const FoundRun& run : runs_) {
       uint32_t site = 0;
       if (run.event == nullptr) {
         uint32_t& known = module_sites_[run.module];
@@ -133,8 +133,8 @@ class Assembler {
 
   // A function's operators run on any thread, so only their time says whose they are.
   uint32_t function_at(int64_t time_ns) const {
-    const auto after = std::ranges::upper_bound(trace_.runs, time_ns, {}, &Run::start_ns);
-    return after != trace_.runs.begin() && time_ns <= after[-1].end_ns ? after[-1].site : 0;
+    const FoundRun* run = run_at(runs_, time_ns);
+    return run != nullptr ? trace_.runs[static_cast<size_t>(run - runs_.data())].site : 0;
   }
 
   uint32_t site_of_hlo(const Event& event) {
@@ -202,6 +202,7 @@ class Assembler {
       const uint32_t site = builder_.site(Level::kernel, events_.labels[work.label].name, "thread pool",
                                           dialects::plain, trace_.sites[meanings_[work.label].site].parent);
       builder_.add(work.lane, work.start_ns, duration_ns, site);
+      if (const FoundRun* run = run_at(runs_, work.start_ns); run == nullptr || run->compiled) continue;
       by_label[work.label] = add(by_label[work.label], duration_ns);
       pool_ns = add(pool_ns, duration_ns);
     }
@@ -232,6 +233,7 @@ class Assembler {
   TraceBuilder& builder_;
   Trace& trace_;
   std::vector<Meaning> meanings_;
+  std::vector<FoundRun> runs_;  // in the order of Trace::runs
   std::vector<uint32_t> module_sites_;
   std::map<std::pair<uint32_t, uint32_t>, uint32_t> tensorflow_sites_;  // by label and model
   std::set<std::string_view> lacking_programs_;

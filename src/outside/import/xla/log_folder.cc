@@ -20,10 +20,14 @@ std::set<Path> entries_of(const Path& folder) {
   return entries;
 }
 
+// A host counts once, even if a copy such as "host.xplane.pb.gz" lies beside its file.
 std::vector<Path> xspaces_in(const Path& folder) {
   std::vector<Path> files;
+  std::set<std::string> hosts;
   for (const Path& entry : entries_of(folder)) {
-    if (contains(lowercase(entry.filename().native()), ".xplane.pb")) files.push_back(entry);
+    const std::string name = entry.filename();
+    const size_t suffix = lowercase(name).find(".xplane.pb");
+    if (suffix != std::string::npos && hosts.insert(name.substr(0, suffix)).second) files.push_back(entry);
   }
   return files;
 }

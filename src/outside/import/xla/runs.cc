@@ -43,45 +43,81 @@ bool hold_their_work(const std::vector<FoundRun>& steps, const std::vector<Execu
   return !starts_late && late_ns <= held_ns / 10;
 }
 
-void mark_compiling(std::vector<FoundRun>& runs, const Events& events, Warnings& warnings) {
+// Returns how many runs it marked.
+int64_t mark_compiling(std::vector<FoundRun>& runs, const std::vector<FoundRun>& compilations) {
   std::set<std::pair<uint32_t, int64_t>> starts;
-  int64_t compiling_ns = 0;
-  for (const FoundRun& compiling : outermost(events, EventRole::compiling)) {
-    starts.emplace(compiling.event->lane, compiling.start_ns);
-    compiling_ns = add(compiling_ns, compiling.event->duration_ns);
-  }
-  if (starts.empty()) return;
+  for (const FoundRun& compilation : compilations) starts.emplace(compilation.event->lane, compilation.start_ns);
   for (FoundRun& run : runs) {
-    if (run.event == nullptr) continue;
     const auto next = starts.lower_bound({run.event->lane, run.start_ns});
     run.compiled = next != starts.end() && *next < std::pair(run.event->lane, run.end_ns);
   }
-  const auto slowed = std::ranges::count(runs, true, &FoundRun::compiled);
-  const std::string effect =
-      slowed == 0 ? "none of that time is in a run"
-                  : fmt::format("that slowed {} of {}, and such a run counts only if no other did the same work",
-                                slowed, plural(std::ssize(runs), "run"));
-  warnings.push_back(
-      Warning{"compiled-in-profile", fmt::format("tracing and compiling took {} of the profile; {}",
-                                                 format_duration(static_cast<double>(compiling_ns)), effect)});
+  return std::ranges::count(runs, true, &FoundRun::compiled);
+}
+
+// A report counts a warm-up run if no other did the same work, and compiling would then be taken for latency. So a run
+// that compiled stays only if another run, which did not, has the same name and the same HLO operations.
+void drop_unrepeated_compiling(std::vector<FoundRun>& runs, const Events& events) {
+  std::vector<std::set<uint32_t>> labels;
+  for (const FoundRun& run : runs) labels.push_back({run.event->label});
+  for (const Event& event : events.all) {
+    if (events.label_of(event).role != EventRole::hlo_operation) continue;
+    if (const FoundRun* run = run_at(runs, event.start_ns))
+      labels[static_cast<size_t>(run - runs.data())].insert(event.label);
+  }
+  std::set<std::set<uint32_t>> steady;
+  for (size_t i = 0; i < runs.size(); ++i) {
+    if (!runs[i].compiled) steady.insert(labels[i]);
+  }
+  std::vector<FoundRun> kept;
+  for (size_t i = 0; i < runs.size(); ++i) {
+    if (steady.contains(labels[i])) kept.push_back(runs[i]);
+  }
+  runs = std::move(kept);
+}
+
+Warning warning_of(const std::vector<FoundRun>& compilations, std::string_view effect) {
+  int64_t compiling_ns = 0;
+  for (const FoundRun& compilation : compilations) compiling_ns = add(compiling_ns, compilation.event->duration_ns);
+  return Warning{"compiled-in-profile", fmt::format("tracing and compiling took {} of the profile; {}",
+                                                    format_duration(static_cast<double>(compiling_ns)), effect)};
 }
 
 }  // namespace
 
+const FoundRun* run_at(const std::vector<FoundRun>& runs, int64_t time_ns) {
+  const auto after = std::ranges::upper_bound(runs, time_ns, {}, &FoundRun::start_ns);
+  return after != runs.begin() && time_ns <= after[-1].end_ns ? &after[-1] : nullptr;
+}
+
 std::vector<FoundRun> find_runs(const Events& events, const std::vector<Execution>& executions, Warnings& warnings) {
-  std::vector<FoundRun> runs = outermost(events, EventRole::step);
-  if (!runs.empty() && !hold_their_work(runs, executions)) {
-    warnings.push_back(Warning{"steps-end-early",
-                               "the steps end before their work does, so each execution of a program is a run instead; "
-                               "to time the steps, call jax.block_until_ready() inside each"});
-    runs.clear();
+  const std::vector<FoundRun> compilations = outermost(events, EventRole::compiling);
+  std::string effect = "none of that time is in a run";
+  std::vector<FoundRun> runs;
+  for (const EventRole role : {EventRole::step, EventRole::function_call}) {
+    runs = outermost(events, role);
+    if (role == EventRole::step && !runs.empty() && !hold_their_work(runs, executions)) {
+      warnings.push_back(Warning{"steps-end-early",
+                                 "the steps end before their work does, so each execution of a program is a run "
+                                 "instead; to time the steps, call jax.block_until_ready() inside each"});
+      continue;
+    }
+    if (const int64_t slowed = mark_compiling(runs, compilations); slowed > 0) {
+      const std::string_view noun = role == EventRole::step ? "step" : "call";
+      effect =
+          slowed < std::ssize(runs)
+              ? fmt::format("that slowed {} of {}, which the latency leaves out", slowed,
+                            plural(std::ssize(runs), noun))
+              : fmt::format("that slowed every {0}, so no {0} is a run; to time them, repeat one on the same shapes",
+                            noun);
+      drop_unrepeated_compiling(runs, events);
+    }
+    if (!runs.empty()) break;
   }
-  if (runs.empty()) runs = outermost(events, EventRole::function_call);
   if (runs.empty()) {
     for (const Execution& execution : executions)
       runs.push_back({execution.start_ns, execution.end_ns, nullptr, execution.module});
   }
-  mark_compiling(runs, events, warnings);
+  if (!compilations.empty()) warnings.push_back(warning_of(compilations, effect));
   return runs;
 }
 

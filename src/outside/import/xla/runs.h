@@ -14,7 +14,10 @@ struct FoundRun {
 };
 
 // The runs are the program's steps if it marks any, or else the calls of TensorFlow's functions, or else the executions
-// of XLA's modules. They are sorted by start, as the events must be.
+// of XLA's modules. They are sorted by start, as the events must be. Steps or calls that all compiled are passed over.
 std::vector<FoundRun> find_runs(const Events& events, const std::vector<Execution>& executions, Warnings& warnings);
+
+// The last run that started by that time, or null if it had ended.
+const FoundRun* run_at(const std::vector<FoundRun>& runs, int64_t time_ns);
 
 }  // namespace opscope::xla

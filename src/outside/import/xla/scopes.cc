@@ -7,13 +7,15 @@ namespace opscope::xla {
 namespace {
 
 // Splits at each '/' that is outside brackets. An instruction that replaces several lists their names with a ';'
-// between them, and the first is taken.
+// between them, and the first is taken. A scope's name may have a bracket that never closes; brackets are then text.
 std::vector<std::string_view> parts_of(std::string_view name) {
+  const auto count = [&](char bracket) { return std::ranges::count(name, bracket); };
+  const bool brackets_nest = count('(') + count('[') == count(')') + count(']');
   std::vector<std::string_view> parts;
   size_t begin = 0;
   size_t at = 0;
   for (int depth = 0; at < name.size() && (depth > 0 || name[at] != ';'); ++at) {
-    if (name[at] == '(' || name[at] == '[') ++depth;
+    if (brackets_nest && (name[at] == '(' || name[at] == '[')) ++depth;
     if (name[at] == ')' || name[at] == ']') depth = std::max(depth - 1, 0);
     if (name[at] != '/' || depth > 0) continue;
     parts.push_back(name.substr(begin, at - begin));

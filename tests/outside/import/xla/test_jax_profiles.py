@@ -129,8 +129,31 @@ def test_steps_are_runs_and_the_one_that_compiles_is_warm_up(made):
     profile = result("report", made / "compiling")
     latency = profile["latency"]
     assert (profile["runs"], latency["first_ns"], latency["max_ns"]) == (3, steps[0], max(steps[1:]))
-    assert "1 of 4 runs" in diagnostics(profile)["compiled-in-profile"]
+    assert "1 of 4 steps" in diagnostics(profile)["compiled-in-profile"]
     assert sums(result("report", made / "compiling", "--all-runs")) == own_sums(made, "compiling")
+
+
+def test_a_step_that_compiles_for_a_shape_of_its_own_is_no_latency(made):
+    first, _, last = (event["duration"] for event in events_of(made, "recompiling") if event["name"] == "request")
+    profile = result("report", made / "recompiling")
+    assert (profile["runs"], profile["latency"]["max_ns"], profile["macs_per_run"]) == (2, max(first, last), 32**3)
+    assert "1 of 3 steps" in diagnostics(profile)["compiled-in-profile"]
+
+
+def test_if_every_step_compiles_the_executions_are_the_runs(made):
+    events = events_of(made, "once")
+    (step,) = (event for event in events if event["name"] == "request")
+    compiled_at = max(
+        event["start"] + event["duration"] for event in events if event["name"] == "PjRtCpuClient::Compile"
+    )
+    profile = result("report", made / "once")
+    assert (profile["runs"], sums(profile)) == (1, own_sums(made, "once"))
+    assert profile["latency"]["max_ns"] < step["start"] + step["duration"] - compiled_at
+    assert "every step" in diagnostics(profile)["compiled-in-profile"]
+
+
+def test_a_scope_may_have_a_bracket_that_never_closes(made):
+    assert block_macs(result("report", made / "once")) == {"rows[0": 32**3}
 
 
 def test_steps_that_do_not_wait_for_their_work_are_not_taken_as_latency(made):
@@ -158,6 +181,13 @@ def test_a_log_folder_gives_its_latest_session_with_a_rank_for_each_host(made, t
     profile, one = result("report", "logs"), result("report", made / "plain")
     assert (len(profile["ranks"]), profile["runs"], block_macs(profile)) == (2, 8, block_macs(one))
     assert "2030_01_02" in diagnostics(profile)["several-sessions"]
+
+
+def test_a_compressed_copy_beside_a_file_is_no_second_host(made, tmp_path):
+    shutil.copytree(made / "plain", "logs")
+    original = file_of(tmp_path / "logs", "*.xplane.pb")
+    original.with_suffix(".pb.gz").write_bytes(gzip.compress(original.read_bytes()))
+    assert sums(result("report", "logs")) == own_sums(made, "plain")
 
 
 def test_the_other_commands_take_it(made, tmp_path):
