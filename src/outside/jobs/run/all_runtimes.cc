@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "common/base/text.h"
+#include "outside/jobs/destination.h"
 #include "outside/jobs/run/run.h"
 #include "outside/measure/interrupt.h"
 #include "outside/runtimes/runtime.h"
@@ -20,6 +21,9 @@ Result<std::vector<Setting>> settings_for(std::string_view runtime, std::span<co
       return fail(ErrorId::usage,
                   fmt::format("--set {}: \"{}\" is no runtime that takes this model", setting.key, owner),
                   fmt::format("before the colon, write one of: {}", fmt::join(runtimes, ", ")));
+    if (!owner.empty() && colon + 1 == setting.key.size())
+      return fail(ErrorId::usage, fmt::format("--set {} has no key after the colon", setting.key),
+                  "write it as --set RUNTIME:KEY=VALUE");
     if (owner.empty()) settings.push_back(setting);
     if (owner == runtime) settings.push_back({setting.key.substr(colon + 1), setting.value});
   }
@@ -45,9 +49,10 @@ Error failure_of_all(std::span<const LeftOutRuntime> left_out) {
   const auto says_the_same = [&](const LeftOutRuntime& one) { return one.error.message == left_out[0].error.message; };
   if (std::ranges::all_of(left_out, says_the_same)) return left_out[0].error;
   // That a runtime refused the model says more than that another is missing.
-  Error error = std::ranges::min_element(left_out, {}, [](const LeftOutRuntime& one) {
-                  return one.error.id == ErrorId::runtime_missing;
-                })->error;
+  const LeftOutRuntime& main = *std::ranges::min_element(
+      left_out, {}, [](const LeftOutRuntime& one) { return one.error.id == ErrorId::runtime_missing; });
+  Error error = main.error;
+  if (!error.hint.empty()) error.hint = fmt::format("for {}, {}", main.runtime, error.hint);
   std::vector<std::string> reasons;
   for (const LeftOutRuntime& one : left_out) reasons.push_back(fmt::format("{}: {}", one.runtime, one.error.message));
   error.message = fmt::format("no runtime ran the model. {}", fmt::join(reasons, ". "));
@@ -123,14 +128,12 @@ Result<std::vector<RunPlan>> plans_for_all_runtimes(const RunPlan& plan) {
   return plans;
 }
 
-Path trace_path_of(Path output, const RunPlan& plan) {
-  if (output.empty()) return output;
-  return output.replace_filename(
-      fmt::format("{}-{}{}", output.stem().native(), plan.model.runtime, output.extension().native()));
-}
+Path trace_path_of(const Path& output, const RunPlan& plan) { return with_suffix(output, plan.model.runtime); }
 
 Result<Ranking> rank_runtimes(std::span<const RunPlan> plans, const Budget& budget, const Path& output,
                               const std::function<Profile(Trace&)>& summarise, const Progress& progress) {
+  // With a suffix, a folder or a device such as /dev/null would pass as a new file.
+  if (!output.empty()) TRY(destination_of(output, {}));
   Ranking ranking;
   std::vector<ModelOptions> models;
   for (const RunPlan& plan : plans) {

@@ -14,7 +14,7 @@ inline constexpr std::string_view all_runtimes = "all";
 Result<std::vector<RunPlan>> plans_for_all_runtimes(const RunPlan& plan);
 
 // Where a runtime keeps its trace: "out.trace" becomes "out-RUNTIME.trace".
-Path trace_path_of(Path output, const RunPlan& plan);
+Path trace_path_of(const Path& output, const RunPlan& plan);
 
 // Profiles each plan by itself, and then compares each two in fresh pairs, for at most `budget` each. A runtime that
 // fails is left out, and it is an error only if all fail.

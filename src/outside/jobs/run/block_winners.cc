@@ -30,7 +30,21 @@ std::vector<BlockTimes> block_times(std::span<const Difference* const> compariso
   return blocks;
 }
 
-void choose_winners(std::vector<BlockTimes>& blocks, double run_ns) {
+std::vector<bool> shows_its_layers(std::span<const Difference* const> comparisons) {
+  std::vector<bool> shows = {true};
+  for (const Difference* found : comparisons) {
+    const auto is_most_of = [&](const ComparedSide& side, auto time_ns) {
+      int64_t shared_ns = 0;
+      for (const LayerChange& layer : found->layers) shared_ns += layer.a_ns && layer.b_ns ? *(layer.*time_ns) : 0;
+      return 2 * shared_ns > side.latency->median_ns.value_or(side.latency->mean_ns);
+    };
+    shows[0] = shows[0] && is_most_of(found->a, &LayerChange::a_ns);
+    shows.push_back(is_most_of(found->b, &LayerChange::b_ns));
+  }
+  return shows;
+}
+
+void choose_winners(std::vector<BlockTimes>& blocks, double run_ns, const std::vector<bool>& may_win) {
   for (BlockTimes& block : blocks) {
     // A runtime that has none of the layers may do their work in another block.
     if (std::ranges::count(block.times_ns, std::optional<int64_t>()) != 0) continue;
@@ -38,8 +52,9 @@ void choose_winners(std::vector<BlockTimes>& blocks, double run_ns) {
     std::ranges::sort(sorted);
     const int64_t lead_ns = *sorted[1] - *sorted[0];
     const double least_ns = std::max(least_lead_in_block * static_cast<double>(*sorted[1]), least_lead_in_run * run_ns);
-    if (static_cast<double>(lead_ns) <= least_ns) continue;
-    block.winner = static_cast<size_t>(std::ranges::find(block.times_ns, sorted[0]) - block.times_ns.begin());
+    const auto fastest = static_cast<size_t>(std::ranges::find(block.times_ns, sorted[0]) - block.times_ns.begin());
+    if (static_cast<double>(lead_ns) <= least_ns || !may_win[fastest]) continue;
+    block.winner = fastest;
     block.lead_ns = lead_ns;
   }
 }

@@ -18,8 +18,12 @@ struct BlockTimes {
 // Each comparison has the same runtime as its side A. That runtime's time comes first, and then that of each side B.
 std::vector<BlockTimes> block_times(std::span<const Difference* const> comparisons);
 
-// `run_ns` is the time of a whole run on the fastest runtime.
-void choose_winners(std::vector<BlockTimes>& blocks, double run_ns);
+// For each runtime, in the order of block_times(), whether most of its run is in layers that the other side has too. If
+// not, a block may look fast on it only because the work is counted elsewhere.
+std::vector<bool> shows_its_layers(std::span<const Difference* const> comparisons);
+
+// `run_ns` is the time of a whole run on the fastest runtime. `may_win` has an entry for each runtime.
+void choose_winners(std::vector<BlockTimes>& blocks, double run_ns, const std::vector<bool>& may_win);
 
 // For each runtime in turn, at most `top` of the blocks that it wins, with the largest lead first. A block is left out
 // if its children have most of its lead.

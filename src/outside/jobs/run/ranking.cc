@@ -58,14 +58,16 @@ void put_fastest_first(Ranking& ranking, const Comparisons& comparisons) {
   for (const size_t one : order) ranking.standings[one].ratio = ratio_of(comparisons, one, order[0]);
   ranking.blocks = block_times(with_reference);
   for (BlockTimes& block : ranking.blocks) reorder(block.times_ns, order);
-  choose_winners(ranking.blocks, static_cast<double>(side_of(comparisons, order[0]).latency->mean_ns));
+  std::vector<bool> may_win = shows_its_layers(with_reference);
+  reorder(may_win, order);
+  choose_winners(ranking.blocks, static_cast<double>(side_of(comparisons, order[0]).latency->mean_ns), may_win);
   reorder(ranking.standings, order);
   reorder(ranking.sweep, order);
 }
 
 const OutputDifference* Standing::worst_output() const {
   const auto worst = std::ranges::max_element(outputs, {}, [](const OutputDifference& output) {
-    return output.is_readable ? output.relative_error.value_or(INFINITY) : 0;
+    return std::pair(output.relative_error.value_or(INFINITY), output.is_readable);
   });
   return worst == outputs.end() ? nullptr : &*worst;
 }

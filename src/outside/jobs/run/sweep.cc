@@ -103,10 +103,13 @@ Result<std::vector<SweepPoint>> sweep_points(const RunPlan& plan, std::span<cons
   return points;
 }
 
-Path trace_path_of(Path output, size_t index, size_t count) {
-  if (count == 1 || output.empty()) return output;
-  return output.replace_filename(
-      fmt::format("{}-{}{}", output.stem().native(), index + 1, output.extension().native()));
+Path with_suffix(Path output, std::string_view suffix) {
+  if (output.empty()) return output;
+  return output.replace_filename(fmt::format("{}-{}{}", output.stem().native(), suffix, output.extension().native()));
+}
+
+Path trace_path_of(const Path& output, size_t index, size_t count) {
+  return count == 1 ? output : with_suffix(output, std::to_string(index + 1));
 }
 
 Error with_hint_on_commas(Error error, const ModelOptions& model) {

@@ -27,8 +27,11 @@ struct SweptProfile {
 Result<std::vector<SweepPoint>> sweep_points(const RunPlan& plan, std::span<const int> threads,
                                              std::span<const int64_t> periods_ns);
 
+// "out.trace" becomes "out-SUFFIX.trace". An empty path stays empty.
+Path with_suffix(Path output, std::string_view suffix);
+
 // Where point `index` of `count` keeps its trace: "out.trace" becomes "out-1.trace", "out-2.trace" and so on.
-Path trace_path_of(Path output, size_t index, size_t count);
+Path trace_path_of(const Path& output, size_t index, size_t count);
 
 // If a run failed on a shape that was written with commas, as in 1,3,224,224, gives the error a hint that says so.
 Error with_hint_on_commas(Error error, const ModelOptions& model);

@@ -1,6 +1,7 @@
 #include "outside/report/text/ranking.h"
 
 #include "common/base/text.h"
+#include "common/base/units.h"
 #include "outside/report/json/json.h"
 #include "outside/report/text/base/figures.h"
 #include "outside/report/text/base/terminal.h"
@@ -28,6 +29,7 @@ std::vector<Line> ranking_lines(const Ranking& ranking) {
   std::vector<Line> all = {model, runtimes};
   if (ranking.fastest().empty()) return all;
   all.push_back({"Time", {plural(static_cast<int64_t>(ranking.pairs), "pair") + " of processes", "95% intervals"}});
+  if (ran_on_several_shapes(measured)) all.back().parts.emplace_back("TIME compares whole sets, and not medians");
   if (std::ranges::all_of(ranking.standings, [](const Standing& one) { return one.outputs.empty(); })) return all;
   all.push_back({"Outputs", {"relative error against " + ranking.reference}});
   if (ranking.inputs_are_made_up) all.back().parts.emplace_back("on made-up inputs; --inputs gives real ones");
@@ -39,7 +41,9 @@ std::string output_cell(const Ranking& ranking, const Standing& standing) {
   if (standing.runtime == ranking.reference) return "-";
   if (worst == nullptr || !worst->is_readable) return "?";
   if (!worst->relative_error) return "differ";
-  return *worst->relative_error == 0 ? "same" : fmt::format("{:.2g}%", *worst->relative_error * 100);
+  const double error = *worst->relative_error;
+  if (error == 0) return "same";
+  return error < 0.1 ? fmt::format("{:.2g}%", error * 100) : format_share(error);
 }
 
 Table standings_table(const Ranking& ranking) {

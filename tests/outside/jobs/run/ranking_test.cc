@@ -66,5 +66,20 @@ TEST(Ranking, ABlockIsWonOnlyByAClearLeadOfItsOwn) {
   EXPECT_EQ(largest_wins(ranking.blocks, 1).size(), 2);
 }
 
+TEST(Ranking, ARuntimeWhoseTimeIsMostlyInNoSharedLayerWinsNoBlock) {
+  const std::vector<LayerChange> layers = {layer("body", 900, 10), layer("head", 50, 150),
+                                           layer("", std::nullopt, 1800)};
+  const Ranking ranking = ranked({"a", "b"}, {{{0, 1}, compared(2, 0.1, layers)}});
+  const auto wins = largest_wins(ranking.blocks, 5);
+  ASSERT_EQ(wins.size(), 1);
+  EXPECT_EQ(wins[0]->path, "head");
+}
+
+TEST(Ranking, AnOutputThatCannotBeReadIsNotTakenAsTheSame) {
+  const Standing standing{
+      .outputs = {{.name = "equal", .relative_error = 0}, {.name = "words", .problem = "?", .is_readable = false}}};
+  EXPECT_EQ(standing.worst_output()->name, "words");
+}
+
 }  // namespace
 }  // namespace opscope

@@ -100,6 +100,7 @@ def test_a_runtime_that_is_not_installed_is_named():
     error = failure("run", "model.onnx", *ALL, env=NO_RUNTIME)
     assert "onnxruntime: " in error
     assert "openvino: " in error
+    assert "for onnxruntime, install" in error
 
 
 @pytest.mark.parametrize(
@@ -109,6 +110,7 @@ def test_a_runtime_that_is_not_installed_is_named():
         (("--rate", "10/s"), "--rate"),
         (("--runtime-lib", "."), "--runtime-lib"),
         (("--set", "litert:x=1"), "onnxruntime, openvino"),
+        (("--set", "openvino:=1"), "no key after the colon"),
     ],
 )
 def test_options_that_mean_nothing_for_all_are_refused(options, reason):
@@ -117,6 +119,19 @@ def test_options_that_mean_nothing_for_all_are_refused(options, reason):
 
 def test_a_setting_that_one_runtime_lacks_is_an_error_that_shows_the_way_out():
     assert "RUNTIME:KEY=VALUE" in failure("run", graphs.cnn(), *ALL, "--set", "INFERENCE_PRECISION_HINT=f32")
+
+
+def test_a_folder_is_refused_as_the_trace():
+    Path("out").mkdir()
+    assert "-o out: " in failure("run", graphs.cnn(), *ALL, "-o", "out")
+    assert list(Path().glob("out-*")) == []
+
+
+def test_a_large_error_is_written_as_a_plain_percentage():
+    noise = graphs.graph([node("RandomNormalLike", "x", "y")], [tensor("x", [256, 256])], [tensor("y")])
+    (row,) = (line for line in text("run", graphs.save(noise), *ALL).splitlines() if line[3:].startswith("openvino "))
+    # The difference of two independent normal values has √2 times their spread.
+    assert row.split()[-1] in {f"{percent}%" for percent in range(131, 152)}
 
 
 def test_only_run_takes_all():
