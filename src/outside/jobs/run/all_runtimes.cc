@@ -137,7 +137,8 @@ Result<Ranking> rank_runtimes(std::span<const RunPlan> plans, const Budget& budg
   Ranking ranking;
   std::vector<ModelOptions> models;
   for (const RunPlan& plan : plans) {
-    auto trace = run_model(plan, trace_path_of(output, plan), progress);
+    auto trace = interrupt_count() > 0 ? fail(ErrorId::interrupted, "interrupted before its turn")
+                                       : run_model(plan, trace_path_of(output, plan), progress);
     if (!trace && stops_all(trace.error())) return tl::unexpected(explained(trace.error(), plan.model, plans.size()));
     Result<Profile> profile = trace.map(summarise);
     if (profile && !profile->latency) profile = fail(ErrorId::interrupted, "interrupted before a run had ended");
@@ -147,7 +148,6 @@ Result<Ranking> rank_runtimes(std::span<const RunPlan> plans, const Budget& budg
     } else {
       ranking.left_out.push_back({plan.model.runtime, profile.error()});
     }
-    if (interrupt_count() > 0) break;
   }
   if (models.empty()) return tl::unexpected(failure_of_all(ranking.left_out));
   ranking.reference = models[0].runtime;

@@ -84,6 +84,8 @@ std::string Ranking::conclusion() const {
   const std::vector<std::string> first = fastest();
   if (standings.size() == 1) return fmt::format("No ranking: only {} ran the model", standings[0].runtime);
   if (first.empty()) return "No ranking: the runtimes were not compared";
+  if (first.size() > 1 && !standings[1].ratio->low)
+    return fmt::format("No verdict: too few pairs were timed to tell {} apart", fmt::join(first, " and "));
   if (first.size() > 1) return fmt::format("Tie: {} cannot be told apart", fmt::join(first, " and "));
   return fmt::format("Fastest: {}, {:.2f} times as fast as {}", first[0], standings[1].ratio->estimate,
                      standings[1].runtime);

@@ -50,6 +50,13 @@ TEST(Ranking, RuntimesThatCannotBeToldApartTie) {
   }
 }
 
+TEST(Ranking, ARatioWithoutAnIntervalIsNoTie) {
+  Difference cut_short = compared(2, 5);
+  cut_short.ratio = {2};
+  EXPECT_EQ(ranked({"a", "b"}, {{{0, 1}, cut_short}}).conclusion(),
+            "No verdict: too few pairs were timed to tell a and b apart");
+}
+
 TEST(Ranking, ABlockIsWonOnlyByAClearLeadOfItsOwn) {
   const std::vector<LayerChange> layers = {layer("body/mlp", 600, 200),
                                            layer("body", 10, 9),
