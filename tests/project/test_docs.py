@@ -80,6 +80,8 @@ def example_files(tmp_path_factory):
     for name in "ranks", "traces":
         Path(name).mkdir()
         shutil.copy("trace.json.gz", name)
+    Path("logs").mkdir()
+    shutil.copy(ROOT / "tests/data/jax.xplane.pb", "logs")
     return folder
 
 

@@ -347,6 +347,21 @@ class Aligner {
         for (int layer = layers; layer-- > 0;) absorb(layer, side->after[layer]);
       }
     }
+    pair_isolated(is_kept);
+  }
+
+  // Pairs the layers that found no neighbour to join, such as a conversion that goes from an input to an output.
+  void pair_isolated(const std::vector<bool>& is_kept) {
+    const auto isolated_in = [&](const Outline& side) {
+      std::vector<int> found;
+      std::ranges::copy_if(side.order, std::back_inserter(found),
+                           [&](int layer) { return !is_kept[groups_.of(side.first + layer)]; });
+      return found;
+    };
+    const std::vector<int> ours = isolated_in(a_);
+    const std::vector<int> theirs = isolated_in(b_);
+    const auto score = [&](size_t i, size_t j) { return a_.types[ours[i]] == b_.types[theirs[j]] ? 1 : 0; };
+    for (const auto& [i, j] : pair_in_order(ours.size(), theirs.size(), score).pairs) pair(ours[i], theirs[j]);
   }
 
   Outline a_;

@@ -76,6 +76,11 @@ RC_GTEST_PROP(Alignment, CountsEachSidesTimeExactlyOnce, ()) {
   RC_ASSERT(b_ns == total_ns(b));
 }
 
+TEST(Alignment, PairsAConversionThatHasNoNeighbour) {
+  const TimedModel model{.layers = {{.name = "q", .type = "quantize", .kind = Kind::quantize}}, .work = {{{0}, 1}}};
+  EXPECT_EQ(align(model, model).size(), 1);
+}
+
 RC_GTEST_PROP(Alignment, PairsEachLayerWithItselfInARenamedCopy, ()) {
   const TimedModel a = any_model();
   TimedModel b = a;

@@ -16,6 +16,7 @@ from support.command import (
     operators,
     result,
     run,
+    text,
 )
 from support.networks import MIXED_MACS, mixed
 from support.places import ROOT
@@ -46,6 +47,14 @@ def test_one_network_has_the_same_macs_and_kinds_on_every_runtime():
         assert (macs_of_a_run_by(profile, "kind"), profile["macs_per_run"]) == (expected, MIXED_MACS), model
         if model == "mixed.pt2":
             assert {"dense", "depthwise", "head"} <= {row["layers"][0] for row in operators(profile) if row["macs"]}
+
+
+def test_the_limit_is_unknown_if_most_of_the_time_has_no_bound():
+    Path("m.py").write_text(
+        "import torch\n"
+        "def make(): return (lambda small, large: (small @ small, large.sort())), (torch.ones(8, 8), torch.rand(500000))"
+    )
+    assert "Limit unknown operators with" in " ".join(text("run", "m.py:make", "--runs", 3).split())
 
 
 def test_example_inputs_are_used_unless_others_are_given():

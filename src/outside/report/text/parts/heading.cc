@@ -168,9 +168,8 @@ void add_modules_hint(std::vector<Line>& all, const Profile& profile) {
        {fmt::format("record --modules adds {}blocks, and prefill and decoding", profile.latency ? "" : "runs, ")}});
 }
 
-// A limit leaves out the operators that have no bound. This says so if they take much of the time that `time_of` gives.
-void add_unbounded_share(Line& limit, const Breakdown& breakdown, int64_t (*time_of)(const Row&)) {
-  constexpr double least_share = 0.1;
+// The share of the operators' time, as `time_of` gives it, that is in operators without a bound.
+double unbounded_share(const Breakdown& breakdown, int64_t (*time_of)(const Row&)) {
   double all_ns = 0;
   double unbounded_ns = 0;
   for (const Row& row : breakdown.rows) {
@@ -178,9 +177,14 @@ void add_unbounded_share(Line& limit, const Breakdown& breakdown, int64_t (*time
     all_ns += static_cast<double>(time_of(row));
     if (!row.of_peak()) unbounded_ns += static_cast<double>(time_of(row));
   }
-  if (unbounded_ns > least_share * all_ns)
-    limit.parts.push_back(
-        fmt::format("operators with {} of the time have no bound", format_share(unbounded_ns / all_ns)));
+  return all_ns > 0 ? unbounded_ns / all_ns : 0;
+}
+
+// A limit leaves out the operators that have no bound. This says so if they take much of the time.
+void add_unbounded_share(Line& limit, double share) {
+  constexpr double least_share = 0.1;
+  if (share > least_share)
+    limit.parts.push_back(fmt::format("operators with {} of the time have no bound", format_share(share)));
 }
 
 void add_clusters(std::vector<Line>& all, const Profile& profile) {
@@ -297,7 +301,10 @@ std::vector<Line> lines(const Profile& profile, Detail detail) {
     all.push_back({"Limit",
                    {fmt::format("{} at this machine's peaks; the model runs at {} of that speed",
                                 format_duration(*bound_ns), format_share(share))}});
-    add_unbounded_share(all.back(), profile.breakdown, [](const Row& row) { return row.self_ns; });
+    // The limit of a small part of the model says nothing of the whole.
+    const double unbounded = unbounded_share(profile.breakdown, [](const Row& row) { return row.self_ns; });
+    if (unbounded > 0.5) all.back().parts = {"unknown"};
+    add_unbounded_share(all.back(), unbounded);
   }
   add_delegation(all, profile.breakdown);
   all.push_back(profiler_line(profile));
@@ -316,7 +323,8 @@ std::vector<Line> with_device_limit(std::vector<Line> all, const Breakdown& brea
         {"Limit",
          {fmt::format("{} at the GPU's nominal peaks, for {} of kernels ({})", format_duration(*share * measured_ns),
                       format_duration(measured_ns), format_share(*share))}});
-    add_unbounded_share(all.back(), breakdown, [](const Row& row) { return row.device_ns.value_or(0); });
+    add_unbounded_share(all.back(),
+                        unbounded_share(breakdown, [](const Row& row) { return row.device_ns.value_or(0); }));
   }
   return all;
 }
