@@ -68,9 +68,7 @@ Result<> take_process(const std::string& value, std::optional<int>& process) {
 }
 
 Option model_argument(ModelOptions& model) {
-  std::vector<std::string_view> spellings;
-  for (const ModelFormat* format : known_formats()) spellings.push_back(format->spelling);
-  return {"MODEL", "", one_of_these(spellings), into_text(model.model)};
+  return {"MODEL", "", one_of_these(known_spellings()), into_text(model.model)};
 }
 
 std::vector<Option> model_options(ModelOptions& model, const std::optional<Option>& threads) {

@@ -22,10 +22,8 @@ Result<SourceModel> read_builtin(const std::string& model, std::span<const Setti
 }
 
 std::string what_opscope_runs() {
-  std::vector<std::string_view> extensions;
-  for (const ModelFormat* format : known_formats()) {
-    if (format->spelling.starts_with('.')) extensions.push_back(format->spelling);
-  }
+  std::vector<std::string_view> extensions = known_spellings();
+  std::erase_if(extensions, [](std::string_view spelling) { return !spelling.starts_with('.'); });
   return fmt::format("opscope runs these files: {}", fmt::join(extensions, ", "));
 }
 
@@ -92,6 +90,14 @@ std::vector<const ModelFormat*> known_formats() {
     }
   }
   return formats;
+}
+
+std::vector<std::string_view> known_spellings() {
+  std::vector<std::string_view> spellings;
+  for (const ModelFormat* format : known_formats()) {
+    if (std::ranges::count(spellings, format->spelling) == 0) spellings.push_back(format->spelling);
+  }
+  return spellings;
 }
 
 const ModelFormat& format_of(const std::string& model) {

@@ -50,6 +50,7 @@ extern const ModelFormat tflite_format;
 
 // Every format that some runtime takes.
 std::vector<const ModelFormat*> known_formats();
+std::vector<std::string_view> known_spellings();  // each once, though formats may share one
 
 // Detects a model's format. An unrecognised file is treated as ONNX, and the ONNX reader then reports what is wrong.
 const ModelFormat& format_of(const std::string& model);

@@ -43,7 +43,7 @@ std::string output_cell(const Ranking& ranking, const Standing& standing) {
   if (!worst->relative_error) return "differ";
   const double error = *worst->relative_error;
   if (error == 0) return "same";
-  return error < 0.1 ? fmt::format("{:.2g}%", error * 100) : format_share(error);
+  return relative_error(error);
 }
 
 Table standings_table(const Ranking& ranking) {

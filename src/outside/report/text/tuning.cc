@@ -50,7 +50,7 @@ Table trials_table(const Tuning& tuning) {
     if (!trial.problem.empty()) {
       outcome += ": " + trial.problem;
     } else if (trial.outcome == Outcome::changes_outputs) {
-      outcome += fmt::format(" by {:.2g}%", *trial.relative_error * 100);
+      outcome += " by " + relative_error(*trial.relative_error);
     }
     table.rows.push_back({fmt::format("{}", fmt::join(in_words(trial.settings), " ")),
                           trial.ratio ? format_change(*trial.ratio) : "?", outcome});

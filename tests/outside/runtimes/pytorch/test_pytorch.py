@@ -52,7 +52,7 @@ def test_one_network_has_the_same_macs_and_kinds_on_every_runtime():
 def test_the_limit_is_unknown_if_most_of_the_time_has_no_bound():
     Path("m.py").write_text(
         "import torch\n"
-        "def make(): return (lambda small, large: (small @ small, large.sort())), (torch.ones(8, 8), torch.rand(500000))"
+        "def make(): return (lambda small, big: (small @ small, big.sort())), (torch.ones(8, 8), torch.rand(500000))"
     )
     assert "Limit unknown operators with" in " ".join(text("run", "m.py:make", "--runs", 3).split())
 

@@ -73,9 +73,9 @@ export function tiles(profile) {
   const meanRun = pacing ? over(profile.profiled_ns, profile.runs) : latency?.mean_ns;
   const run = (profile.model?.examples ?? 0) > 1 ? meanRun : (pacing?.service_ns ?? latency?.median_ns ?? meanRun);
   // The limit of a small part of the model says nothing of the whole.
-  const boundedLead = profile.ops
+  const boundedLead = (profile.ops ?? [])
     .filter((row) => row.level === "operator")
-    .reduce((lead, row) => lead + (known(row.of_peak) ? row.self_ns : -row.self_ns), 0);
+    .reduce((lead, row) => lead + (known(row.of_peak) ? 1 : -1) * (row.self_ns ?? 0), 0);
   const ofPeak = isMixed(profile) || boundedLead < 0 ? null : over(bound, run);
   return el(
     "section",

@@ -22,4 +22,9 @@ std::string csv_number(const std::optional<T>& value) {
   return value ? fmt::to_string(*value) : "";
 }
 
+// A small error keeps two digits, as in "0.00014%".
+inline std::string relative_error(double error) {
+  return error < 0.1 ? fmt::format("{:.2g}%", error * 100) : format_share(error);
+}
+
 }  // namespace opscope
