@@ -10,6 +10,8 @@ inline constexpr std::string_view dialect = "inductor";
 // A generated kernel's type is this and the name of its Kind. If it multiplies and its MACs are known, they are the
 // only argument in its shapes.
 inline constexpr std::string_view kernel_prefix = "fused_";
+// A kernel of the kind `norm` has this type instead if it is a batch norm, which freezing would fold away.
+inline constexpr std::string_view batch_norm_type = "fused_batch_norm";
 
 // The code that torch.compile made of one function, if all the work that it does is in other operators.
 inline constexpr std::string_view region_type = "compiled_region";

@@ -132,6 +132,27 @@ bool only_copies(std::string_view source) {
   });
 }
 
+// A kernel is a sequence of loop nests. Before a convolution, one of them often copies the filters into another layout,
+// which can be far more work than the rest.
+bool mostly_copies(std::string_view source) {
+  constexpr std::string_view outermost = "for(int64_t x0=";
+  int64_t copying = 0;
+  int64_t computing = 0;
+  for (size_t start = source.find(outermost); start != std::string_view::npos;) {
+    const size_t next = source.find(outermost, start + 1);
+    const std::string_view nest = source.substr(start, next - start);
+    SizeProduct iterations;
+    for (int depth = 0; depth < 10; ++depth) {
+      const std::string_view bound = text_after(nest, fmt::format("; x{}<", depth), ";");
+      if (!bound.empty() && !multiply_by(iterations, bound, {})) return only_copies(source);
+    }
+    int64_t& sum = only_copies(nest) ? copying : computing;
+    sum = add(sum, iterations.constant);
+    start = next;
+  }
+  return copying / 2 > computing || only_copies(source);
+}
+
 // The kind of a kernel that multiplies no matrices is that of the heaviest operator in it.
 Kind light_kind(std::string_view name, std::string_view source, bool reduces) {
   if (reduces && contains(name, "softmax")) return Kind::softmax;
@@ -140,7 +161,7 @@ Kind light_kind(std::string_view name, std::string_view source, bool reduces) {
   if (contains(name, "pool")) return Kind::pool;
   if (reduces) return Kind::reduce;
   if (contains_any(name, {"embedding", "_gather", "_index_select"})) return Kind::gather;
-  return name.starts_with("cpp_") && only_copies(source) ? Kind::layout : Kind::elementwise;
+  return Kind::elementwise;
 }
 
 Kind kind_of_triton_kernel(std::string_view name, std::string_view source) {
@@ -186,7 +207,7 @@ GeneratedKernel describe_kernel(std::string_view name, std::string_view source) 
     kernel.products = loops.products(parameters);
   } else if (name.starts_with("cpp_fused")) {
     // Only a descriptive name shows that the kernel has no product.
-    kernel.kind = light_kind(name, source, contains(source, "tmp_acc"));
+    kernel.kind = mostly_copies(source) ? Kind::layout : light_kind(name, source, contains(source, "tmp_acc"));
   }
   return kernel;
 }

@@ -1,5 +1,6 @@
 #include "inside/runtimes/pytorch/compiled_sites.h"
 
+#include "common/base/text.h"
 #include "common/graph/inductor_types.h"
 #include "common/tracefile/intern.h"
 #include "common/tracefile/place_sites.h"
@@ -21,8 +22,10 @@ uint32_t site_of_kernel(const GeneratedKernel& kernel) {
   const ModuleSite call = running_module;
   const auto key = recorder::Fingerprint().add(call.site).add(reinterpret_cast<uintptr_t>(&kernel));
   return recorder::intern(key, [&] {
+    const bool is_batch_norm = kernel.kind == Kind::norm && contains(kernel.name, "batch_norm");
     return Site{.name = kernel.name,
-                .type = fmt::format("{}{}", inductor::kernel_prefix, name_of(kernel.kind)),
+                .type = is_batch_norm ? std::string(inductor::batch_norm_type)
+                                      : fmt::format("{}{}", inductor::kernel_prefix, name_of(kernel.kind)),
                 .parent = call.site,
                 .model = call.model,
                 .dialect = std::string(inductor::dialect)};

@@ -31,9 +31,9 @@ CallPlace PackagePlaces::place_among(std::vector<std::string> modules) {
   return place;
 }
 
-// The copy of a filter is the next tensor of its shape that is no weight. Copying is a kernel's lesser work, so a
-// kernel counts for a convolution only if it has no other tensors.
-CallPlace PackagePlaces::place_of_kernel(std::span<const TensorAt> tensors) {
+// The copy of a filter is the next tensor of its shape that is no weight. A kernel counts for a convolution only if
+// copying is most of its work.
+CallPlace PackagePlaces::place_of_kernel(Kind kind, std::span<const TensorAt> tensors) {
   std::vector<std::string> modules;
   std::vector<std::string> convolutions;
   std::vector<const Weight*> filters;
@@ -49,8 +49,8 @@ CallPlace PackagePlaces::place_of_kernel(std::span<const TensorAt> tensors) {
     }
   }
   for (const Weight* uncopied : filters) modules.push_back(uncopied->module);
-  const bool has_main_module = !modules.empty() || 2 * convolutions.size() == tensors.size();
-  modules.insert(modules.end(), convolutions.begin(), convolutions.end());
+  const bool has_main_module = !modules.empty() || kind == Kind::layout;
+  modules.insert(kind == Kind::layout ? modules.begin() : modules.end(), convolutions.begin(), convolutions.end());
   CallPlace place = place_among(std::move(modules));
   if (!has_main_module) place.path.reset();
   return place;

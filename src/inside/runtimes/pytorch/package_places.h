@@ -20,7 +20,7 @@ class PackagePlaces {
   const Tensor* tensor_of_weight(uintptr_t address) const;  // null unless the address is in a weight
 
   // Call these once for each call in the package, in the order in which they run.
-  CallPlace place_of_kernel(std::span<const TensorAt> tensors);
+  CallPlace place_of_kernel(Kind kind, std::span<const TensorAt> tensors);
   CallPlace place_of_operator(std::span<const TensorAt> tensors);
 
  private:

@@ -66,7 +66,7 @@ class PackageRun {
     const std::span<const TensorAt> tensors = noted_arguments(kernel, call);
     views_.clear();
     for (const auto& [data, tensor] : tensors) views_.push_back({tensor.type, tensor.dims});
-    enter(call, [&] { return package_.places.place_of_kernel(tensors); });
+    enter(call, [&] { return package_.places.place_of_kernel(kernel.kind, tensors); });
     const auto macs = kernel.macs([&](size_t position) { return static_cast<int64_t>(call.integer(position)); });
     kernel_start_ = start;
     kernel_bytes_ = packaged.bytes;

@@ -98,15 +98,20 @@ uint32_t site_of_event(const char* name, std::string_view type) {
 // The script calls the rest of the functions in this namespace.
 
 // `modules` has a line for each path, the main one first, and is null if they are unknown. `kernel` is null for an
-// external call. The result is never freed, because sites are cached by its address.
+// external call. If the kernel mostly copies, it counts for `served`, the convolution that reads its results, if any.
+// The result is never freed, because sites are cached by its address.
 const GraphCall* define_graph_call(const char* tag, const char* modules, const char* owner, const char* kernel,
-                                   const char* source) {
+                                   const char* source, const char* served) {
   auto* call = new GraphCall{{tag}, owner};
-  if (modules != nullptr) {
-    for (const std::string_view path : split(modules, '\n')) call->place.modules.emplace_back(path);
-    call->place.path = call->place.modules.empty() ? "" : call->place.modules[0];
-  }
   if (kernel != nullptr) call->kernel = inductor::describe_kernel(kernel, source);
+  if (modules == nullptr) return call;
+  std::vector<std::string>& paths = call->place.modules;
+  for (const std::string_view path : split(modules, '\n')) paths.emplace_back(path);
+  if (call->kernel && call->kernel->kind == Kind::layout && served != nullptr) {
+    std::erase(paths, served);
+    paths.emplace(paths.begin(), served);
+  }
+  call->place.path = paths.empty() ? "" : paths[0];
   return call;
 }
 

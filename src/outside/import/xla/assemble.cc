@@ -182,7 +182,8 @@ class Assembler {
 
   void add_span(const Event& event) {
     const Label& label = events_.label_of(event);
-    if (label.role == EventRole::end_marker) return;
+    // The executor's own events enclose the runs. As scopes, each would count for whichever run it began in.
+    if (label.role == EventRole::end_marker || label.name.starts_with("ThunkExecutor::Execute")) return;
     Meaning& meaning = meanings_[event.label];
     if (is_tensorflow_operator(label)) {
       meaning.site = site_of_tensorflow(event);

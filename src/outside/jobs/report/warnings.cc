@@ -131,7 +131,10 @@ void warn_about_recording(Warnings& warnings, const Trace& trace, const Recordin
   }
 }
 
-void warn_about_counters(Warnings& warnings, const CounterSet& counters) {
+void warn_about_counters(Warnings& warnings, const Trace& trace, const Breakdown& breakdown) {
+  const CounterSet& counters = trace.counters;
+  if (!counters.names.empty() && counters.refusals.empty() && trace.counts.empty() && !breakdown.rows.empty())
+    warnings.push_back(Warning{"no-counters", "no operator has counts: this runtime's probe does not read counters"});
   std::map<std::string, std::vector<std::string>> names_by_reason;
   for (const Setting& refusal : counters.refusals) names_by_reason[refusal.value].push_back(refusal.key);
   for (const auto& [reason, names] : names_by_reason)
@@ -206,7 +209,7 @@ Warnings warnings_of(const Trace& trace, const Breakdown& breakdown) {
   }
   if (trace.recording) warn_about_recording(warnings, trace, *trace.recording, breakdown);
   warn_if_cores_were_unequal(warnings, trace);
-  warn_about_counters(warnings, trace.counters);
+  warn_about_counters(warnings, trace, breakdown);
   warn_about_lost_events(warnings, trace);
   warn_of_failed_runs(warnings, trace);
   warn_if_runs_compiled(warnings, trace);

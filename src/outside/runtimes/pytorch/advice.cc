@@ -45,6 +45,15 @@ bool calls_operator(const FindingContext& context, std::string_view type) {
   return context.has([&](const Row& row) { return row.type == type; });
 }
 
+bool ran_compiled(const FindingContext& context) {
+  return context.has([](const Row& row) { return row.dialect == inductor::dialect; });
+}
+
+std::string how_to_fold_batch_norm(const FindingContext& context, const Rows& /*rows*/) {
+  return std::string(ran_compiled(context) ? inductor::freezing
+                                           : "model = torch.fx.experimental.optimization.fuse(model.eval())");
+}
+
 // Estimates the time saved by moving these convolutions to oneDNN. The saving is limited, because the fallback kernel
 // is a matrix product that may already be near the peak, and each oneDNN call has a fixed cost.
 double saving_from_onednn_ns(const FindingContext& context, const Rows& rows) {
@@ -78,7 +87,7 @@ std::optional<Problem> fallback_convolutions(const FindingContext& context) {
     // A convolution whose padding is given as a string goes through this operator.
     if (calls_operator(context, "aten::_convolution_mode"))
       problem.fix += R"(; it converts only layers whose padding is a number, not "same")";
-    if (context.has([](const Row& row) { return row.dialect == inductor::dialect; })) problem.fix = inductor::freezing;
+    if (ran_compiled(context)) problem.fix = inductor::freezing;
     problem.saving_ns = saving_from_onednn_ns(context, rows);
   } else {
     problem.evidence.emplace_back(
@@ -93,7 +102,7 @@ std::optional<Problem> fallback_convolutions(const FindingContext& context) {
 Advice advice() {
   return {.traits_of = traits_of_operator,
           .fixes = {.quantize_the_rest = "give {} a qconfig or replace it, so that no DeQuantStub is inside the model",
-                    .fold_batch_norm = "model = torch.fx.experimental.optimization.fuse(model.eval())",
+                    .fold_batch_norm = how_to_fold_batch_norm,
                     .keep_one_layout =
                         "drop the permute(...).contiguous() calls between layers, and keep one layout throughout",
                     .use_float32 = "model.float(), without autocast",

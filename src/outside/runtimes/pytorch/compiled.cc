@@ -23,6 +23,7 @@ bool is_compilation(std::string_view type) {
 
 Kind kind_of_compiled(std::string_view type) {
   if (type == inductor::region_type || is_compilation(type)) return Kind::control;
+  if (type == inductor::batch_norm_type) return Kind::norm;
   if (!type.starts_with(inductor::kernel_prefix)) return Kind::other;
   const auto* found = std::ranges::find(kind_names, type.substr(inductor::kernel_prefix.size()));
   return found == kind_names.end() ? Kind::compiled : static_cast<Kind>(found - kind_names.begin());
@@ -37,6 +38,11 @@ ShapeCost cost_of_compiled(const Site& site, const Shapes& shapes) {
 Costing costing_of_compiled(const Site& site, const Site& /*parent*/, const Shapes& first_call) {
   if (site.level != Level::op) return {};
   return {cost_of_compiled, has_macs(kind_of_site(site)) ? first_known_input_type(first_call) : ElementType::unknown};
+}
+
+std::string comparable_without_prefix(std::string_view type) {
+  return dialect_defaults::comparable_type(
+      type.substr(type.starts_with(inductor::kernel_prefix) ? inductor::kernel_prefix.size() : 0));
 }
 
 std::string_view place_in(std::string_view name) { return name.substr(0, name.find(inductor::before_reason)); }
@@ -66,7 +72,8 @@ Dialect compiled_dialect() {
   return {.name = inductor::dialect,
           .kind_of = kind_of_compiled,
           .costing_of = costing_of_compiled,
-          .is_compilation = is_compilation};
+          .is_compilation = is_compilation,
+          .comparable_type = comparable_without_prefix};
 }
 
 // What fusing across the breaks would save is unknown. The saving is only the time of leaving and entering graphs.

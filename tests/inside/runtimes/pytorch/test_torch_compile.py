@@ -75,6 +75,17 @@ def test_a_kernel_has_all_the_modules_that_it_was_fused_from(own):
     assert {("norm", "stem.1", "stem.2"), ("pool", "pointwise.2", "pointwise.1"), ("layout", "stem.0")} <= fused
 
 
+def test_a_kernel_that_mostly_copies_filters_counts_for_their_convolution():
+    Path("deep.py").write_text(
+        "import torch; from torch import nn\n"
+        "layers = nn.Conv2d(8, 128, 3), nn.BatchNorm2d(128), nn.Conv2d(128, 128, 3)\n"
+        "def make(): return torch.compile(nn.Sequential(*layers).eval()), (torch.ones(1, 8, 7, 7),)"
+    )
+    # It normalises 3,200 values, and copies 147,456 weights.
+    (kernel,) = (row for row in kernels_of(run("deep.py:make")) if "1" in row["layers"])
+    assert (kernel["kind"], kernel["layers"]) == ("layout", ["2", "1"])
+
+
 def test_a_frozen_convolution_has_the_layers_that_were_folded_into_it():
     profile = run(f"{SCRIPT}:frozen_network")
     module, inputs = compiled_models.network()

@@ -57,6 +57,10 @@ def test_the_limit_is_unknown_if_most_of_the_time_has_no_bound():
     assert "Limit unknown operators with" in " ".join(text("run", "m.py:make", "--runs", 3).split())
 
 
+def test_asking_for_counters_says_that_there_are_none():
+    assert "no-counters" in diagnostics(run(f"{SCRIPT}:mixed", "--counters", "page-faults"))
+
+
 def test_example_inputs_are_used_unless_others_are_given():
     Path("m.py").write_text(
         "import torch\n"

@@ -17,14 +17,14 @@ from types import CodeType
 from typing import Any
 
 from opscope_imports import when_imported
-from opscope_origins import Node, modules_of_calls, nodes_of
+from opscope_origins import Node, calls_external, modules_of_calls, nodes_of
 from opscope_paths import paths_of_nodes
 from opscope_wrapper import CALLS, Call, Wrapper
 
 Text, Address = ctypes.c_char_p, ctypes.c_void_p
 # The addresses of the functions in torch_compile.cc.
 DEFINE, BIND, DESCRIBE_TENSORS, MARK, BEGIN, END, ADD_BREAK, REPORT = globals()["ADDRESSES"]
-define_call = ctypes.PYFUNCTYPE(Address, Text, Text, Text, Text, Text)(DEFINE)
+define_call = ctypes.PYFUNCTYPE(Address, Text, Text, Text, Text, Text, Text)(DEFINE)
 bind_call = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.py_object)(BIND)
 describe_tensors = ctypes.PYFUNCTYPE(None, ctypes.py_object, ctypes.c_size_t)(DESCRIBE_TENSORS)
 mark_region = ctypes.PYFUNCTYPE(None, Text, ctypes.c_bool)(MARK)
@@ -78,13 +78,22 @@ def record_calls(module: Any, nodes: dict[str, Node]) -> bool:
     wrapper = Wrapper(module)
     modules = modules_of_calls({} if wrapper.is_backward() else nodes, wrapper.calls)
     counts: collections.Counter[tuple[str, str]] = collections.Counter()
+    convolutions = [call for call in reversed(wrapper.calls) if calls_external(call, "conv") and call in modules]
+    served = {producer: modules[call][0] for call in convolutions for producer in call.producers}
     find_tensor_layout()
 
     def replacement_of(call: Call, function: Any) -> Any:
         paths = modules.get(call)
         counts[key := (call.callee, paths[0] if paths else "")] += 1
         kernel = None if call.source is None else call.callee
-        texts = (f"{call.callee} {counts[key]}", paths and "\n".join(paths), compiling.owner, kernel, call.source)
+        texts = (
+            f"{call.callee} {counts[key]}",
+            paths and "\n".join(paths),
+            compiling.owner,
+            kernel,
+            call.source,
+            served.get(call),
+        )
         return bind_call((define_call(*(encoded(text) for text in texts)), function))  # type: ignore[arg-type]
 
     wrapper.redirect(replacement_of)
@@ -122,6 +131,8 @@ def with_reason(place: str, reason: object) -> bytes | None:
 
 
 def note_graph_break(stack: Any, reason: object) -> None:
+    if str(reason).startswith("generic_jump"):
+        reason = "a branch depends on a value that is not known while compiling"
     if stack:
         add_graph_break(with_reason(f"{stack[-1].filename}:{stack[-1].lineno}", reason))
 
