@@ -2,17 +2,20 @@
 
     openvino_host.py MODEL MODE SHAPE...
 
-MODE is sync, async, or nodes, which also writes the nodes of the runtime model to nodes.json. With `serve`, it runs the
-model for each line of its input.
+MODE is sync, async, threads, fp32, or nodes, which also writes the nodes of the runtime model to nodes.json. With
+`serve`, it runs the model for each line of its input.
 """
 
 import hashlib
 import json
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import openvino
+
+CONFIGS = {"async": {"NUM_STREAMS": 2}, "nodes": {"PERF_COUNT": True}, "fp32": {"INFERENCE_PRECISION_HINT": "f32"}}
 
 
 def write_nodes(model):
@@ -26,8 +29,7 @@ def write_nodes(model):
 
 
 def main(path, mode, *shapes):
-    config = {"NUM_STREAMS": 2} if mode == "async" else {"PERF_COUNT": mode == "nodes"}
-    model = openvino.Core().compile_model(path, "CPU", config)
+    model = openvino.Core().compile_model(path, "CPU", CONFIGS.get(mode, {}))
     random = np.random.default_rng(0)
     inputs = [random.random([int(size) for size in shape.split("x")], np.float32) for shape in shapes]
     results = {}
@@ -35,11 +37,21 @@ def main(path, mode, *shapes):
         for _ in sys.stdin:
             print(model(inputs[0])[0].shape, flush=True)
     elif mode == "async":
-        queue = openvino.AsyncInferQueue(model, 3)
-        queue.set_callback(lambda request, number: results.update({number: request.get_output_tensor().data.tobytes()}))
-        for number, array in enumerate(inputs):
-            queue.start_async(array, number)
+        # With a callback in Python, OpenVINO can deadlock as it frees the model: its thread then waits for the GIL.
+        queue = openvino.AsyncInferQueue(model, len(inputs))
+        for array in inputs:
+            queue.start_async(array)
         queue.wait_all()
+        results = {number: request.get_output_tensor().data.tobytes() for number, request in enumerate(queue)}
+    elif mode == "threads":
+
+        def infer(array):
+            return model.create_infer_request().infer(array)[0].tobytes()
+
+        # OpenVINO's binding can deadlock if several threads ask for the process's first results.
+        results[0] = infer(inputs[0])
+        with ThreadPoolExecutor(4) as pool:
+            results.update(enumerate(pool.map(infer, inputs[1:]), 1))
     else:
         for number, array in enumerate(inputs):
             try:

@@ -137,6 +137,8 @@ bool begins_as_ir(std::string_view bytes) {
 }
 
 Result<Ir> parse_ir(std::string_view xml) {
+  if (xml.starts_with("\xff\xfe") || xml.starts_with("\xfe\xff"))
+    return fail(ErrorId::bad_model, "it is saved as UTF-16, and must be UTF-8");
   if (is_too_deep(xml)) return fail(ErrorId::bad_model, "its XML is nested too deeply");
   std::string text(xml);  // The parser writes into it.
   const auto document = std::make_unique<xml::xml_document<>>();

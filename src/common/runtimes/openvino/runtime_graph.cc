@@ -79,6 +79,8 @@ Result<RuntimeGraph> parse_runtime_graph(std::string_view xml) {
       node.producers.push_back(places[graph.values[input].producer]);
       node.inputs.push_back(graph.values[input]);
     }
+    node.is_view = one_of(node.type, {"Concatenation", "Gather"}) &&
+                   layer.attribute("primitiveType").text.starts_with("unknown");  // It has no kernel.
     const bool has_own_values = node.inputs.empty() || node.type == "RandomUniform" || node.type.starts_with("Memory");
     node.is_constant = has_own_values ? node.type == "Const" : std::ranges::all_of(node.inputs, &NamedTensor::constant);
     for (const int output : layer.outputs) {

@@ -22,10 +22,11 @@ struct Node {
   std::vector<NamedTensor> inputs;
   std::vector<NamedTensor> outputs;
   bool is_constant = false;  // It runs only once, as the model is compiled.
+  bool is_view = false;      // It is a Concatenation or a Gather that shares memory, and so copies nothing.
 
   void fields(auto& field) {
     field(1, name), field(2, type), field(3, original_layers), field(4, precision), field(5, producers);
-    field(6, inputs), field(7, outputs), field(8, is_constant);
+    field(6, inputs), field(7, outputs), field(8, is_constant), field(9, is_view);
   }
 };
 

@@ -50,23 +50,29 @@ ShapeIds define_shapes(const RuntimeGraph& graph) {
 
 // Another thread may have run the same graph in the meantime. The graph lists its inputs in an order of its own, and
 // gives a scalar one dimension.
-bool ran_on(const RuntimeGraph& graph, const std::vector<Dims>& inputs) {
-  return std::ranges::all_of(graph.nodes, [&](const Node& node) {
-    if (node.type != "Input" || node.outputs.empty()) return true;
+bool ran_on(const RuntimeGraph& graph, std::vector<Dims> inputs) {
+  std::ranges::replace(inputs, Dims(), Dims{1});
+  for (const Node& node : graph.nodes) {
+    if (node.type != "Input" || node.outputs.empty()) continue;
     const Dims& dims = node.outputs[0].tensor.dims;
-    return product(dims) == 1 || std::ranges::count(inputs, dims) != 0;
-  });
+    const auto same = std::ranges::find(inputs, dims.empty() ? Dims{1} : dims);
+    if (same == inputs.end()) return false;
+    inputs.erase(same);
+  }
+  return true;
+}
+
+void warn_of_unread_shapes(std::atomic_flag& has_warned, std::string_view cause) {
+  if (!has_warned.test_and_set())
+    warn(Warning{"shapes-not-read", fmt::format("{}, so some runs' shapes and MACs are unknown", cause)});
 }
 
 // The probe cannot see whether the program asked for that precision.
 std::optional<Warning> warning_if_lowered(const RuntimeGraph& graph) {
-  const auto lowered = std::ranges::find_if(graph.nodes, [](const Node& node) {
-    return !node.is_constant && !one_of(node.type, {"Input", "Output", "Convert", "Reorder"}) &&
-           is_lowered(node.precision);
-  });
-  if (lowered == graph.nodes.end()) return std::nullopt;
+  const auto lowered = lowered_type_in(graph);
+  if (!lowered) return std::nullopt;
   return lowered_precision("unless a program sets a precision, OpenVINO chooses one by itself, and here it computed in",
-                           lowered->precision, R"(the property "INFERENCE_PRECISION_HINT": "f32")");
+                           *lowered, R"(the property "INFERENCE_PRECISION_HINT": "f32")");
 }
 
 Result<RuntimeGraph> graph_to_watch(const Plugin& plugin, const Handle& compiled_model) {
@@ -137,17 +143,19 @@ ShapeIds WatchedModel::shapes_of_run(const Plugin& plugin, const Request* reques
   if (const auto known = shapes_by_inputs_.find(inputs); known != shapes_by_inputs_.end()) return known->second;
   lock.unlock();
   if (!allowance.has_time_left()) {
-    if (static constinit std::atomic_flag has_warned; !has_warned.test_and_set()) {
-      warn(
-          Warning{"shapes-not-read",
-                  "the inputs had so many shapes that reading all of them would have slowed the program, so some runs' "
-                  "shapes and MACs are unknown"});
-    }
+    static constinit std::atomic_flag has_warned;
+    warn_of_unread_shapes(has_warned,
+                          "the inputs had so many shapes that reading all of them would have slowed the program");
     return common_shapes_;
   }
   const int64_t start_ns = now_ns();
   auto graph = plugin.graph_of(plugin.compiled_model_of(request));
   const bool is_of_this_run = graph && graph->nodes.size() == sites_.size() && ran_on(*graph, inputs);
+  if (graph && !is_of_this_run) {
+    static constinit std::atomic_flag has_warned;
+    warn_of_unread_shapes(has_warned,
+                          "another thread ran the model on other shapes before those of a run could be read");
+  }
   ShapeIds shapes = is_of_this_run
                         ? define_shapes(with_repeatable_shapes(std::move(*graph), declared_ ? &*declared_ : nullptr))
                         : common_shapes_;

@@ -13,14 +13,14 @@
 namespace opscope::openvino {
 namespace {
 
-// OpenVINO never runs a Reshape that can share its input's memory.
+// A node that only shares memory has no work to time.
 std::optional<Warning> warn_of_untimed(const RuntimeGraph& graph, const Trace& trace) {
   std::set<std::string_view> timed;
   for (const Site& site : trace.sites) timed.insert(site.name);
   std::vector<std::string> names;
   for (const Node& node : graph.nodes) {
-    if (!node.is_constant && !one_of(node.type, {"Input", "Output", "Reshape"}) && !timed.contains(node.name))
-      names.push_back(fmt::format("\"{}\"", node.name));
+    if (node.is_constant || node.is_view || one_of(node.type, {"Input", "Output", "Reshape"})) continue;
+    if (!timed.contains(node.name)) names.push_back(fmt::format("\"{}\"", node.name));
   }
   if (names.empty()) return std::nullopt;
   constexpr size_t most_named = 20;

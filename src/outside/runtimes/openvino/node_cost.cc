@@ -123,6 +123,7 @@ ShapeCost cost_of_call(std::string_view type, const Shapes& call) {
 }
 
 ShapeCost cost_of_call(const RuntimeGraph& graph, const Node& node, const Shapes& call) {
+  if (node.is_view) return {0, std::nullopt, kind_of(node.type)};
   if (node.type != "Subgraph") return cost_of_call(node.type, call);
   const Kind kind = kind_of_subgraph(node);
   if (call.outputs.empty() || call.inputs.size() != node.inputs.size())

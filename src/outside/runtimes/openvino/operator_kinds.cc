@@ -29,22 +29,19 @@ const KindTable& kinds() {
        "ReduceSum TopK"},
       {Kind::layout,
        "BatchToSpace Broadcast Col2Im Concat Concatenation DepthToSpace Identity Pad Reorder Reshape ReverseSequence "
-       "Roll "
-       "ShuffleChannels Slice SpaceToBatch SpaceToDepth Split Squeeze StridedSlice Tile Transpose Unsqueeze "
+       "Roll ShuffleChannels Slice SpaceToBatch SpaceToDepth Split Squeeze StridedSlice Tile Transpose Unsqueeze "
        "VariadicSplit"},
       {Kind::gather,
        "EmbeddingBagOffsets EmbeddingBagOffsetsSum EmbeddingBagPacked EmbeddingBagPackedSum EmbeddingSegmentsSum "
-       "Gather "
-       "GatherElements GatherND GatherTree NonZero OneHot ScatterElementsUpdate ScatterNDUpdate ScatterUpdate"},
+       "Gather GatherElements GatherND GatherTree NonZero OneHot ScatterElementsUpdate ScatterNDUpdate ScatterUpdate"},
       {Kind::resize, "GridSample Interpolate"},
       {Kind::quantize, "FakeConvert FakeQuantize"},
       {Kind::shape, "Const Eye Range ShapeOf"},
       {Kind::control, "If Loop TensorIterator"},
       {Kind::other,
        "Assign Bucketize CTCGreedyDecoder CTCGreedyDecoderSeqLen CausalMaskPreprocess ColorConvert DetectionOutput "
-       "Input "
-       "MatrixNms MemoryInput MemoryOutput MulticlassNms Multinomial NonMaxSuppression Output Parameter PriorBox "
-       "PriorBoxClustered Proposal RandomUniform ReadValue RegionYolo ReorgYolo Result SearchSorted Unique"}};
+       "Input MatrixNms MemoryInput MemoryOutput MulticlassNms Multinomial NonMaxSuppression Output Parameter "
+       "PriorBox PriorBoxClustered Proposal RandomUniform ReadValue RegionYolo ReorgYolo Result SearchSorted Unique"}};
   return table;
 }
 

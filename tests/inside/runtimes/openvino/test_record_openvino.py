@@ -27,10 +27,12 @@ def all_macs(profile):
 def test_the_rows_are_the_nodes_of_openvinos_own_runtime_model(openvino_files, name, shape):
     record(*HOST, openvino_files / f"{name}.onnx", "nodes", shape, shape, shape)
     profile, nodes = report("--all-runs"), json.loads(Path("nodes.json").read_text())
-    # OpenVINO does not run a Reshape that shares its input's memory.
-    expected = {name for name, facts in nodes.items() if facts["layerType"] not in ("Input", "Output", "Reshape")}
-    assert {row["runtime_name"] for row in operators(profile)} == expected
-    assert {name for name, facts in nodes.items() if facts["execTimeMcs"] != "not_executed"} <= expected
+    computing = {name for name, facts in nodes.items() if facts["layerType"] not in ("Input", "Output", "Reshape")}
+    # OpenVINO does not run a Reshape that shares its input's memory, nor a Reorder that would move nothing.
+    idle = {name for name, f in nodes.items() if (f["layerType"], f["execTimeMcs"]) == ("Reorder", "not_executed")}
+    rows = {row["runtime_name"] for row in operators(profile)}
+    assert computing - idle <= rows <= computing
+    assert {name for name, facts in nodes.items() if facts["execTimeMcs"] != "not_executed"} <= rows
     for row in operators(profile):
         facts = nodes[row["runtime_name"]]
         assert (row["type"], row["calls"], row["outputs"][0]["shape"]) == (facts["layerType"], 3, facts["shape"])
@@ -48,6 +50,25 @@ def test_each_run_has_the_macs_of_its_own_size(openvino_files, mode):
     profile = report("--all-runs")
     assert profile["runs"] == len(lengths)
     assert all_macs(profile) == sum(map(block_macs, lengths))
+
+
+def test_a_run_never_gets_the_shapes_of_another_threads_run():
+    """The threads share one graph, which shows only the last run of any of them."""
+    nodes = [node("MatMul", "x w", "y")]
+    graphs.save(graphs.graph(nodes, [tensor("x", ["rows", 1])], [tensor("y")], w=(1, 512)))
+    rows = [size for larger in range(2, 40) for size in (larger, 1)]
+    unharmed(*HOST, "model.onnx", "threads", *(f"{size}x1" for size in rows))
+    profile = report("--all-runs")
+    assert profile["runs"] == len(rows)
+    macs = row_of(profile, "y")["macs"]
+    assert macs == (None if "shapes-not-read" in diagnostics(profile) else sum(rows) * 512)
+
+
+def test_weights_that_are_stored_in_fp16_are_no_lowered_precision(openvino_files):
+    """openvino.save_model() stores them so by default."""
+    assert 'element_type="f16"' in (openvino_files / "block.xml").read_text()
+    record(*HOST, openvino_files / "block.xml", "fp32", BLOCK_SHAPE)
+    assert "lowered-precision" not in diagnostics(report())
 
 
 def test_sizes_that_depend_on_values_are_unknown():

@@ -51,7 +51,9 @@ def test_the_macs_are_pytorchs_and_the_nodes_are_openvinos(openvino_files, name)
     for path, options in (openvino_files / f"{name}.onnx", OPENVINO), (openvino_files / f"{name}.xml", ()):
         profile = run(path, *options)
         assert (profile["model"]["runtime"], profile["profiler"]) == ("openvino", "probe")
-        assert calls_by_type(profile) == own_nodes(path)
+        ours, theirs = calls_by_type(profile), own_nodes(path)
+        assert ours.pop("Reorder", 0) <= theirs.pop("Reorder", 0)  # One that would move nothing does not run.
+        assert ours == theirs
         assert profile["macs_per_run"] == run(path, *options, *FP32)["macs_per_run"] == macs
         assert_adds_up(profile)
 
@@ -180,6 +182,15 @@ def test_a_damaged_ir_is_refused(openvino_files, change_xml, weights_bytes, caus
     if weights_bytes:
         Path("model.bin").write_bytes((openvino_files / "cnn.bin").read_bytes()[:weights_bytes])
     assert cause in failure("run", "model.xml")
+
+
+def test_an_ir_in_utf_16_is_refused_as_such(openvino_files):
+    Path("model.xml").write_text((openvino_files / "cnn.xml").read_text(), encoding="utf-16")
+    assert "UTF-16" in failure("run", "model.xml")
+
+
+def test_the_threads_cannot_be_set_behind_the_headings_back():
+    assert "--threads 2" in failure("run", graphs.cnn(), *OPENVINO, "--set", "inference_num_threads=2")
 
 
 @pytest.mark.parametrize("setting", ["NO_SUCH_KEY=1", "PERFORMANCE_HINT=sometimes"])

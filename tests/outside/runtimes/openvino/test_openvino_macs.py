@@ -83,7 +83,8 @@ def test_compressed_weights_show_their_stored_type():
 
 def test_a_depthwise_convolution_is_counted_inside_the_one_before_it(openvino_files):
     """OpenVINO fuses the two only without AVX-512."""
-    profile = run(openvino_files / "cnn.onnx", *OPENVINO, *FP32, "--set", "env.ONEDNN_MAX_CPU_ISA=AVX2")
+    avx2 = ("--set", "env.OV_CPU_MAX_ISA=AVX2", "--set", "env.ONEDNN_MAX_CPU_ISA=AVX2")
+    profile = run(openvino_files / "cnn.onnx", *OPENVINO, *avx2)
     assert profile["macs_per_run"] == flop_counter_macs(*openvino_models.cnn())
     assert {"/3/Conv", "/5/Conv"} <= {layer for row in operators(profile) for layer in row["layers"]}
 
@@ -92,6 +93,41 @@ def test_a_quantized_model_has_the_same_macs_in_int8():
     public_models.quantize(graphs.cnn(), "int8.onnx", "qdq", shape=(1, 3, 16, 16))
     assert run("int8.onnx", *OPENVINO)["macs_per_run"] == graphs.CNN_MACS
     assert "int8" in text("run", "int8.onnx", *OPENVINO, "--runs", 2).split(" · ")[2]
+
+
+@pytest.mark.parametrize("ends_in_int8", [True, False])
+def test_a_quantized_model_has_lowered_precision_only_if_a_node_writes_it(ends_in_int8):
+    def quantized(value, low=0, levels=256):
+        return ops.fake_quantize(value, *map(np.float32, (low, 9, low, 9)), levels)
+
+    factors = quantized(given(1, 16, 8, 8)), quantized(weights(16, 16, 1, 1), -9, 255)
+    product = ops.convolution(*factors, [1, 1], [0, 0], [0, 0], [1, 1])
+    path = saved(quantized(ops.relu(product)) if ends_in_int8 else product)
+    nodes = openvino.Core().compile_model(path, "CPU").get_runtime_model().get_ops()
+    written = {op.get_rt_info()["outputPrecisions"].astype(str) for op in nodes}
+    assert ("lowered-precision" in diagnostics(run(path))) == bool(written & {"bf16", "f16"})
+
+
+def test_a_lookup_reads_only_the_rows_that_it_selects():
+    rows = ops.convert(ops.relu(given(1, 8)), np.int32)
+    profile = run(saved(ops.gather(weights(5000, 64), rows, np.int32(0))), *FP32)
+    (lookup,) = (row for row in operators(profile) if row["type"] == "Gather")
+    assert lookup["bytes"] == lookup["calls"] * 2 * np.empty((8, 64), np.float32).nbytes
+
+
+@pytest.mark.parametrize(
+    ("kind", "build"),
+    [
+        ("Gather", lambda x: ops.gather(ops.relu(x), np.int32(1), np.int32(1))),
+        ("Concatenation", lambda x: ops.concat([ops.relu(x), ops.softmax(given(1, 4, -1), 2)], 1)),
+    ],
+)
+def test_a_node_that_only_shares_memory_is_given_no_bytes(kind, build):
+    """With a free dimension, OpenVINO calls such a node to update its shape."""
+    path = saved(ops.softmax(build(given(1, 4, -1)), 1))
+    names = [port.any_name for port in openvino.Core().read_model(path).inputs]
+    profile = run(path, *FP32, *(word for name in names for word in ("--shape", f"{name}=1x4x1000")))
+    assert [row["bytes"] for row in operators(profile) if row["type"] == kind] == [None]
 
 
 def test_what_a_loop_multiplies_is_unknown():

@@ -60,6 +60,14 @@ Result<> Api::check(Status status) const {
               message != nullptr ? without_source_lines(message) : fmt::format("error {}", status));
 }
 
+Result<RuntimeGraph> Api::graph_of(const CompiledModel* compiled) const {
+  Model* model = nullptr;
+  TRY(check(compiled_model_get_runtime_model(compiled, &model)));
+  auto graph = serializer.read(model->object);
+  model_free(model);
+  return graph;
+}
+
 ElementType element_type_of(int code) {
   return code >= 0 && code < std::ssize(types_by_code) ? types_by_code[code] : ElementType::unknown;
 }

@@ -102,6 +102,8 @@ struct Api {
 
   // Turns a failure into an error with OpenVINO's own words.
   Result<> check(Status status) const;
+
+  Result<RuntimeGraph> graph_of(const CompiledModel* compiled) const;
 };
 
 // Convert to and from ov_element_type_e.

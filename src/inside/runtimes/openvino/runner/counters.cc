@@ -8,16 +8,8 @@ namespace opscope::openvino {
 
 Result<NodeCounters> NodeCounters::start(const Api& api, const CompiledModel* model, const InferRequest* request) {
   NodeCounters counters(api, model, request);
-  counters.declared_ = TRY(counters.read_graph());
+  counters.declared_ = TRY(api.graph_of(model));
   return counters;
-}
-
-Result<RuntimeGraph> NodeCounters::read_graph() const {
-  Model* model = nullptr;
-  TRY(api_->check(api_->compiled_model_get_runtime_model(model_, &model)));
-  auto graph = api_->serializer.read(model->object);
-  api_->model_free(model);
-  return graph;
 }
 
 Result<std::vector<CountedProfile::NodeTime>> NodeCounters::read_means() const {
@@ -39,7 +31,8 @@ Result<> NodeCounters::add_run(int64_t start_ns, int64_t end_ns) {
 }
 
 Result<> NodeCounters::save(const Path& file) const {
-  const RuntimeGraph graph = has_one_shape_ ? with_repeatable_shapes(TRY(read_graph()), &declared_) : declared_;
+  const RuntimeGraph graph =
+      has_one_shape_ ? with_repeatable_shapes(TRY(api_->graph_of(model_)), &declared_) : declared_;
   CountedProfile profile{wire::encode(graph), TRY(read_means()), runs_};
   const auto runs = static_cast<double>(runs_.size());
   for (const auto& run : std::span(runs_).subspan(runs > 1 ? 1 : 0))

@@ -22,7 +22,6 @@ class NodeCounters {
   NodeCounters(const Api& api, const CompiledModel* model, const InferRequest* request)
       : api_(&api), model_(model), request_(request) {}
 
-  Result<RuntimeGraph> read_graph() const;
   Result<std::vector<CountedProfile::NodeTime>> read_means() const;
 
   const Api* api_;

@@ -13,6 +13,8 @@ namespace opscope::openvino {
 namespace {
 
 constexpr const char* device = "CPU";
+constexpr const char* threads_key = "INFERENCE_NUM_THREADS";
+constexpr const char* precision_key = "INFERENCE_PRECISION_HINT";
 
 std::string uppercase(std::string text) {
   for (char& letter : text) letter = letter >= 'a' && letter <= 'z' ? static_cast<char>(letter - 'a' + 'A') : letter;
@@ -31,10 +33,17 @@ class OpenVinoRunner : public Runner {
       return fail(ErrorId::runtime_missing, "OpenVINO cannot load its CPU plugin: " + found.error().message,
                   "keep the plugin in the folder of libopenvino.so");
     }
-    TRY(set_property({"INFERENCE_NUM_THREADS", std::to_string(request.threads)}));
+    TRY(set_property({threads_key, std::to_string(request.threads)}));
     // OpenVINO would move a lone thread to the first core in every run. If that core is busy, the run then waits there.
     if (request.threads == 1) TRY(set_property({"ENABLE_CPU_PINNING", "NO"}));
-    for (const Setting& setting : request.settings) TRY(set_property(setting));
+    for (const Setting& setting : request.settings) {
+      if (uppercase(setting.key) == threads_key) {
+        return fail(ErrorId::bad_setting, fmt::format("opscope sets {} itself", threads_key),
+                    fmt::format("use --threads {}", setting.value));
+      }
+      TRY(set_property(setting));
+      is_precision_set_ |= uppercase(setting.key) == precision_key;
+    }
     if (!request.runtime_profile_folder.empty()) TRY(set_property({"PERF_COUNT", "YES"}));
     if (request.model.empty()) return api_.version;
     const MappedFile file = TRY(MappedFile::open(request.model));
@@ -53,7 +62,6 @@ class OpenVinoRunner : public Runner {
       profile_ = Path(request.runtime_profile_folder) / "counters";
       counters_ = TRY(NodeCounters::start(api_, model_, request_));
     }
-    note_precision(request.settings);
     size_t count = 0;
     TRY(api_.check(api_.compiled_model_inputs_size(model_, &count)));
     const auto declared = by_port_name(declared_.inputs, api_.compiled_model_input_by_name);
@@ -78,7 +86,12 @@ class OpenVinoRunner : public Runner {
     return {};
   }
 
-  Warnings warnings() const override { return warnings_; }
+  Warnings warnings() const override {
+    const auto lowered = type_lowered_unasked();
+    if (!lowered) return {};
+    return {lowered_precision("on this processor, OpenVINO chose by itself to compute in", *lowered,
+                              fmt::format("--set {}=f32", precision_key))};
+  }
 
   Result<> invoke() override {
     const int64_t start_ns = counters_ ? now_ns() : 0;
@@ -144,13 +157,14 @@ class OpenVinoRunner : public Runner {
     return api_.check(api_.compiled_model_create_infer_request(model_, &request_));
   }
 
-  void note_precision(std::span<const Setting> settings) {
-    constexpr const char* key = "INFERENCE_PRECISION_HINT";
-    if (std::ranges::any_of(settings, [](const Setting& setting) { return uppercase(setting.key) == key; })) return;
+  // The property names a 16-bit type even for a quantized model that computes nothing in it.
+  std::optional<ElementType> type_lowered_unasked() const {
     char* name = nullptr;
-    if (api_.compiled_model_get_property(model_, key, &name) != 0 || !is_lowered(element_type_named(name))) return;
-    warnings_.push_back(lowered_precision("on this processor, OpenVINO chose by itself to compute in",
-                                          element_type_named(name), fmt::format("--set {}=f32", key)));
+    if (is_precision_set_ || api_.compiled_model_get_property(model_, precision_key, &name) != 0) return std::nullopt;
+    const ElementType chosen = element_type_named(name);
+    if (!is_half_precision(chosen)) return std::nullopt;
+    const auto graph = api_.graph_of(model_);
+    return graph ? lowered_type_in(*graph) : chosen;
   }
 
   DeclaredByPort by_port_name(std::span<const DeclaredTensor> tensors, auto find_port) const {
@@ -213,7 +227,7 @@ class OpenVinoRunner : public Runner {
   InferRequest* request_ = nullptr;
   DeclaredModel declared_;
   bool is_tflite_ = false;
-  Warnings warnings_;
+  bool is_precision_set_ = false;
   std::vector<Tensor> bound_;  // the inputs of the last bind()
   std::vector<Output> outputs_;
   std::optional<NodeCounters> counters_;  // set only with OpenVINO's own counters, as `profile_` is
