@@ -100,6 +100,7 @@ SessionEvents read_events(opscope_session& session, uint64_t end) {
         events.lanes.try_emplace(chunk.lane, chunk.thread).first->second.spans.push_back(span);
     }
   });
+  events.notices = reader->take_notices();
   std::erase_if(events.usages, [&](const RunUsage& usage) { return is_outside(usage.start); });
   for (RunUsage& usage : events.usages) usage.start = to_ns(usage.start);
   session.totals = totals.merged(reader->definitions());

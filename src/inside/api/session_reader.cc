@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "common/base/units.h"
+#include "common/tracefile/device_records.h"
 #include "common/tracefile/recorder.h"
 
 namespace opscope::api {
@@ -44,6 +45,8 @@ void SessionReader::take_records(bool are_own, std::vector<RunUsage>& usages) {
       definitions_[key] = record.payload;
     } else if (tracefile::is_definition(record.type)) {
       descriptions_.emplace(record.type, record.payload);
+    } else if (record.type == DeviceNotice::record_type && are_own) {
+      notices_.emplace_back(record.payload);
     } else if (record.type == RunUsage::record_type && are_own) {
       wire::decode<RunUsage>(record.payload).map([&](const RunUsage& usage) { usages.push_back(usage); });
     }

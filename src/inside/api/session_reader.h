@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <set>
+#include <utility>
 
 #include "common/base/files.h"
 #include "common/tracefile/definitions.h"
@@ -24,6 +25,8 @@ class SessionReader {
   const tracefile::Definitions& definitions() const { return definitions_; }
   // The type and payload of the records that describe the whole recording, such as the probes' status.
   const std::set<std::pair<uint32_t, std::string>>& descriptions() const { return descriptions_; }
+  // The payloads of the warnings that this process's probes wrote, and that were read since the last call.
+  std::vector<std::string> take_notices() { return std::exchange(notices_, {}); }
 
  private:
   struct Unfinished {
@@ -43,6 +46,7 @@ class SessionReader {
   tracefile::ChunkCopy copy_;
   tracefile::Definitions definitions_;
   std::set<std::pair<uint32_t, std::string>> descriptions_;
+  std::vector<std::string> notices_;
 };
 
 }  // namespace opscope::api

@@ -56,6 +56,7 @@ Result<> write_session_trace(const SessionReader& reader, SessionEvents events, 
     if (type == ProbeStatus::record_type || type == Machine::record_type) file.append(tracefile::Record{type, payload});
   }
   for (const RunUsage& usage : events.usages) file.append(usage);
+  for (const std::string& notice : events.notices) file.append(tracefile::Record{DeviceNotice::record_type, notice});
   file.append(recording_of(uses_devices, missed));
   for (const auto& [id, lane] : events.lanes)
     TRY(file.append_spans_ns(static_cast<uint32_t>(getpid()), lane.thread, lane.spans));

@@ -15,6 +15,7 @@ struct SessionEvents {
   };
   std::map<uint32_t, Lane> lanes;
   std::vector<RunUsage> usages;
+  std::vector<std::string> notices;  // encoded
 };
 
 // Each line of `missed` becomes a warning.

@@ -163,6 +163,7 @@ constexpr auto all_probes = std::to_array<Probe>({
      .misses_when_late = "its nodes, if it had been used before the first session or is older than 2026.4",
      .recognises = Plugin::is_for_cpu,
      .misses_when_attached = "",  // Each model that runs gets a warning.
+     .catch_up = WatchedModel::warn_again_in_new_session,
      .itt_subscriber = &node_events},
 });
 

@@ -33,6 +33,8 @@ class ReadingAllowance {
 };
 constinit ReadingAllowance allowance;
 
+constinit std::atomic<int64_t> sessions = 0;
+
 // Only then does the probe see each model before its first run.
 bool is_recorded_from_start() {
   return !attachment.is_from_outside && std::getenv(recorder::trace_variable) != nullptr;
@@ -130,7 +132,12 @@ void WatchedModel::define(RuntimeGraph graph) {
 }
 
 void WatchedModel::write_warning() {
-  if (warning_ && warned_epoch_.exchange(recorder::epoch()) != recorder::epoch()) warn(*warning_);
+  const int64_t trace = sessions << 32 | recorder::epoch();
+  if (warning_ && warned_trace_.exchange(trace) != trace) warn(*warning_);
+}
+
+void WatchedModel::warn_again_in_new_session() {
+  if (!attachment.is_from_outside) ++sessions;
 }
 
 std::optional<size_t> WatchedModel::node_named(const itt::String* name) const {

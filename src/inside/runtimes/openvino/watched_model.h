@@ -28,6 +28,7 @@ class WatchedModel {
 
   // Writes what the user should know about the model, once in each trace that has its runs.
   void write_warning();
+  static void warn_again_in_new_session();  // Each session writes a trace of its own.
 
   // The shapes that all its runs have, as far as they are known.
   const ShapeIds& common_shapes() const { return common_shapes_; }
@@ -43,7 +44,7 @@ class WatchedModel {
   std::unordered_map<const itt::String*, size_t> nodes_;
   std::optional<RuntimeGraph> declared_;  // Kept if the model had not run yet, and has free dimensions.
   std::optional<Warning> warning_;
-  std::atomic<int64_t> warned_epoch_ = -1;
+  std::atomic<int64_t> warned_trace_ = -1;
   ShapeIds common_shapes_;
   bool has_fixed_shapes_ = false;
   std::map<std::vector<Dims>, ShapeIds> shapes_by_inputs_;  // The probes' lock guards it.

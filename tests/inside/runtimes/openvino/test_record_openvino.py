@@ -146,3 +146,24 @@ def test_a_python_session_sees_nodes_only_if_it_began_before_openvino_was_used(o
     counted, warnings = json.loads(done.stdout)
     assert counted == macs
     assert macs or any("may have missed openvino: its nodes" in warning for warning in warnings)
+
+
+def test_each_python_session_says_whether_its_own_runs_were_in_bf16(openvino_files):
+    script = """
+import json, sys, numpy, opscope
+with opscope.profile(): pass
+import openvino
+seen = []
+hint = "INFERENCE_PRECISION_HINT"
+default, exact = (openvino.Core().compile_model(sys.argv[1], "CPU", config) for config in ({}, {hint: "f32"}))
+for model in default, exact, default:
+    with opscope.profile() as profile:
+        model(numpy.ones((1, 3, 224, 224), "f"))
+    is_lowered = model.get_property(hint) != openvino.Type.f32
+    seen.append([is_lowered, any(entry["id"] == "lowered-precision" for entry in profile.diagnostics)])
+print(json.dumps(seen))
+"""
+    done = alone(sys.executable, "-c", script, openvino_files / "cnn.onnx")
+    assert done.returncode == 0, done.stderr
+    lowered, warned = zip(*json.loads(done.stdout), strict=True)
+    assert warned == lowered
