@@ -62,7 +62,7 @@ def compiled(scratch: Path) -> None:
     """torchvision's MobileNetV2 under torch.compile."""
     (scratch / "model.py").write_text(SCRIPT + "\ndef compiled(): m, x = make(); return torch.compile(m.eval()), x")
     show_overhead(f"{scratch}/model.py:compiled")
-    show_latency(f"{scratch}/model.py:compiled", "pytorch", "python/worker_pytorch.py")
+    show_latency(f"{scratch}/model.py:compiled", "pytorch", "python/worker_pytorch.py", within=0.03)
 
 
 def package(scratch: Path) -> None:
@@ -74,7 +74,7 @@ def package(scratch: Path) -> None:
     torch.set_num_threads(1)  # Otherwise the kernels might use all cores in PyTorch's own loop.
     torch._inductor.aoti_compile_and_package(torch.export.export(module.eval(), inputs), package_path=str(model))
     show_overhead(model)
-    show_latency(model, "pytorch", "python/worker_pytorch.py")
+    show_latency(model, "pytorch", "python/worker_pytorch.py", within=0.03)
 
 
 def onnxruntime(scratch: Path) -> None:

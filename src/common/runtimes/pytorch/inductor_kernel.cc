@@ -192,6 +192,7 @@ GeneratedKernel describe_kernel(std::string_view name, std::string_view source) 
   if (start == std::string_view::npos) return kernel;
   const Parameters parameters = split(text_after(source.substr(start), "(", ")"), ',');
   kernel.tensors = std::ranges::count_if(parameters, [](std::string_view one) { return contains(one, "*"); });
+  kernel.has_fixed_sizes = kernel.tensors == parameters.size();
   const bool names_product = contains_any(name, {"mm_", "mv_", "_dot_", "_linear_"});
   if (contains(source, "kvSplitSize")) {
     kernel.kind = Kind::attention;  // It skips the blocks that its mask hides, so its MACs are unknown.

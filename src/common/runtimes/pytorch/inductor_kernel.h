@@ -21,8 +21,9 @@ struct SizeProduct {
 
 struct GeneratedKernel {
   std::string name;
-  Kind kind = Kind::compiled;  // That is the kind of a kernel whose source is missing or ambiguous.
-  size_t tensors = 0;          // How many of its first parameters are pointers. It is known only for C++.
+  Kind kind = Kind::compiled;    // That is the kind of a kernel whose source is missing or ambiguous.
+  size_t tensors = 0;            // How many of its first parameters are pointers. It is known only for C++.
+  bool has_fixed_sizes = false;  // It has no other parameters.
   std::optional<std::vector<SizeProduct>> products;  // Their sum is its MACs. It is absent if those are unknown.
 
   // `argument(position)` returns one of the call's integer arguments.

@@ -44,11 +44,11 @@ constexpr auto shim_signatures = std::to_array<ShimSignature>({
 // A shim's name ends with the operator's overload, as in "scatter_src_out".
 std::string type_of_shim(std::string_view name) {
   if (name.ends_with("_out")) name.remove_suffix(std::string_view("_out").size());
-  const std::string whole = fmt::format("aten::{}", name);
+  std::string whole = fmt::format("aten::{}", name);
   if (torch::kind_of(whole) != Kind::other) return whole;
-  for (std::string_view type = whole; contains(type, "_"); type = type.substr(0, type.rfind('_'))) {
+  for (std::string_view type = whole;; type = type.substr(0, type.rfind('_'))) {
     if (torch::multiplies_nothing(type)) return std::string(type);
-    if (const auto first = type.substr(0, type.rfind('_')); torch::multiplies_nothing(first)) return std::string(first);
+    if (!contains(type, "_")) break;
   }
   return whole;
 }

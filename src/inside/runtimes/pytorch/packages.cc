@@ -3,6 +3,7 @@
 
 #include "inside/runtimes/pytorch/packages.h"
 
+#include <deque>
 #include <unordered_map>
 
 #include "common/base/files.h"
@@ -21,6 +22,19 @@ constexpr size_t most_packages = 64;
 
 using WeightsByName = std::unordered_map<std::string, TensorHandle*>;
 
+// What is known of one call in a package. The model's own work evicts the probe's tables from the processor's caches,
+// so each call keeps its ids together, and points to the call that came next.
+struct PackageCall {
+  PackageCall(uintptr_t address, uint32_t own_site, uint32_t site_of_work, uint32_t first_shapes)
+      : return_address(address), site(own_site), operator_site(site_of_work), shapes(first_shapes) {}
+
+  uintptr_t return_address;
+  uint32_t site;
+  uint32_t operator_site;
+  uint32_t shapes;  // those of a kernel's first call
+  std::atomic<PackageCall*> next = nullptr;
+};
+
 // The probes' lock guards the members that change. The weights in `places` are fixed once they have been listed.
 struct Package {
   std::string name;
@@ -29,7 +43,9 @@ struct Package {
   std::atomic<uint32_t> model = 0;
   std::atomic_flag has_listed_weights;
   PackagePlaces places;
-  std::unordered_map<uintptr_t, uint32_t> call_sites;  // by return address
+  bool has_fixed_sizes = false;
+  std::deque<PackageCall> calls;
+  std::unordered_map<uintptr_t, PackageCall*> calls_by_return_address;
 };
 constinit Copies<Package*> packages;
 
@@ -63,33 +79,40 @@ class PackageRun {
 
   void begin_kernel(uintptr_t start, const PackagedKernel& packaged, const EnteredCall& call) {
     const GeneratedKernel& kernel = packaged.description;
-    const std::span<const TensorAt> tensors = noted_arguments(kernel, call);
-    views_.clear();
-    for (const auto& [data, tensor] : tensors) views_.push_back({tensor.type, tensor.dims});
-    enter(call, [&] { return package_.places.place_of_kernel(kernel.kind, tensors); });
-    const auto macs = kernel.macs([&](size_t position) { return static_cast<int64_t>(call.integer(position)); });
+    const PackageCall& known = enter(call, [&] {
+      define_call(package_.places.place_of_kernel(kernel.kind, noted_arguments(kernel, call)));
+      return std::pair(site_of_kernel(kernel), shapes_of_noted(kernel, call));
+    });
     kernel_start_ = start;
     kernel_bytes_ = packaged.bytes;
     hides_operators = true;
-    span_ = recorder::OpenSpan(site_of_kernel(kernel), shapes_of_kernel(kernel, views_, macs));
+    const uint32_t shapes = package_.has_fixed_sizes ? known.shapes : shapes_of_noted(kernel, call);
+    noted_count_ = 0;
+    span_ = recorder::OpenSpan(known.operator_site, shapes);
   }
 
   void begin_operator(const Shim& shim, const EnteredCall& call) {
     shim.read(call, arguments_);
     views_.clear();
     for (TensorHandle* tensor : arguments_.tensors) views_.push_back(package_.reader.view(tensor));
-    enter(call, [&] {
+    const PackageCall& known = enter(call, [&] {
       std::vector<TensorAt> tensors;
       for (size_t i = 0; i < views_.size(); ++i)
         tensors.push_back(tensor_at(package_.reader.data(arguments_.tensors[i]), views_[i]));
-      return package_.places.place_of_operator(tensors);
+      define_call(package_.places.place_of_operator(tensors));
+      return std::pair(site_of_operator(shim.type), 0U);
     });
-    span_ = recorder::OpenSpan(site_of_operator(shim.type), shapes_of_call(views_, arguments_.integers));
+    noted_count_ = 0;
+    span_ = recorder::OpenSpan(known.operator_site, shapes_of_call(views_, arguments_.integers));
   }
 
   // The dispatcher reports the operator of such a call.
   void begin_dispatch(const EnteredCall& call) {
-    enter(call, [&] { return package_.places.place_of_operator({}); });
+    enter(call, [&] {
+      define_call(package_.places.place_of_operator({}));
+      return std::pair(0U, 0U);
+    });
+    noted_count_ = 0;
   }
 
  private:
@@ -100,12 +123,32 @@ class PackageRun {
     running_module = {0, model_};
   }
 
-  void enter(const EnteredCall& call, auto find_place) {
-    const auto lock = lock_probes();
-    uint32_t& site = package_.call_sites[call.return_address];
-    if (site == 0) site = recorder::define(site_of_call(find_place(), model_));
-    running_module.site = site;
-    noted_count_ = 0;
+  void define_call(const CallPlace& place) const {
+    running_module.site = recorder::define(site_of_call(place, model_));
+  }
+
+  // The first time, `describe` must define the call, and return the ids of its operator's site and shapes.
+  const PackageCall& enter(const EnteredCall& call, auto describe) {
+    PackageCall* found = previous_ != nullptr ? previous_->next.load() : nullptr;
+    if (found == nullptr || found->return_address != call.return_address) {
+      const auto lock = lock_probes();
+      PackageCall*& known = package_.calls_by_return_address[call.return_address];
+      if (known == nullptr) {
+        const auto [operator_site, shapes] = describe();
+        known = &package_.calls.emplace_back(call.return_address, running_module.site, operator_site, shapes);
+      }
+      found = known;
+      if (previous_ != nullptr) previous_->next = found;
+    }
+    running_module.site = found->site;
+    return *(previous_ = found);
+  }
+
+  uint32_t shapes_of_noted(const GeneratedKernel& kernel, const EnteredCall& call) {
+    views_.clear();
+    for (const auto& [data, tensor] : noted_arguments(kernel, call)) views_.push_back({tensor.type, tensor.dims});
+    const auto macs = kernel.macs([&](size_t position) { return static_cast<int64_t>(call.integer(position)); });
+    return shapes_of_kernel(kernel, views_, macs);
   }
 
   void note(uintptr_t data, TensorView view) {
@@ -136,6 +179,7 @@ class PackageRun {
   Package& package_;
   uint32_t model_;
   recorder::OpenSpan span_;
+  PackageCall* previous_ = nullptr;
   uintptr_t kernel_start_ = 0;
   size_t kernel_bytes_ = 0;
   // These keep their memory from call to call.
@@ -224,9 +268,11 @@ std::string name_of_package(const Path& file) {
   return (folder.filename() == "model" ? folder.parent_path().parent_path().parent_path() : folder).filename();
 }
 
+using Kernels = std::map<std::string, GeneratedKernel, std::less<>>;
+
 // The kernels' source lies beside the library. A name that two files define is left without a source.
-std::map<std::string, GeneratedKernel, std::less<>> read_kernels(const Path& file) {
-  std::map<std::string, GeneratedKernel, std::less<>> kernels;
+Kernels read_kernels(const Path& file) {
+  Kernels kernels;
   std::error_code ignored;
   for (const auto& entry : std::filesystem::directory_iterator(file.parent_path(), ignored)) {
     const Path& path = entry.path();
@@ -251,8 +297,7 @@ Result<uintptr_t> entry_for_pytorch(std::string_view name) {
   return (*entries)[std::string(name)] = TRY(add_entry_hook(hook));
 }
 
-Result<> hook_imports(const Library& library) {
-  const auto kernels = read_kernels(library.path);
+Result<> hook_imports(const Library& library, const Kernels& kernels) {
   for (const auto& relocations : library.relocations) {
     for (const auto& relocation : relocations) {
       const std::string_view name = library.name_in(relocation);
@@ -275,11 +320,14 @@ Result<> hook_imports(const Library& library) {
 
 Result<> attach_package(const Library& library) {
   const TensorReader reader = TRY(TensorReader::find());
-  packages.add(
-      library,
+  const Kernels kernels = read_kernels(library.path);
+  auto* package =
       new Package{name_of_package(library.path), reader,
-                  library.find<int32_t(void*, WeightsByName*, bool)>("AOTInductorModelContainerExtractConstantsMap")});
-  TRY(hook_imports(library));
+                  library.find<int32_t(void*, WeightsByName*, bool)>("AOTInductorModelContainerExtractConstantsMap")};
+  package->has_fixed_sizes =
+      !kernels.empty() && std::ranges::all_of(kernels, [](const auto& named) { return named.second.has_fixed_sizes; });
+  packages.add(library, package);
+  TRY(hook_imports(library, kernels));
   for (const std::string_view name : {"AOTInductorModelContainerRun", "AOTInductorModelContainerRunSingleThreaded"}) {
     if (library.exports(name)) TRY((redirect<run_container, 2 * most_packages>(library, name)));
   }

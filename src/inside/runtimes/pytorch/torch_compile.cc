@@ -21,6 +21,11 @@ struct GraphCall {
   CallPlace place;
   std::string owner;  // stands for that module's path if no module is known to be running
   std::optional<GeneratedKernel> kernel;
+
+  // The sites of its last call, which saves two searches in cold memory. The GIL guards them.
+  std::optional<uint32_t> last_module;
+  uint32_t site = 0;
+  uint32_t kernel_site = 0;
 };
 
 std::string joined_path(std::string_view outer, std::string_view inner) {
@@ -69,11 +74,14 @@ uint32_t shapes_of_arguments(const GeneratedKernel& kernel, python::Object* argu
 python::Object* call_in_graph(python::Object* self, python::Object* arguments, python::Object* keywords) {
   python::Object* real = interpreter.tuple_item(self, 1);
   if (!recorder::enabled() || hides_operators) return interpreter.call(real, arguments, keywords);
-  const auto& call = *reinterpret_cast<const GraphCall*>(interpreter.as_integer(interpreter.tuple_item(self, 0)));
-  const Scoped running(running_module, {site_in_module(call, running_module), running_module.model});
+  auto& call = *reinterpret_cast<GraphCall*>(interpreter.as_integer(interpreter.tuple_item(self, 0)));
+  const bool is_new_module = std::exchange(call.last_module, running_module.site) != running_module.site;
+  if (is_new_module) call.site = site_in_module(call, running_module);
+  const Scoped running(running_module, {call.site, running_module.model});
   if (!call.kernel) return interpreter.call(real, arguments, keywords);
+  if (is_new_module) call.kernel_site = site_of_kernel(*call.kernel);
   const Scoped hiding(hides_operators, true);
-  const recorder::Scope span(site_of_kernel(*call.kernel), shapes_of_arguments(*call.kernel, arguments));
+  const recorder::Scope span(call.kernel_site, shapes_of_arguments(*call.kernel, arguments));
   return interpreter.call(real, arguments, keywords);
 }
 
@@ -100,8 +108,8 @@ uint32_t site_of_event(const char* name, std::string_view type) {
 // `modules` has a line for each path, the main one first, and is null if they are unknown. `kernel` is null for an
 // external call. If the kernel mostly copies, it counts for `served`, the convolution that reads its results, if any.
 // The result is never freed, because sites are cached by its address.
-const GraphCall* define_graph_call(const char* tag, const char* modules, const char* owner, const char* kernel,
-                                   const char* source, const char* served) {
+GraphCall* define_graph_call(const char* tag, const char* modules, const char* owner, const char* kernel,
+                             const char* source, const char* served) {
   auto* call = new GraphCall{{tag}, owner};
   if (kernel != nullptr) call->kernel = inductor::describe_kernel(kernel, source);
   if (modules == nullptr) return call;
