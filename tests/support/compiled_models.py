@@ -58,6 +58,12 @@ def network():
     return Network().eval(), (torch.randn(1, 3, 128, 128),)
 
 
+def resnet():
+    import torchvision
+
+    return torchvision.models.resnet18().eval(), (torch.randn(1, 3, 224, 224),)
+
+
 def compiled(make, **options):
     module, inputs = make()
     torch._inductor.config.load_config(options)  # Tracing reads the setting for freezing too, so it must be global.
@@ -70,6 +76,10 @@ def compiled_block():
 
 def compiled_network():
     return compiled(network)
+
+
+def compiled_resnet():
+    return compiled(resnet)
 
 
 def frozen_network():

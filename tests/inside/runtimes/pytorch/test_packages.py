@@ -90,6 +90,7 @@ def test_a_convolution_is_named_after_the_weights_that_a_kernel_copied_for_it():
     assert profile["macs_per_run"] == torch_macs(module, *inputs)
 
 
+@pytest.mark.long
 def test_kernels_that_were_compiled_for_several_threads_run_on_the_number_asked_for():
     wide = package("wide", nn.Tanh(), (torch.ones(1 << 16),), **{"cpp.threads": 61})
     assert calls(run(wide), "task").total() <= 2
@@ -143,6 +144,7 @@ class Pairs(nn.Module):
         return few + twice_as_many[::2]
 
 
+@pytest.mark.long
 def test_a_size_that_is_derived_from_another_is_checked():
     rows = torch.export.Dim("rows", max=99)
     pairs = package("pairs", Pairs(), (torch.ones(3, 8), torch.ones(6, 8)), None, ({0: rows}, {0: 2 * rows}))
@@ -164,6 +166,7 @@ def test_without_their_source_kernels_have_times_but_unknown_macs(block):
     assert "unknown-macs" in diagnostics(profile)
 
 
+@pytest.mark.long
 def test_a_package_that_cannot_run_gets_its_cause(block):
     def without(suffix):
         return rewritten(block, lambda name, contents: None if name.endswith(suffix) else contents)

@@ -75,6 +75,7 @@ def test_a_kernel_has_all_the_modules_that_it_was_fused_from(own):
     assert {("norm", "stem.1", "stem.2"), ("pool", "pointwise.2", "pointwise.1"), ("layout", "stem.0")} <= fused
 
 
+@pytest.mark.long
 def test_a_kernel_that_mostly_copies_filters_counts_for_their_convolution():
     Path("deep.py").write_text(
         "import torch; from torch import nn\n"
@@ -86,6 +87,7 @@ def test_a_kernel_that_mostly_copies_filters_counts_for_their_convolution():
     assert (kernel["kind"], kernel["layers"]) == ("layout", ["2", "1"])
 
 
+@pytest.mark.long
 def test_a_frozen_convolution_has_the_layers_that_were_folded_into_it():
     profile = run(f"{SCRIPT}:frozen_network")
     module, inputs = compiled_models.network()
@@ -152,6 +154,7 @@ def test_attaching_sees_the_kernels_of_a_model_that_was_compiled_before():
     assert [(row["name"], row["layers"]) for row in kernels_of(profile)] == [("cpp_fused_tanh_0", [])]
 
 
+@pytest.mark.long
 def test_a_profiled_block_sees_the_kernels_of_a_model_that_was_compiled_before():
     block = "import opscope\nwith opscope.profile() as p: model(torch.ones(4, 32))\n"
     done = alone(sys.executable, "-c", PROGRAM + block + "print([(row['name'], row['macs']) for row in p.ops])")
@@ -206,11 +209,13 @@ def test_a_graph_break_and_a_recompilation_are_found_only_where_they_are(fault):
         assert "dynamic=True" in found["recompilation"]["fix"]
 
 
+@pytest.mark.long
 def test_a_lone_run_that_compiles_is_counted_with_a_warning():
     record(sys.executable, "-c", PROGRAM.replace("range(3)", "range(1)"), options=["--modules"], env=ONE_THREAD)
     assert "of start-up" in diagnostics(report())["runs-compiled"]
 
 
+@pytest.mark.long
 def test_run_repeats_a_measured_run_that_compiles():
     Path("late.py").write_text(
         "import itertools, torch\n"
@@ -224,6 +229,7 @@ def test_run_repeats_a_measured_run_that_compiles():
     assert "recompilation" not in calls(profile, "operator", key="type")
 
 
+@pytest.mark.long
 def test_a_product_that_became_loops_has_the_macs_of_each_calls_sizes():
     Path("dots.py").write_text(
         "import torch\n"
@@ -279,6 +285,7 @@ def test_unusual_graphs_give_the_right_answer_or_none():
     assert products == {("Outer.pre",): 4 * 64 * 32, (): 2 * 4 * 32 * 32}
 
 
+@pytest.mark.long
 def test_compiling_a_backward_graph_adds_no_macs():
     program = (
         "import torch; weights = torch.ones(32, 48, requires_grad=True)\n"
@@ -289,6 +296,7 @@ def test_compiling_a_backward_graph_adds_no_macs():
     assert sum(row["macs"] for row in operators(report()) if row["type"] == "aten::mm") == 3 * 2 * 4 * 32 * 48
 
 
+@pytest.mark.long
 def test_run_ends_even_if_every_call_compiles():
     Path("always.py").write_text(
         "import torch\n"

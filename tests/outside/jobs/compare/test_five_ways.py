@@ -39,8 +39,9 @@ def test_the_macs_are_the_same_and_any_two_align_on_every_product(name):
         assert LAYERS[name] <= len(rows) <= LAYERS[name] + (name == "block"), (a, b)
 
 
+# The small network runs for about a millisecond, and eager PyTorch spends a tenth of that between its operators.
 @pytest.mark.long
-@pytest.mark.parametrize("name", LAYERS)
+@pytest.mark.parametrize("name", ["block", "resnet"])
 def test_under_a_tenth_of_each_is_unattributed(name):
     shares = {
         way: one["unattributed_ns"] / one["profiled_ns"] for way, one in profiles_of(name, "--time", "2s").items()
