@@ -218,12 +218,24 @@ def heaviest_first(nodes: list[Node]) -> list[Node]:
     return sorted(nodes, key=rank)
 
 
+def has_foreign_comments(nodes: dict[str, Node], calls: list[Call]) -> bool:
+    """Models that compute the same share a cached wrapper, whose comments name the nodes of the first of them."""
+
+    def fits(call: Call) -> bool:
+        named = [nodes[name] for name in call.named_nodes if name in nodes]
+        return any(map(Node.is_convolution, named)) if calls_external(call, "conv") else call.named_nodes[-1] in nodes
+
+    return not all(fits(call) for call in calls if call.named_nodes and is_product(call))
+
+
 def modules_of_calls(nodes: dict[str, Node], calls: list[Call]) -> dict[Call, list[str]]:
     """Gives the paths of each call's modules, the main one first. A call whose modules are unknown is left out."""
     has_subgraphs = any(call.is_in_subgraph for call in calls)
     calls = [call for call in calls if not call.is_in_subgraph]
     if not calls:
         return {}
+    for call in calls if has_foreign_comments(nodes, calls) else ():
+        call.named_nodes = []
     matcher = Matcher(nodes, calls)
     matcher.anchor_by_comments()
     matcher.anchor_in_order(are_convolutions=True)
