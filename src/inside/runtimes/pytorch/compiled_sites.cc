@@ -2,7 +2,6 @@
 
 #include "common/base/text.h"
 #include "common/graph/inductor_types.h"
-#include "common/tracefile/intern.h"
 #include "common/tracefile/place_sites.h"
 #include "inside/runtimes/pytorch/modules.h"
 
@@ -32,25 +31,30 @@ uint32_t site_of_kernel(const GeneratedKernel& kernel) {
   });
 }
 
-uint32_t shapes_of_call(std::span<const TensorView> tensors, std::span<const Argument> arguments) {
-  if (tensors.empty() && arguments.empty()) return 0;
+void add_integer(Shapes& shapes, IntegerAt integer) {
+  if (shapes.arguments.empty() || shapes.arguments.back().position != integer.position)
+    shapes.arguments.push_back({integer.position});
+  shapes.arguments.back().values.push_back(integer.value);
+}
+
+uint32_t shapes_of_call(std::span<const TensorView> tensors, std::span<const IntegerAt> integers) {
+  if (tensors.empty() && integers.empty()) return 0;
   auto key = recorder::Fingerprint().add(call_type);
   for (const auto& [type, sizes] : tensors) {
     key.add(sizes.size() << 8 | static_cast<size_t>(type));
     for (const int64_t size : sizes) key.add(size);
   }
-  for (const auto& [position, values] : arguments) {
-    for (const int64_t value : values) key.add(position).add(value);
-  }
-  return recorder::intern(key, [&] {
-    Shapes shapes{.arguments = {arguments.begin(), arguments.end()}};
+  for (const auto& [position, value] : integers) key.add(position).add(value);
+  return intern_in_call(key, [&] {
+    Shapes shapes;
+    for (const IntegerAt integer : integers) add_integer(shapes, integer);
     for (const auto& [type, sizes] : tensors) shapes.inputs.push_back({type, {sizes.begin(), sizes.end()}});
     return shapes;
   });
 }
 
 uint32_t shapes_of_kernel(const GeneratedKernel& kernel, std::span<TensorView> tensors, std::optional<int64_t> macs) {
-  if (macs) return shapes_of_call(tensors, std::array{Argument{0, {*macs}}});
+  if (macs) return shapes_of_call(tensors, std::array{IntegerAt{0, *macs}});
   if (!has_macs(kernel.kind) && !tensors.empty()) {
     const auto largest = std::ranges::max_element(tensors, {}, [](TensorView tensor) { return product(tensor.sizes); });
     std::rotate(tensors.begin(), largest, largest + 1);

@@ -90,6 +90,7 @@ bool names_modules() { return attachment.names_modules || std::getenv(modules_va
 // The function of opscope_modules.py that wraps the calls of modules. It is null until that script has run.
 constinit python::Object* install_wrapper = nullptr;
 constinit bool watches_custom_operators = false;
+constinit std::atomic_flag watches_torch_compile;
 
 void keep_installer(python::Object* function) { interpreter.retain(install_wrapper = function); }
 
@@ -104,10 +105,14 @@ void watch_custom_operators_once(python::Object* module) {
   if (!std::exchange(watches_custom_operators, true)) watch_custom_operators(module);
 }
 
+void watch_torch_compile_once(python::Object* /*defining_module*/ = nullptr) {
+  if (!watches_torch_compile.test_and_set()) watch_torch_compile();
+}
+
 // Python calls this, with the GIL held, when it imports torch._C.
 python::Object* init_module(python::Object* (*real)()) {
   if (names_modules()) run_modules_script();
-  watch_torch_compile();
+  watch_torch_compile_once();
   python::Object* module = real();
   if (module != nullptr) watch_custom_operators_once(module);
   return module;
@@ -139,11 +144,8 @@ Result<> attach_modules(const Library& library) {
 
 void watch_imported_torch() {
   static constinit uint64_t wrapped_in = 0;  // the number of an attachment
-  static constinit std::atomic_flag watches_compiling;
   if (interpreter.call == nullptr) return;
-  if (!watches_compiling.test() &&
-      python::with_imported(interpreter, "torch", "compiler", [](python::Object*) { watch_torch_compile(); }))
-    watches_compiling.test_and_set();
+  if (!watches_torch_compile.test()) python::with_imported(interpreter, "torch", "compiler", watch_torch_compile_once);
   if (!watches_custom_operators)
     python::with_imported(interpreter, "torch._C", "_TensorMeta", watch_custom_operators_once);
   if (attachment.names_modules && wrapped_in != attachment.number &&

@@ -112,11 +112,11 @@ void Shim::read(const EnteredCall& call, ShimArguments& arguments) const {
     TensorHandle*& tensor = arguments.tensors.emplace_back();
     if (parameter == 'T') tensor = reinterpret_cast<TensorHandle*>(word);
     if (parameter == 't' && word != 0) tensor = *reinterpret_cast<TensorHandle**>(word);
-    if (parameter == 'i') arguments.integers.push_back({position, {static_cast<int64_t>(word)}});
-    if (parameter == 'b') arguments.integers.push_back({position, {static_cast<int32_t>(word)}});
+    if (parameter == 'i') arguments.integers.push_back({position, static_cast<int64_t>(word)});
+    if (parameter == 'b') arguments.integers.push_back({position, static_cast<int32_t>(word)});
     if (parameter == 'L') {
-      const auto* values = reinterpret_cast<const int64_t*>(word);
-      arguments.integers.push_back({position, {values, values + call.integer(next++)}});
+      for (const int64_t value : std::span(reinterpret_cast<const int64_t*>(word), call.integer(next++)))
+        arguments.integers.push_back({position, value});
     }
   }
   while (!arguments.tensors.empty() && arguments.tensors.back() == nullptr) arguments.tensors.pop_back();

@@ -31,7 +31,7 @@ class TensorReader {
 // A call's arguments, at the positions that they have in the operator's schema.
 struct ShimArguments {
   std::vector<TensorHandle*> tensors;  // null where there is no tensor
-  std::vector<Argument> integers;
+  std::vector<IntegerAt> integers;
 };
 
 // A function that runs one operator, mostly without the dispatcher, so that PyTorch does not report it.

@@ -22,8 +22,7 @@ constexpr size_t most_packages = 64;
 
 using WeightsByName = std::unordered_map<std::string, TensorHandle*>;
 
-// What is known of one call in a package. The model's own work evicts the probe's tables from the processor's caches,
-// so each call keeps its ids together, and points to the call that came next.
+// What is known of one call in a package. It points to the call that came next, which saves a search under a lock.
 struct PackageCall {
   PackageCall(uintptr_t address, uint32_t own_site, uint32_t site_of_work, uint32_t first_shapes)
       : return_address(address), site(own_site), operator_site(site_of_work), shapes(first_shapes) {}
@@ -33,6 +32,7 @@ struct PackageCall {
   uint32_t operator_site;
   uint32_t shapes;  // those of a kernel's first call
   std::atomic<PackageCall*> next = nullptr;
+  RememberedIds ids{};
 };
 
 // The probes' lock guards the members that change. The weights in `places` are fixed once they have been listed.
@@ -45,6 +45,7 @@ struct Package {
   PackagePlaces places;
   bool has_fixed_sizes = false;
   std::deque<PackageCall> calls;
+  std::atomic<PackageCall*> first_call = nullptr;
   std::unordered_map<uintptr_t, PackageCall*> calls_by_return_address;
 };
 constinit Copies<Package*> packages;
@@ -61,7 +62,7 @@ TensorAt tensor_at(uintptr_t data, TensorView view) {
 // One run of a package that is being recorded.
 class PackageRun {
  public:
-  explicit PackageRun(Package& package) : package_(package), model_(package.model) {}
+  explicit PackageRun(Package& package) : package_(package), model_(package.model), expected_(&package.first_call) {}
   PackageRun(const PackageRun&) = delete;
   PackageRun& operator=(const PackageRun&) = delete;
   ~PackageRun() { end_span(); }
@@ -74,8 +75,13 @@ class PackageRun {
   }
 
   // A kernel gets only pointers. The package asks each tensor for its pointer just before, which shows their shapes.
-  // They are copied, because a tensor that is asked for another reason may be freed before the next kernel.
-  void note_tensor(TensorHandle* handle) { note(package_.reader.data(handle), package_.reader.view(handle)); }
+  void note_tensor(TensorHandle* handle) { unread_.push_back(handle); }
+
+  // Copies the shapes of the noted tensors. This must be done before any call that could free one.
+  void read_noted() {
+    for (TensorHandle* handle : unread_) note(package_.reader.data(handle), package_.reader.view(handle));
+    unread_.clear();
+  }
 
   void begin_kernel(uintptr_t start, const PackagedKernel& packaged, const EnteredCall& call) {
     const GeneratedKernel& kernel = packaged.description;
@@ -87,7 +93,7 @@ class PackageRun {
     kernel_bytes_ = packaged.bytes;
     hides_operators = true;
     const uint32_t shapes = package_.has_fixed_sizes ? known.shapes : shapes_of_noted(kernel, call);
-    noted_count_ = 0;
+    forget_noted();
     span_ = recorder::OpenSpan(known.operator_site, shapes);
   }
 
@@ -102,7 +108,7 @@ class PackageRun {
       define_call(package_.places.place_of_operator(tensors));
       return std::pair(site_of_operator(shim.type), 0U);
     });
-    noted_count_ = 0;
+    forget_noted();
     span_ = recorder::OpenSpan(known.operator_site, shapes_of_call(views_, arguments_.integers));
   }
 
@@ -112,15 +118,21 @@ class PackageRun {
       define_call(package_.places.place_of_operator({}));
       return std::pair(0U, 0U);
     });
-    noted_count_ = 0;
+    forget_noted();
   }
 
  private:
+  void forget_noted() {
+    unread_.clear();
+    noted_count_ = 0;
+  }
+
   void end_span() {
     std::exchange(span_, {}).end();
     kernel_bytes_ = 0;
     hides_operators = false;
     running_module = {0, model_};
+    ids_ahead = {};
   }
 
   void define_call(const CallPlace& place) const {
@@ -129,7 +141,7 @@ class PackageRun {
 
   // The first time, `describe` must define the call, and return the ids of its operator's site and shapes.
   const PackageCall& enter(const EnteredCall& call, auto describe) {
-    PackageCall* found = previous_ != nullptr ? previous_->next.load() : nullptr;
+    PackageCall* found = expected_->load();
     if (found == nullptr || found->return_address != call.return_address) {
       const auto lock = lock_probes();
       PackageCall*& known = package_.calls_by_return_address[call.return_address];
@@ -138,10 +150,12 @@ class PackageRun {
         known = &package_.calls.emplace_back(call.return_address, running_module.site, operator_site, shapes);
       }
       found = known;
-      if (previous_ != nullptr) previous_->next = found;
+      *expected_ = found;
     }
     running_module.site = found->site;
-    return *(previous_ = found);
+    ids_ahead = found->ids;
+    expected_ = &found->next;
+    return *found;
   }
 
   uint32_t shapes_of_noted(const GeneratedKernel& kernel, const EnteredCall& call) {
@@ -162,6 +176,7 @@ class PackageRun {
   // Puts the noted tensors in the order of the kernel's parameters, if its source shows those, and adds its weights.
   // The package does not ask those for their pointers.
   std::span<const TensorAt> noted_arguments(const GeneratedKernel& kernel, const EnteredCall& call) {
+    read_noted();
     size_t sorted = 0;
     for (size_t position = 0; position < kernel.tensors; ++position) {
       const uintptr_t data = call.integer(position);
@@ -178,11 +193,12 @@ class PackageRun {
 
   Package& package_;
   uint32_t model_;
+  std::atomic<PackageCall*>* expected_;  // the call that came next in an earlier run
   recorder::OpenSpan span_;
-  PackageCall* previous_ = nullptr;
   uintptr_t kernel_start_ = 0;
   size_t kernel_bytes_ = 0;
   // These keep their memory from call to call.
+  std::vector<TensorHandle*> unread_;
   std::vector<TensorAt> noted_;
   size_t noted_count_ = 0;
   std::vector<TensorView> views_;
@@ -195,7 +211,9 @@ bool is_next_call_of_run(const EnteredCall& call) {
   return package_run != nullptr && package_run->end_span_before(call);
 }
 
-void before_any_call(const EntryHook& /*hook*/, const EnteredCall& call) { is_next_call_of_run(call); }
+void before_any_call(const EntryHook& /*hook*/, const EnteredCall& call) {
+  if (is_next_call_of_run(call)) package_run->read_noted();
+}
 
 void before_kernel(const EntryHook& hook, const EnteredCall& call) {
   if (is_next_call_of_run(call))

@@ -85,9 +85,7 @@ void for_each_integer(std::span<const Value> inputs, auto take) {
     }
   }
   for_each_integer(inputs.first(with_arguments ? inputs.size() : 0), [&](uint32_t position, int64_t value) {
-    if (shapes.arguments.empty() || shapes.arguments.back().position != position)
-      shapes.arguments.push_back({position});
-    shapes.arguments.back().values.push_back(value);
+    add_integer(shapes, {position, value});
   });
   return shapes;
 }
@@ -118,7 +116,7 @@ uint32_t shapes_of(std::string_view name, std::span<const Value> inputs) {
   const bool with_arguments = tensors >= 2 && cost_depends_on_integers(name, inputs.size());
   if (with_arguments)
     for_each_integer(inputs, [&](uint32_t position, int64_t value) { fingerprint.add(position).add(value); });
-  return recorder::intern(fingerprint, [&] { return describe(inputs, with_arguments); });
+  return intern_in_call(fingerprint, [&] { return describe(inputs, with_arguments); });
 }
 
 // Compiled code is opaque, unless the probe records all of its calls. Its region holds the events of autograd and of

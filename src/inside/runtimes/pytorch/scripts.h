@@ -14,7 +14,7 @@ namespace opscope::pytorch {
 inline constinit python::Api interpreter{};
 
 // Makes the script into a module, which finds the addresses in its variable ADDRESSES. It needs the GIL, and returns
-// false if the script failed.
+// false if the script failed. Each script runs only once, and later calls give the first one's result.
 bool run_script(std::string_view name, const std::vector<uintptr_t>& addresses = {});
 
 std::vector<uintptr_t> addresses_of(auto*... functions) { return {reinterpret_cast<uintptr_t>(functions)...}; }

@@ -19,13 +19,16 @@ namespace {
 // every module of that class.
 struct GraphCall {
   CallPlace place;
-  std::string owner;  // stands for that module's path if no module is known to be running
-  std::optional<GeneratedKernel> kernel;
+  std::string owner;              // stands for that module's path if no module is known to be running
+  const GeneratedKernel* kernel;  // null for an external call
+  bool has_fixed_shapes;
 
-  // The sites of its last call, which saves two searches in cold memory. The GIL guards them.
+  // The ids from its last call. The GIL guards all but `ids`.
   std::optional<uint32_t> last_module;
   uint32_t site = 0;
   uint32_t kernel_site = 0;
+  uint32_t shapes = 0;
+  RememberedIds ids{};
 };
 
 std::string joined_path(std::string_view outer, std::string_view inner) {
@@ -78,10 +81,12 @@ python::Object* call_in_graph(python::Object* self, python::Object* arguments, p
   const bool is_new_module = std::exchange(call.last_module, running_module.site) != running_module.site;
   if (is_new_module) call.site = site_in_module(call, running_module);
   const Scoped running(running_module, {call.site, running_module.model});
-  if (!call.kernel) return interpreter.call(real, arguments, keywords);
+  const Scoped<std::span<RememberedId>> remembering(ids_ahead, call.ids);
+  if (call.kernel == nullptr) return interpreter.call(real, arguments, keywords);
   if (is_new_module) call.kernel_site = site_of_kernel(*call.kernel);
+  if (!call.has_fixed_shapes || call.shapes == 0) call.shapes = shapes_of_arguments(*call.kernel, arguments);
   const Scoped hiding(hides_operators, true);
-  const recorder::Scope span(call.kernel_site, shapes_of_arguments(*call.kernel, arguments));
+  const recorder::Scope span(call.kernel_site, call.shapes);
   return interpreter.call(real, arguments, keywords);
 }
 
@@ -103,19 +108,22 @@ uint32_t site_of_event(const char* name, std::string_view type) {
                                .dialect = std::string(inductor::dialect)});
 }
 
-// The script calls the rest of the functions in this namespace.
+// The scripts call the rest of the functions in this namespace.
+
+// Kernels and calls are never freed, because sites are cached by their addresses.
+const GeneratedKernel* define_kernel(const char* name, const char* source) {
+  return new GeneratedKernel(inductor::describe_kernel(name, source));
+}
 
 // `modules` has a line for each path, the main one first, and is null if they are unknown. `kernel` is null for an
 // external call. If the kernel mostly copies, it counts for `served`, the convolution that reads its results, if any.
-// The result is never freed, because sites are cached by its address.
-GraphCall* define_graph_call(const char* tag, const char* modules, const char* owner, const char* kernel,
-                             const char* source, const char* served) {
-  auto* call = new GraphCall{{tag}, owner};
-  if (kernel != nullptr) call->kernel = inductor::describe_kernel(kernel, source);
+GraphCall* define_graph_call(const char* tag, const char* modules, const char* owner, const char* served,
+                             const GeneratedKernel* kernel, bool is_in_fixed_graph) {
+  auto* call = new GraphCall{{tag}, owner, kernel, is_in_fixed_graph && kernel != nullptr && kernel->has_fixed_sizes};
   if (modules == nullptr) return call;
   std::vector<std::string>& paths = call->place.modules;
   for (const std::string_view path : split(modules, '\n')) paths.emplace_back(path);
-  if (call->kernel && call->kernel->kind == Kind::layout && served != nullptr) {
+  if (kernel != nullptr && kernel->kind == Kind::layout && served != nullptr) {
     std::erase(paths, served);
     paths.emplace(paths.begin(), served);
   }
@@ -156,17 +164,23 @@ void add_graph_break(const char* name) { site_of_event(name, inductor::graph_bre
 
 void report_compile_failure(const char* message) { report_probe(modules_probe.runtime, message); }
 
+constexpr const char* script_failure = "the kernels of torch.compile cannot be seen";
+
+bool load_compile_scripts() {
+  const auto addresses = addresses_of(define_kernel, define_graph_call, bind_graph_call, describe_tensors, mark_region,
+                                      begin_compilation, end_compilation, add_graph_break, report_compile_failure);
+  constexpr std::array needed = {"opscope_wrapper", "opscope_paths", "opscope_origins"};
+  const bool is_loaded = std::ranges::all_of(needed, [](const char* name) { return run_script(name); }) &&
+                         run_script("opscope_compile", addresses);
+  if (!is_loaded) report_compile_failure(script_failure);
+  return is_loaded;
+}
+
 }  // namespace
 
 void watch_torch_compile() {
-  static constinit bool is_watching = false;
-  if (std::exchange(is_watching, true)) return;
-  const auto addresses = addresses_of(define_graph_call, bind_graph_call, describe_tensors, mark_region,
-                                      begin_compilation, end_compilation, add_graph_break, report_compile_failure);
-  constexpr std::array needed = {"opscope_imports", "opscope_wrapper", "opscope_paths", "opscope_origins"};
-  if (!std::ranges::all_of(needed, [](const char* name) { return run_script(name); }) ||
-      !run_script("opscope_compile", addresses))
-    report_compile_failure("the kernels of torch.compile cannot be seen");
+  if (!run_script("opscope_imports") || !run_script("opscope_await_compiler", addresses_of(load_compile_scripts)))
+    report_compile_failure(script_failure);
 }
 
 bool is_recorded_region(std::string_view name) {

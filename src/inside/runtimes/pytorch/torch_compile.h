@@ -6,7 +6,8 @@
 
 namespace opscope::pytorch {
 
-// Starts the script, which also finds the graphs that were compiled before. It needs the GIL.
+// Starts the script once PyTorch's compiler has been imported. The script also finds the graphs that were compiled
+// before. Call this once, with the GIL.
 void watch_torch_compile();
 
 // Whether this event is the code that torch.compile made of a function, and all of that code's calls are recorded.

@@ -16,15 +16,16 @@ from collections.abc import Callable, Iterator
 from types import CodeType
 from typing import Any
 
-from opscope_imports import when_imported
+from opscope_imports import encoded
 from opscope_origins import Node, calls_external, modules_of_calls, nodes_of
 from opscope_paths import paths_of_nodes
 from opscope_wrapper import CALLS, Call, Wrapper
 
 Text, Address = ctypes.c_char_p, ctypes.c_void_p
 # The addresses of the functions in torch_compile.cc.
-DEFINE, BIND, DESCRIBE_TENSORS, MARK, BEGIN, END, ADD_BREAK, REPORT = globals()["ADDRESSES"]
-define_call = ctypes.PYFUNCTYPE(Address, Text, Text, Text, Text, Text, Text)(DEFINE)
+DEFINE_KERNEL, DEFINE_CALL, BIND, DESCRIBE_TENSORS, MARK, BEGIN, END, ADD_BREAK, REPORT = globals()["ADDRESSES"]
+define_kernel = ctypes.PYFUNCTYPE(Address, Text, Text)(DEFINE_KERNEL)
+define_call = ctypes.PYFUNCTYPE(Address, Text, Text, Text, Text, Address, ctypes.c_bool)(DEFINE_CALL)
 bind_call = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.py_object)(BIND)
 describe_tensors = ctypes.PYFUNCTYPE(None, ctypes.py_object, ctypes.c_size_t)(DESCRIBE_TENSORS)
 mark_region = ctypes.PYFUNCTYPE(None, Text, ctypes.c_bool)(MARK)
@@ -34,10 +35,6 @@ add_graph_break = ctypes.PYFUNCTYPE(None, Text)(ADD_BREAK)
 report_failure = ctypes.PYFUNCTYPE(None, Text)(REPORT)
 
 LONGEST_REASON = 200
-
-
-def encoded(text: str | None) -> bytes | None:
-    return None if text is None else text.encode(errors="backslashreplace")
 
 
 @contextlib.contextmanager
@@ -80,21 +77,15 @@ def record_calls(module: Any, nodes: dict[str, Node]) -> bool:
     counts: collections.Counter[tuple[str, str]] = collections.Counter()
     convolutions = [call for call in reversed(wrapper.calls) if calls_external(call, "conv") and call in modules]
     served = {producer: modules[call][0] for call in convolutions for producer in call.producers}
+    kernels = {name: define_kernel(encoded(name), encoded(kernel.source)) for name, kernel in wrapper.kernels.items()}
+    is_fixed = not wrapper.has_symbolic_sizes()
     find_tensor_layout()
 
     def replacement_of(call: Call, function: Any) -> Any:
         paths = modules.get(call)
         counts[key := (call.callee, paths[0] if paths else "")] += 1
-        kernel = None if call.source is None else call.callee
-        texts = (
-            f"{call.callee} {counts[key]}",
-            paths and "\n".join(paths),
-            compiling.owner,
-            kernel,
-            call.source,
-            served.get(call),
-        )
-        return bind_call((define_call(*(encoded(text) for text in texts)), function))  # type: ignore[arg-type]
+        texts = (f"{call.callee} {counts[key]}", "\n".join(paths) if paths else None, compiling.owner, served.get(call))
+        return bind_call((define_call(*map(encoded, texts), kernels.get(call.callee), is_fixed), function))
 
     wrapper.redirect(replacement_of)
     return wrapper.calls_only_python()
@@ -260,7 +251,3 @@ def watch_inductor() -> None:
     with harmless():
         inductor: Any = sys.modules["torch._inductor.compile_fx"]
         inductor._compile_fx_inner = with_span_of_its_own(inductor._compile_fx_inner)
-
-
-when_imported("torch._dynamo.convert_frame", watch_dynamo)
-when_imported("torch._inductor.compile_fx", watch_inductor)

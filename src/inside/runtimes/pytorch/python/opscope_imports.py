@@ -1,4 +1,4 @@
-"""Lets the other scripts act on one of PyTorch's modules as soon as it has been imported."""
+"""What the other scripts share: acting on a module as soon as it has been imported, and passing text to the agent."""
 
 import sys
 from collections.abc import Callable, Sequence
@@ -33,3 +33,7 @@ def when_imported(name: str, action: Callable[[], None]) -> None:
         action()
     else:
         sys.meta_path.insert(0, Finder(name, action))
+
+
+def encoded(text: str | None) -> bytes | None:
+    return None if text is None else text.encode(errors="backslashreplace")

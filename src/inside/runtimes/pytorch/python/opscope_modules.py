@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterator
 from types import FrameType, SimpleNamespace
 from typing import Any
 
-from opscope_imports import when_imported
+from opscope_imports import encoded, when_imported
 
 Id = ctypes.c_uint32
 # The addresses of the functions in modules.cc.
@@ -31,10 +31,6 @@ keep_installer = ctypes.PYFUNCTYPE(None, ctypes.py_object)(KEEP_INSTALLER)
 # After so many modules of one class had no parent, the search ends for that class. A program may create one for each
 # call, as it does with a loss.
 MOST_FAILED_SEARCHES = 8
-
-
-def encoded(text: str) -> bytes:
-    return text.encode(errors="backslashreplace")
 
 
 @functools.cache

@@ -87,6 +87,10 @@ class Wrapper:
     def is_backward(self) -> bool:
         return "_backward" in self.lines[0]
 
+    def has_symbolic_sizes(self) -> bool:
+        """Inductor names a free size s0, s1 and so on, or u0 if it depends on a tensor's values."""
+        return any(re.fullmatch(r"[su]\d+", name) for function in self.functions for name in names_in(function))
+
     def calls_only_python(self) -> bool:
         """With the option cpp_wrapper, the file only starts a C++ function that makes all the calls."""
         return "inductor_entry" not in vars(self.module)
