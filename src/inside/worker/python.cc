@@ -18,6 +18,7 @@ struct Steps {
   // May fill `data` with the model's example input, and then sets `given`.
   int (*bind)(void* data, size_t size, const int64_t* dims, size_t rank, bool* given);
   int (*invoke)(bool profiled);
+  int (*ask_if_compiled)(bool* compiled);
   int (*finish)(bool* used_device);  // Calls opscope_python_declare for each output.
   int (*locate)(size_t output, const void** data);
 };
@@ -25,7 +26,6 @@ struct Steps {
 Error last_error;
 std::string runtime_version;
 std::vector<InputSpec> declared;
-bool has_compiled = false;
 std::optional<PythonStack> python_stack;
 
 Result<> check(int failed) { return failed == 0 ? Result<>() : tl::unexpected(last_error); }
@@ -55,7 +55,11 @@ class PythonRunner : public Runner {
 
   Result<> invoke() override { return check(steps_.invoke(recorder::enabled())); }
 
-  bool compiled_in_last_run() override { return std::exchange(has_compiled, false); }
+  bool compiled_in_last_run() override {
+    bool compiled = false;
+    steps_.ask_if_compiled(&compiled);
+    return compiled;
+  }
 
   void add_to_position(Position& position) const override {
     if (python_stack) python_stack->add_to(position);
@@ -109,8 +113,6 @@ extern "C" [[gnu::visibility("default")]] void opscope_python_declare(const char
     for (const std::string_view symbol : split(symbols, '\n')) spec.symbols.emplace_back(symbol);
   }
 }
-
-extern "C" [[gnu::visibility("default")]] void opscope_python_note_compiling() { has_compiled = true; }
 
 // Fills a PythonStack. `symbols` has a line "PREFIX=NAME" for each operator, and `folders` a line for each folder.
 extern "C" [[gnu::visibility("default")]] void opscope_python_describe_stack(const char* symbols,

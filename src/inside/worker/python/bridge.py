@@ -57,11 +57,6 @@ def describe_stack(operator_symbols: dict[str, str], library_word: str, package:
     )
 
 
-def note_compiling() -> None:
-    """Says that the current run compiled the model, so that it is left out of the latency."""
-    ctypes.PyDLL(str(LIBRARY)).opscope_python_note_compiling()
-
-
 class Runner(Protocol):
     version: str
     uses_device: bool
@@ -76,6 +71,9 @@ class Runner(Protocol):
         """
 
     def invoke(self, profiled: bool) -> None: ...
+    def compiled_in_last_run(self) -> bool:
+        """Such a run is left out of the latency. This is asked once after each run, outside its time."""
+
     def outputs(self) -> list[Tensor]: ...
     def address_of_output(self, index: int) -> int:
         """Returns the address of the output's elements, in C order. It is valid until the next call."""
@@ -122,6 +120,9 @@ class Bridge:
         memory = memoryview((ctypes.c_char * size).from_address(data))
         given[0] = self.runner.bind(memory, dims[:rank] if rank else [], given[0])
 
+    def ask_if_compiled(self, compiled: Any) -> None:
+        compiled[0] = self.runner.compiled_in_last_run()
+
     def finish(self, used_device: Any) -> None:
         used_device[0] = self.runner.uses_device
         self.declare(self.runner.outputs())
@@ -136,6 +137,7 @@ class Bridge:
             self.step(lambda model: self.declare(self.runner.load(fsdecode(model))), c_char_p),
             self.step(self.bind, c_void_p, c_size_t, POINTER(c_int64), c_size_t, POINTER(c_bool)),
             self.step(lambda profiled: self.runner.invoke(profiled), c_bool),
+            self.step(self.ask_if_compiled, POINTER(c_bool)),
             self.step(self.finish, POINTER(c_bool)),
             self.step(self.locate, c_size_t, POINTER(c_void_p)),
         ]

@@ -162,6 +162,9 @@ class ExecuTorch:
                 hint = "it may need real values (--input NAME=FILE.npy, or NAME=NUMBER)"
             raise RunnerError("runtime-failed", f"ExecuTorch could not run it: {reason_for(error)}", hint) from error
 
+    def compiled_in_last_run(self) -> bool:
+        return False
+
     def outputs(self) -> list[Tensor]:
         meta = self.method.method_meta()
         tensors, self.results = [], []

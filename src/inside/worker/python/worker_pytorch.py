@@ -13,7 +13,7 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
-from bridge import AGENT, Bridge, RunnerError, Tensor, describe_stack, make_importable, note_compiling, require_version
+from bridge import AGENT, Bridge, RunnerError, Tensor, describe_stack, make_importable, require_version
 from compiled_package import CompiledPackage, is_package
 
 OLDEST_VERSION = "2.1"  # It brought torch.export, and the attribute through which modules are marked.
@@ -274,12 +274,11 @@ class PyTorch:
             if self.torch._C._cuda_hasPrimaryContext(gpu):
                 self.torch.cuda.synchronize(gpu)
 
-    def notice_compiling(self) -> None:
+    def compiled_in_last_run(self) -> bool:
         frames = sys.modules.get("torch._dynamo.convert_frame")
         newest = frames.output_codes.seen[-1] if frames is not None and frames.output_codes.seen else None
-        if newest is not None and newest is not self.newest_compiled:
-            self.newest_compiled = newest
-            note_compiling()
+        earlier, self.newest_compiled = self.newest_compiled, newest
+        return newest is not None and newest is not earlier
 
     def invoke(self, profiled: bool) -> None:
         self.result = None
@@ -291,7 +290,6 @@ class PyTorch:
             self.uses_device = cuda.is_initialized()
             if self.uses_device:
                 self.wait_for_gpus()
-            self.notice_compiling()
         except Exception as error:
             cause = f"it failed with its inputs: {type(error).__name__}: {' '.join(str(error).split())[:300]}"
             hint = "it fails on its own example inputs; run it with python to see more"
