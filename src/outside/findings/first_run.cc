@@ -5,7 +5,6 @@
 #include "common/base/quantile.h"
 #include "common/base/units.h"
 #include "outside/analysis/sections/slowest.h"
-#include "outside/analysis/workloads/compiling.h"
 #include "outside/findings/crowding.h"
 #include "outside/findings/detectors.h"
 
@@ -107,7 +106,7 @@ std::vector<std::string> slower_operators(const FindingContext& context, const F
 
 double compiling_ns_in(const Trace& trace, const FirstRun& first) {
   double ns = 0;
-  for (const Compilation& compilation : compilations_of(trace)) {
+  for (const Compilation& compilation : trace.compilations) {
     const auto offset_ns = static_cast<double>(compilation.start_ns - first.start_ns);
     if (offset_ns >= 0 && offset_ns < first.ns) ns += static_cast<double>(compilation.duration_ns);
   }

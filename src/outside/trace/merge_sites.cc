@@ -13,6 +13,7 @@ void for_each_site_id(Trace& trace, auto visit) {
   }
   for (Run& run : trace.runs) visit(run.site);
   for (Workload& workload : trace.workloads) visit(workload.model);
+  for (Compilation& compilation : trace.compilations) visit(compilation.site);
   for (Summary& summary : trace.summaries) visit(summary.site);
   for (CallCounts& call : trace.counts) visit(call.site);
   for (ModelFile& file : trace.model_files) visit(file.model);

@@ -156,6 +156,14 @@ struct Workload {
   std::string size_unit;   // what its runs' sizes count, such as "tokens"
 };
 
+// A span in which a runtime compiled a model.
+struct Compilation {
+  uint32_t site = 0;
+  int64_t start_ns = 0;
+  int64_t duration_ns = 0;
+  std::optional<size_t> run;  // the index of the run that it was in
+};
+
 // What --workload and --run chose.
 struct SelectedRuns {
   uint32_t workload = 0;      // its index in Trace::workloads; under --run, that of the run
@@ -326,12 +334,13 @@ struct Trace : TraceRecords, TraceMetadata {
   std::vector<CounterTrack> counter_tracks;
   AllocationLogs allocations;
 
-  // Only sort_into_workloads() fills these five, and they are never stored.
+  // Only sort_into_workloads() fills these six, and they are never stored.
   std::vector<Workload> workloads;
   std::vector<uint32_t> sample_workloads;            // for each of `samples`, its index in `workloads`
   std::vector<std::optional<int64_t>> sample_sizes;  // for each of `samples`, the size of its input
   std::vector<Step> steps;                           // sorted by start time
-  std::vector<RunWork> run_work;                     // for each of `runs`; empty if nothing is known about any
+  std::vector<Compilation> compilations;
+  std::vector<RunWork> run_work;  // for each of `runs`; empty if nothing is known about any
 
   std::optional<SelectedRuns> selected;  // select_runs() sets it
 

@@ -18,7 +18,7 @@ std::optional<size_t> run_at(const Trace& trace, const Lane& lane, int64_t ns) {
 
 }  // namespace
 
-std::vector<Compilation> compilations_of(const Trace& trace) {
+std::vector<Compilation> find_compilations(const Trace& trace) {
   std::vector<Compilation> found;
   std::vector<bool> compiles;
   for (const Site& site : trace.sites) compiles.push_back(dialect_of(site).is_compilation(site.type));
@@ -26,10 +26,19 @@ std::vector<Compilation> compilations_of(const Trace& trace) {
   for (const Lane& lane : trace.lanes) {
     for (size_t i = 0; i < lane.size(); ++i) {
       if (compiles[lane.site[i]])
-        found.push_back({lane.start_ns[i], lane.duration_ns[i], run_at(trace, lane, lane.start_ns[i])});
+        found.push_back({lane.site[i], lane.start_ns[i], lane.duration_ns[i], run_at(trace, lane, lane.start_ns[i])});
     }
   }
   return found;
+}
+
+std::set<size_t> compiling_runs(const Trace& trace) {
+  std::set<size_t> runs;
+  for (const Compilation& compilation : trace.compilations) {
+    if (compilation.run) runs.insert(*compilation.run);
+  }
+  if (runs.size() == trace.runs.size()) runs.clear();
+  return runs;
 }
 
 }  // namespace opscope

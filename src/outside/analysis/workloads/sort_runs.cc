@@ -110,8 +110,9 @@ void add_other_workloads(Trace& trace, std::span<const uint32_t> examples) {
 }
 
 // An importer marks a model's first run in each process, but it does not know the work that the run did. The mark
-// stays only if the process repeated that work, and if the run is no part of a request to a language model.
-void limit_warm_up(Trace& trace) {
+// stays only if the process repeated that work, and if the run is no part of a request to a language model. A run
+// that compiled is warm-up in any case.
+void limit_warm_up(Trace& trace, const std::set<size_t>& compiled) {
   std::map<std::pair<uint32_t, uint32_t>, bool> has_steady_run;  // by workload and process
   for (const Run& run : trace.runs) {
     if (run.warm_up) has_steady_run[{run.workload, run.process}] = false;
@@ -120,21 +121,13 @@ void limit_warm_up(Trace& trace) {
     const auto found = has_steady_run.find({run.workload, run.process});
     if (!run.warm_up && found != has_steady_run.end()) found->second = true;
   }
-  for (Run& run : trace.runs)
-    run.warm_up = run.warm_up && trace.work_of(run).phase.empty() && has_steady_run[{run.workload, run.process}];
+  for (Run& run : trace.runs) {
+    if (run.warm_up && !compiled.contains(trace.index_of(run)))
+      run.warm_up = trace.work_of(run).phase.empty() && has_steady_run[{run.workload, run.process}];
+  }
   for (const Step& step : trace.steps) {
-    if (step.run < trace.runs.size()) trace.runs[step.run].warm_up = false;
+    if (step.run < trace.runs.size()) trace.runs[step.run].warm_up = compiled.contains(step.run);
   }
-}
-
-// If every run compiled, they stay as they are, since a report needs runs. A warning then says so.
-void mark_as_warm_up(Trace& trace, std::span<const Compilation> compilations) {
-  std::set<size_t> compiled;
-  for (const Compilation& compilation : compilations) {
-    if (compilation.run) compiled.insert(*compilation.run);
-  }
-  if (compiled.size() == trace.runs.size()) return;
-  for (const size_t run : compiled) trace.runs[run].warm_up = true;
 }
 
 void sort_samples(Trace& trace, std::span<const uint32_t> examples) {
@@ -154,8 +147,9 @@ void sort_samples(Trace& trace, std::span<const uint32_t> examples) {
 
 void sort_into_workloads(Trace& trace) {
   if (!trace.workloads.empty()) return;
-  const std::vector<Compilation> compilations = compilations_of(trace);
-  mark_as_warm_up(trace, compilations);
+  trace.compilations = find_compilations(trace);
+  const std::set<size_t> compiled = compiling_runs(trace);
+  for (const size_t run : compiled) trace.runs[run].warm_up = true;
   find_steps(trace);
   const std::vector<uint32_t> examples = examples_of_runs(trace);
   add_phase_workloads(trace);
@@ -163,8 +157,7 @@ void sort_into_workloads(Trace& trace) {
   if (trace.workloads.empty()) trace.workloads.emplace_back();  // A profile without a timeline may state its runs.
   name_workloads(trace);
   // `run` makes its warm-up runs on purpose, in addition to those that it measures.
-  if (!trace.measurement) limit_warm_up(trace);
-  mark_as_warm_up(trace, compilations);
+  if (!trace.measurement) limit_warm_up(trace, compiled);
   sort_samples(trace, examples);
 }
 

@@ -7,7 +7,6 @@
 #include "common/base/units.h"
 #include "outside/analysis/latency.h"
 #include "outside/analysis/sections/clusters.h"
-#include "outside/analysis/workloads/compiling.h"
 #include "outside/jobs/report/doubts.h"
 #include "outside/layers/find_layers.h"
 #include "outside/machine/load.h"
@@ -20,12 +19,14 @@ namespace {
 std::string what_opscope_looks_for() {
   std::vector<std::string_view> probed;
   std::vector<std::string_view> with_header;
+  std::string other_ways;
   for (const Runtime& runtime : known_runtimes()) {
     if (runtime.probe) probed.push_back(runtime.title);
     if (runtime.probe && runtime.probe->has_static_header) with_header.push_back(runtime.title);
+    if (!runtime.without_probe.empty()) other_ways += fmt::format(". {}", runtime.without_probe);
   }
-  return fmt::format("opscope looks for {}, OpenCL and CUDA, as shared libraries; for a static {} it has headers",
-                     fmt::join(probed, ", "), fmt::join(with_header, " or "));
+  return fmt::format("opscope looks for {}, OpenCL and CUDA, as shared libraries; for a static {} it has headers{}",
+                     fmt::join(probed, ", "), fmt::join(with_header, " or "), other_ways);
 }
 
 void warn_if_overloaded(Warnings& warnings, const Trace& trace) {
@@ -187,7 +188,7 @@ void warn_of_failed_runs(Warnings& warnings, const Trace& trace) {
 
 void warn_if_runs_compiled(Warnings& warnings, const Trace& trace) {
   int64_t counted_ns = 0;
-  for (const Compilation& compilation : compilations_of(trace)) {
+  for (const Compilation& compilation : trace.compilations) {
     if (compilation.run && !trace.runs[*compilation.run].warm_up) counted_ns = add(counted_ns, compilation.duration_ns);
   }
   if (counted_ns == 0) return;

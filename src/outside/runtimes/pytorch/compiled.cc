@@ -47,7 +47,7 @@ std::string comparable_without_prefix(std::string_view type) {
 
 std::string_view place_in(std::string_view name) { return name.substr(0, name.find(inductor::before_reason)); }
 
-// The sites of this type, leaving out those of models that have no rows.
+// The sites of this type in their order, leaving out those of models that have no rows.
 std::vector<const Site*> events_of_type(const FindingContext& context, std::string_view type) {
   std::set<uint32_t> models = {0};
   for (const Row& row : context.breakdown.rows) models.insert(context.trace.sites[row.site].model);
@@ -102,19 +102,14 @@ std::optional<Problem> graph_breaks(const FindingContext& context) {
 }
 
 std::optional<Problem> recompilations(const FindingContext& context) {
+  const std::vector<const Site*> sites = events_of_type(context, inductor::recompilation_type);
   std::map<uint32_t, int64_t> ns_by_site;
-  for (const Site* site : events_of_type(context, inductor::recompilation_type)) ns_by_site[site->id] = 0;
-  if (ns_by_site.empty()) return std::nullopt;
   int64_t count = 0;
-  for (const Lane& lane : context.trace.lanes) {
-    for (size_t i = 0; i < lane.size(); ++i) {
-      const auto found = ns_by_site.find(lane.site[i]);
-      if (found == ns_by_site.end()) continue;
-      found->second = add(found->second, lane.duration_ns[i]);
-      ++count;
-    }
+  for (const Compilation& compilation : context.trace.compilations) {
+    if (!std::ranges::binary_search(sites, &context.trace.sites[compilation.site])) continue;
+    ns_by_site[compilation.site] = add(ns_by_site[compilation.site], compilation.duration_ns);
+    ++count;
   }
-  std::erase_if(ns_by_site, [](const auto& entry) { return entry.second == 0; });
   if (ns_by_site.empty()) return std::nullopt;
 
   Problem problem{.measured = true, .is_paid_once = true};
