@@ -24,8 +24,11 @@ inline constexpr std::string_view recompilation_type = "recompilation";
 // A site without spans, for a place at which torch.compile had to end a graph.
 inline constexpr std::string_view graph_break_type = "graph break";
 
-// Under this setting, Inductor packs the weights of each layer once, and runs every convolution on oneDNN.
-inline constexpr std::string_view freezing = "torch._inductor.config.freezing = True, before compiling for inference";
+// Under this setting, Inductor packs the weights of each layer once, folds batch norms, and runs every convolution on
+// oneDNN. A finding counts only one of those gains.
+inline constexpr std::string_view freezing =
+    "torch._inductor.config.freezing = True, before compiling for inference; "
+    "the saving is a lower bound, because freezing speeds up other operators too";
 
 // A recompilation or a graph break is named by its place, this, and the reason.
 inline constexpr std::string_view before_reason = ": ";

@@ -52,6 +52,9 @@ class FindingContext {
   Rows where(Level wanted, const RowTest& test) const;
   // Whether any row at `level` passes the test, explained or not.
   bool has(const RowTest& test) const;
+  bool has_dialect(std::string_view dialect) const {
+    return has([&](const Row& row) { return row.dialect == dialect; });
+  }
   void mark_explained(const Rows& rows);
   bool is_explained(const Site& site) const { return explained_[site.id]; }
 

@@ -55,6 +55,7 @@ inline constexpr double tuned_over_reference = 0.6;  // Reference kernels are pl
 // layout-churn.
 inline constexpr double removed_transposes = 0.7;  // Some operators are slower in the one layout that remains.
 inline constexpr double removed_reorders = 0.4;    // Inputs, outputs and unsupported operators still need reorders.
+inline constexpr double packed_filters = 0.8;  // Filters are copied only once, but the same kernels do other work too.
 
 // far-from-peak.
 inline constexpr double faster_kernel = 0.5;  // Twice as fast is still under a quarter of the peak.

@@ -37,10 +37,36 @@ std::optional<Problem> reference_primitives(const FindingContext& context) {
       .rows = findings::joined(rows, callers)};
 }
 
+bool is_eager_convolution(const Row& row) { return row.type == "aten::mkldnn_convolution"; }
+
+// Inductor's kernels that mostly copy, and whose largest tensor has the shape of a convolution's filters.
+Rows filter_copies(const FindingContext& context) {
+  return context.where([&](const Row& kernel) {
+    if (kernel.dialect != inductor::dialect || kernel.kind != Kind::layout || kernel.inputs.empty()) return false;
+    return context.has([&](const Row& row) {
+      return is_eager_convolution(row) && row.inputs.size() > 1 && row.inputs[1].tensor == kernel.inputs[0].tensor;
+    });
+  });
+}
+
+// Unless a compiled model is frozen, its filters are rearranged twice in every run: by a kernel, and then by oneDNN.
+void advise_freezing(const FindingContext& context, const Rows& reorders, Problem& problem) {
+  problem.fix = inductor::freezing;
+  // If there are more reorders than convolutions, some are of inputs and outputs, and those may remain.
+  if (context.calls(reorders) <= context.calls(context.where(is_eager_convolution)))
+    problem.saving_ns = savings::packed_filters * context.ns(reorders);
+  const Rows copies = filter_copies(context);
+  if (copies.empty()) return;
+  problem.evidence.push_back(fmt::format("copying filters for oneDNN in {}: {}",
+                                         plural(context.calls(copies), "generated kernel"),
+                                         context.time_of(context.ns(copies))));
+  problem.saving_ns += savings::packed_filters * context.ns(copies);
+  problem.rows = findings::joined(problem.rows, copies);
+}
+
 // oneDNN reorders each convolution's input, weights and output, unless its caller keeps them in oneDNN's layout. The
-// fix is known for two callers: eager PyTorch, and a program that uses oneDNN directly and so has no operators.
+// fix is known for two callers: PyTorch, and a program that uses oneDNN directly and so has no operators.
 std::optional<Problem> repeated_reorders(const FindingContext& context) {
-  const auto is_eager_convolution = [](const Row& row) { return row.type == "aten::mkldnn_convolution"; };
   const bool is_eager = context.has(is_eager_convolution);
   if (context.level == Level::op && !is_eager) return std::nullopt;
   const Rows rows = context.where(Level::kernel, [](const Row& row) { return row.type == "reorder"; });
@@ -49,12 +75,13 @@ std::optional<Problem> repeated_reorders(const FindingContext& context) {
       is_eager ? "torch.jit.optimize_for_inference(torch.jit.trace(model, inputs)), which keeps oneDNN's layout"
                : "create primitives with format_tag::any, reorder the weights once, and pass each output on in its own "
                  "layout; in PyTorch, use torch.jit.optimize_for_inference";
-  if (context.has([](const Row& row) { return row.dialect == inductor::dialect; })) fix = inductor::freezing;
-  return Problem{.message = fmt::format("oneDNN reorders tensors {} times", with_commas(context.calls(rows))),
-                 .evidence = context.slowest_types_and_operators(rows),
-                 .fix = std::move(fix),
-                 .saving_ns = savings::removed_reorders * context.ns(rows),
-                 .rows = findings::joined(rows, context.where(is_eager_convolution))};
+  Problem problem{.message = fmt::format("oneDNN reorders tensors {} times", with_commas(context.calls(rows))),
+                  .evidence = context.slowest_types_and_operators(rows),
+                  .fix = std::move(fix),
+                  .saving_ns = savings::removed_reorders * context.ns(rows),
+                  .rows = findings::joined(rows, context.where(is_eager_convolution))};
+  if (context.has_dialect(inductor::dialect)) advise_freezing(context, rows, problem);
+  return problem;
 }
 
 }  // namespace

@@ -45,13 +45,10 @@ bool calls_operator(const FindingContext& context, std::string_view type) {
   return context.has([&](const Row& row) { return row.type == type; });
 }
 
-bool ran_compiled(const FindingContext& context) {
-  return context.has([](const Row& row) { return row.dialect == inductor::dialect; });
-}
-
 std::string how_to_fold_batch_norm(const FindingContext& context, const Rows& /*rows*/) {
-  return std::string(ran_compiled(context) ? inductor::freezing
-                                           : "model = torch.fx.experimental.optimization.fuse(model.eval())");
+  return std::string(context.has_dialect(inductor::dialect)
+                         ? inductor::freezing
+                         : "model = torch.fx.experimental.optimization.fuse(model.eval())");
 }
 
 // Estimates the time saved by moving these convolutions to oneDNN. The saving is limited, because the fallback kernel
@@ -87,7 +84,7 @@ std::optional<Problem> fallback_convolutions(const FindingContext& context) {
     // A convolution whose padding is given as a string goes through this operator.
     if (calls_operator(context, "aten::_convolution_mode"))
       problem.fix += R"(; it converts only layers whose padding is a number, not "same")";
-    if (ran_compiled(context)) problem.fix = inductor::freezing;
+    if (context.has_dialect(inductor::dialect)) problem.fix = inductor::freezing;
     problem.saving_ns = saving_from_onednn_ns(context, rows);
   } else {
     problem.evidence.emplace_back(
