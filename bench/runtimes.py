@@ -23,6 +23,14 @@ def support(name: str) -> Any:
     return importlib.import_module(f"support.{name}")
 
 
+def mobilenet_v2() -> tuple[Any, Any]:
+    """The module and the inputs that SCRIPT makes, for exporting."""
+    made: dict[str, Any] = {}
+    exec(SCRIPT, made)
+    module, inputs = made["make"]()
+    return module.eval(), inputs
+
+
 def show_overhead(*arguments: str | Path) -> None:
     profile = opscope("run", *arguments, "--time", "20s")
     low, high = profile["overhead_interval"]
@@ -67,22 +75,16 @@ def compiled(scratch: Path) -> None:
 
 def package(scratch: Path) -> None:
     """torchvision's MobileNetV2 as an AOTInductor package."""
-    made: dict[str, Any] = {}
-    exec(SCRIPT, made)
-    module, inputs = made["make"]()
-    torch, model = made["torch"], scratch / "model.pt2"
+    torch, model = importlib.import_module("torch"), scratch / "model.pt2"
     torch.set_num_threads(1)  # Otherwise the kernels might use all cores in PyTorch's own loop.
-    torch._inductor.aoti_compile_and_package(torch.export.export(module.eval(), inputs), package_path=str(model))
+    torch._inductor.aoti_compile_and_package(torch.export.export(*mobilenet_v2()), package_path=str(model))
     show_overhead(model)
     show_latency(model, "pytorch", "python/worker_pytorch.py", within=0.03)
 
 
 def onnxruntime(scratch: Path) -> None:
     """torchvision's MobileNetV2, exported to ONNX."""
-    made: dict[str, Any] = {}
-    exec(SCRIPT, made)
-    module, inputs = made["make"]()
-    made["torch"].onnx.export(module.eval(), inputs, scratch / "model.onnx", verbose=False)
+    importlib.import_module("torch").onnx.export(*mobilenet_v2(), scratch / "model.onnx", verbose=False)
     show_overhead(scratch / "model.onnx")
     show_latency(scratch / "model.onnx", "onnxruntime", "worker-onnxruntime")
 
