@@ -44,7 +44,7 @@ def lookup():
     sizes = {0: torch.export.Dim("batch", max=8), 1: torch.export.Dim("tokens", min=4, max=64)}
     inputs = (torch.ones(2, 16, dtype=torch.long),), {"mask": torch.ones(2, 16)}
     torch.manual_seed(0)
-    # A kernel that throws among several threads ends the process.
+    # The kernels get one thread, because an exception inside a parallel region would end the process.
     return package("lookup", Lookup().eval(), *inputs, {"ids": sizes, "mask": sizes}, **{"cpp.threads": 1})
 
 
@@ -72,9 +72,8 @@ def test_a_package_runs_on_its_own_shapes_without_a_compiler_and_leaves_no_files
         "": 2 * 128 * 128 * 256,
     }
     # The attention has no weights, so its neighbours place it.
-    assert next(one["macs"] for one in profile["blocks"] if one["path"] == "attn") == 2 * (
-        4 * square + 2 * 128**2 * 256
-    )
+    (attention,) = (one for one in profile["blocks"] if one["path"] == "attn")
+    assert attention["macs"] / profile["runs"] == 4 * square + 2 * 128 * 128 * 256
     assert {(*row["layers"], *row["inputs"][0]["shape"]) for row in operators(profile) if row["kind"] == "norm"} == {
         ("n1", 1, 128, 256),
         ("n2", 1, 128, 256),
@@ -178,6 +177,10 @@ def test_a_package_that_cannot_run_gets_its_cause(block):
     assert 'no model "decoder"' in failure("run", block, "--set", "model=decoder")
     Path("cut.pt2").write_bytes(block.read_bytes()[:-200])
     assert "cut short" in failure("run", "cut.pt2")
+
+
+@pytest.mark.long
+def test_a_package_may_have_spaces_and_capitals_in_its_name(block):
     assert run(shutil.copy(block, "A PACKAGE.PT2"))["macs_per_run"] > 0
 
 
@@ -200,9 +203,9 @@ def test_calls_equal_those_that_a_package_with_kernel_profiling_reports(block):
         re.sub(r"^graph_\d+_|_out$", "", name).replace("aoti_torch_cpu_", "aten::"): 2 * count
         for name, count in own.items()
     }
+    assert len(expected) == 6
     for model in (block, profiled):
         profile = run(model)
-        assert len(expected) == 6
         assert {name: calls(profile, "operator")[name] for name in expected} == expected
         assert profile["macs_per_run"] is not None
 

@@ -96,6 +96,60 @@ def test_a_frozen_convolution_has_the_layers_that_were_folded_into_it():
     assert {("stem.0", "stem.1", "stem.2"), ("depthwise.0", "depthwise.1"), ("residual",), ("head",)} <= products
 
 
+@pytest.mark.long
+def test_the_saving_from_freezing_counts_both_copies_of_the_filters():
+    Path("wide.py").write_text(
+        "import torch; from torch import nn\n"
+        "layers = [nn.Conv2d(384, 384, 3, padding=1, bias=False) for _ in range(4)]\n"
+        "def make(): return torch.compile(nn.Sequential(*layers).eval()), (torch.ones(1, 384, 8, 8),)"
+    )
+    profile = run("wide.py:make", runs=10)
+    finding = findings_of(profile)["layout-churn"]
+    assert "freezing" in finding["fix"]
+    assert "lower bound" in finding["fix"]
+    assert "copying filters" in finding["evidence"][-1]
+    copying_ns = sum(row["self_ns"] for row in profile["ops"] if row["kind"] == "layout")
+    assert finding["share"] > 0.5 * copying_ns / profile["profiled_ns"]
+
+
+TWINS = """
+import sys, torch
+from torch import nn
+class First(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.a, self.b, self.c = nn.Linear(32, 40), nn.Linear(40, 48), nn.Linear(48, 56)
+    def forward(self, x):
+        x = self.a(x)
+        y = self.b(x)
+        z = self.c(y)
+        return z
+class Second(First):
+    def forward(self, x):
+        y = self.a(x)
+        z = self.b(y)
+        result = self.c(z)
+        return result
+torch.set_grad_enabled(False)
+torch.compile(globals()[sys.argv[1]]())(torch.ones(4, 32))
+"""
+
+
+@pytest.mark.long
+def test_a_wrapper_that_was_cached_for_a_model_with_other_names_gives_the_right_modules():
+    tagged = {**ONE_THREAD, "TORCH_COMPILE_CACHE_KEY_TAG": uuid.uuid4().hex}
+    assert alone(sys.executable, "-c", TWINS, "First", env=tagged).returncode == 0
+    record(sys.executable, "-c", TWINS, "Second", env=tagged)
+    products = {(*row["layers"],): row["macs"] for row in operators(report()) if row["macs"]}
+    assert products == {("a",): 4 * 32 * 40, ("b",): 4 * 40 * 48, ("c",): 4 * 48 * 56}
+
+
+def test_the_scripts_for_the_compiler_load_only_when_it_is_imported():
+    is_loaded = "print('opscope_compile' in sys.modules)"
+    program = f"import sys, torch; torch.ones(1); {is_loaded}; import torch._dynamo; {is_loaded}"
+    assert record(sys.executable, "-c", program).stdout.split() == ["False", "True"]
+
+
 PROGRAM = """
 import sys, torch
 from torch._dynamo.utils import counters
@@ -115,7 +169,7 @@ SMALL_MACS = 2 * 4 * 32 * 48
 
 
 def test_recording_fills_and_uses_the_same_cache_as_the_program_alone():
-    # The tag is part of every key of a graph, so the cache starts without this one.
+    # The tag is part of each graph's key, so a new tag gives a cold cache.
     tagged = {**ONE_THREAD, "TORCH_COMPILE_CACHE_KEY_TAG": uuid.uuid4().hex}
     command = [sys.executable, "-c", PROGRAM]
 
@@ -126,7 +180,9 @@ def test_recording_fills_and_uses_the_same_cache_as_the_program_alone():
     cold_rows = rows()
     assert (report()["runs"], report()["macs_per_run"]) == (2, SMALL_MACS)
     warm = alone(*command, env=tagged).stdout
-    assert (cold[-3:], warm[-3:], cold[:-3]) == (" 0\n", " 1\n", warm[:-3])
+    (cold_answers, cold_hits), (warm_answers, warm_hits) = cold.rsplit(maxsplit=1), warm.rsplit(maxsplit=1)
+    assert (cold_hits, warm_hits) == ("0", "1")
+    assert cold_answers == warm_answers
     assert record(*command, options=["--modules"], env=tagged).stdout == warm
     assert rows() == cold_rows
     assert ("cpp_fused_tanh_0", ["act"], 2, 0) in cold_rows
@@ -136,10 +192,7 @@ def test_record_needs_no_option_and_counts_none_of_the_compilers_own_operators()
     record(sys.executable, "-c", PROGRAM, env=ONE_THREAD)
     profile = report()
     assert macs_by({"ops": [row for row in operators(profile) if row["macs"]]}, "kind") == {"matmul": 3 * SMALL_MACS}
-    assert [row["layers"] for row in operators(profile) if row["macs"]] in (
-        [["first"], ["second"]],
-        [["second"], ["first"]],
-    )
+    assert sorted(row["layers"] for row in operators(profile) if row["macs"]) == [["first"], ["second"]]
     assert calls(profile, "operator", key="type")["compilation"] == 1
     assert "unknown-macs" not in diagnostics(profile)
 
@@ -243,6 +296,17 @@ def test_a_product_that_became_loops_has_the_macs_of_each_calls_sizes():
     assert (kernel["kind"], kernel["macs"]) == ("matmul", 5 * 100 + 7 * 33)
 
 
+@pytest.mark.long
+def test_a_kernel_without_size_arguments_still_has_the_shapes_of_each_call():
+    program = (
+        "import torch; first_row = torch.compile(lambda x: x[0].tanh())\n"
+        "for rows in 3, 5: x = torch.ones(rows, 64); torch._dynamo.mark_dynamic(x, 0); first_row(x)"
+    )
+    record(sys.executable, "-c", program, env=ONE_THREAD)
+    shapes = sorted(row["inputs"][0]["shape"] for row in kernels_of(report("--by", "shape")))
+    assert shapes == [[3, 64], [5, 64]]
+
+
 UNUSUAL = """
 import contextlib, torch
 from torch import nn
@@ -277,10 +341,12 @@ def test_unusual_graphs_give_the_right_answer_or_none():
     record(sys.executable, "-c", UNUSUAL, env=ONE_THREAD)
     profile = report()
     assert not {"graph-break", "recompilation"} & set(findings_of(profile))
+    # The loops of the kernel with a sum could be either the product's or the model's own, so its MACs are unknown.
     assert {"sum" in row["name"]: row["macs"] for row in kernels_of(profile) if "bmm" in row["name"]} == {
         True: None,
         False: 15 * 100,
     }
+    # The two calls in the nested region have no modules.
     products = {(*row["layers"],): row["macs"] for row in operators(profile) if row["type"] == "aten::addmm"}
     assert products == {("Outer.pre",): 4 * 64 * 32, (): 2 * 4 * 32 * 32}
 
@@ -346,4 +412,5 @@ def test_public_models_agree_with_pytorch_and_with_their_eager_twins(name):
     def macs_by_layer(one):
         return {row["layers"][0]: row["macs"] for row in operators(one) if row["macs"]}
 
+    assert len(macs_by_layer(eager)) > 20
     assert macs_by_layer(profile) == macs_by_layer(eager)
