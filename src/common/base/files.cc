@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <fstream>
 #include <sstream>
@@ -27,7 +28,7 @@ void Unmap::operator()(char* address) const { munmap(address, size); }
 Result<MappedFile> MappedFile::open(const Path& path) {
   // Without O_NONBLOCK, opening a FIFO would wait for a writer.
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  struct stat status{};
+  struct stat status {};
   if (!file || fstat(file.get(), &status) != 0) return fail_errno(ErrorId::file, path.native(), "check the path");
   if (!S_ISREG(status.st_mode)) {
     return fail(ErrorId::file,
@@ -76,6 +77,16 @@ bool read_at(int fd, uint64_t offset, std::span<char> into) {
     offset += static_cast<uint64_t>(got);
   }
   return true;
+}
+
+std::vector<Path> entries_of(const Path& folder) {
+  std::vector<Path> entries;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
+    if (!entry->path().filename().native().starts_with('.')) entries.push_back(entry->path());
+  }
+  std::ranges::sort(entries);
+  return entries;
 }
 
 Path temporary_folder() {

@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "common/base/result.h"
 
@@ -61,14 +62,13 @@ bool read_at(int fd, uint64_t offset, std::span<char> into);
 
 // The same for a struct, whose layout is that of the file.
 template <class T>
-  requires std::has_unique_object_representations_v<T> && std::is_aggregate_v<T>
+requires std::has_unique_object_representations_v<T> && std::is_aggregate_v<T>
 bool read_at(int fd, uint64_t offset, T& into) {
   return read_at(fd, offset, std::span(reinterpret_cast<char*>(&into), sizeof into));
 }
 
 template <class T>
-  requires std::is_aggregate_v<T>
-std::string_view bytes_of(const T& value) {
+requires std::is_aggregate_v<T> std::string_view bytes_of(const T& value) {
   return {reinterpret_cast<const char*>(&value), sizeof value};
 }
 
@@ -76,6 +76,9 @@ template <class T>
 std::string_view bytes_of(std::span<T> values) {
   return {reinterpret_cast<const char*>(values.data()), values.size_bytes()};
 }
+
+// The folder's files and subfolders in alphabetical order, without hidden ones. Empty if it cannot be read.
+std::vector<Path> entries_of(const Path& folder);
 
 // $TMPDIR, or /tmp if that is not set.
 Path temporary_folder();

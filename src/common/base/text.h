@@ -10,6 +10,7 @@
 namespace opscope {
 
 std::string lowercase(std::string_view text);  // ASCII only
+std::string uppercase(std::string_view text);  // ASCII only
 
 std::vector<std::string_view> split(std::string_view text, char separator);
 

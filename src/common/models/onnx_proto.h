@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "common/base/wire.h"
+#include "common/base/proto_fields.h"
 
 namespace opscope::onnx_proto {
 
@@ -45,26 +45,13 @@ using Bytes = std::string_view;
 // These throw protozero::exception if the message is damaged.
 
 inline std::vector<Bytes> repeated(Bytes message, uint32_t number) {
-  std::vector<Bytes> found;
-  for (protozero::pbf_reader in(message.data(), message.size()); in.next(number);) found.push_back(wire::bytes(in));
-  return found;
+  return proto::field_of<std::vector<Bytes>>(message, number);
 }
 
-inline Bytes single(Bytes message, uint32_t number) {
-  const auto found = repeated(message, number);
-  return found.empty() ? Bytes() : found.back();
-}
+inline Bytes single(Bytes message, uint32_t number) { return proto::field_of<Bytes>(message, number); }
 
 inline std::vector<int64_t> integers(Bytes message, uint32_t number) {
-  std::vector<int64_t> found;
-  for (protozero::pbf_reader in(message.data(), message.size()); in.next(number);) {
-    if (in.wire_type() == protozero::pbf_wire_type::length_delimited) {
-      for (const int64_t value : in.get_packed_int64()) found.push_back(value);
-    } else {
-      found.push_back(wire::expect(in, protozero::pbf_wire_type::varint).get_int64());
-    }
-  }
-  return found;
+  return proto::field_of<std::vector<int64_t>>(message, number);
 }
 
 inline int64_t last_integer(Bytes message, uint32_t number, int64_t absent) {

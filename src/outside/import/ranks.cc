@@ -64,12 +64,10 @@ void add_rank(TraceBuilder& builder, Trace rank, uint32_t process) {
 }  // namespace
 
 std::vector<Path> files_in(const Path& folder) {
-  std::set<Path> files;
+  std::vector<Path> files = entries_of(folder);
   std::error_code error;
-  for (const auto& entry : std::filesystem::directory_iterator(folder, error)) {
-    if (entry.is_regular_file(error) && !entry.path().filename().native().starts_with('.')) files.insert(entry.path());
-  }
-  return {files.begin(), files.end()};
+  std::erase_if(files, [&](const Path& entry) { return !std::filesystem::is_regular_file(entry, error); });
+  return files;
 }
 
 Result<Trace> read_ranks(const std::vector<Path>& files) {

@@ -1,11 +1,11 @@
 #include "common/runtimes/openvino/ir.h"
 
 #include <boost/property_tree/detail/rapidxml.hpp>
-#include <charconv>
 #include <map>
 
 #include "common/base/saturating.h"
 #include "common/base/text.h"
+#include "common/base/units.h"
 #include "common/graph/type_table.h"
 
 namespace opscope::openvino {
@@ -44,11 +44,7 @@ std::string_view text_of(const Element* element, const char* attribute) {
 }
 
 // Anything but a count, such as "?" or "1..8", gives -1.
-int64_t count_in(std::string_view text) {
-  int64_t count = -1;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
-  return error == std::errc() && end == text.end() && count >= 0 ? count : -1;
-}
+int64_t count_in(std::string_view text) { return std::max<int64_t>(parse_number<int64_t>(text).value_or(-1), -1); }
 
 Tensor tensor_of(const Element* port) {
   Tensor tensor{element_type_named(text_of(port, "precision"))};

@@ -1,12 +1,14 @@
 #include "outside/import/xla/hlo_macs.h"
 
+#include "common/base/proto_fields.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/graph/xla_operators.h"
-#include "outside/import/xla/proto_fields.h"
 
 namespace opscope::xla {
 namespace {
+
+using namespace proto;
 
 // The sizes of an instruction's first two operands and of its result.
 struct Factors {

@@ -2,10 +2,12 @@
 
 #include "outside/import/xla/hlo_module.h"
 
-#include "outside/import/xla/proto_fields.h"
+#include "common/base/proto_fields.h"
 
 namespace opscope::xla {
 namespace {
+
+using namespace proto;
 
 using IndexById = std::unordered_map<int64_t, size_t>;
 

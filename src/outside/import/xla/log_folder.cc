@@ -11,15 +11,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::set<Path> entries_of(const Path& folder) {
-  std::set<Path> entries;
-  std::error_code error;
-  for (fs::directory_iterator at(folder, error); !error && at != fs::directory_iterator(); at.increment(error)) {
-    if (!at->path().filename().native().starts_with('.')) entries.insert(at->path());
-  }
-  return entries;
-}
-
 // A host counts once, even if a copy such as "host.xplane.pb.gz" lies beside its file.
 std::vector<Path> xspaces_in(const Path& folder) {
   std::vector<Path> files;

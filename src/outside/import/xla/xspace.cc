@@ -3,13 +3,15 @@
 
 #include "outside/import/xla/xspace.h"
 
+#include "common/base/proto_fields.h"
 #include "common/base/saturating.h"
 #include "outside/import/xla/assemble.h"
-#include "outside/import/xla/proto_fields.h"
 
 namespace opscope {
 namespace xla {
 namespace {
+
+using namespace proto;
 
 using Bytes = std::string_view;
 

@@ -71,10 +71,7 @@ Table standings_table(const Ranking& ranking) {
 
 Table wins_table(const Ranking& ranking, size_t top) {
   Table table{{{"FASTEST", Cells::words}, {"BLOCK", Cells::names}}};
-  for (const Standing& standing : ranking.standings) {
-    std::string& title = table.columns.emplace_back(Column{standing.runtime}).title;
-    std::ranges::transform(title, title.begin(), [](unsigned char c) { return std::toupper(c); });
-  }
+  for (const Standing& standing : ranking.standings) table.columns.push_back({uppercase(standing.runtime)});
   for (const BlockTimes* block : largest_wins(ranking.blocks, top)) {
     table.rows.push_back({ranking.standings[*block->winner].runtime, block->path});
     for (const std::optional<int64_t>& ns : block->times_ns) table.rows.back().push_back(duration(ns));

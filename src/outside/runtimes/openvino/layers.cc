@@ -63,8 +63,7 @@ class Resolver {
   void settle_layers(size_t index) {
     const Node& node = graph_.nodes[index];
     std::vector<uint32_t>& layers = matched_[index];
-    if (layers.empty() && !node.is_constant && !one_of(node.type, {"Input", "Output", "Reorder"}))
-      add_own_layers(index);
+    if (layers.empty() && computes_layers(node)) add_own_layers(index);
     std::string result = node.producers.empty() ? "" : results_[node.producers[0]];
     if (!layers.empty()) {
       const Kind kind = kind_of_node(node);

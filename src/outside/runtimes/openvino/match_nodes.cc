@@ -62,10 +62,6 @@ class NodeMatcher {
   }
 
  private:
-  static bool computes_layers(const Node& node) {
-    return !node.is_constant && !one_of(node.type, {"Input", "Output", "Reorder"});
-  }
-
   // That of the node's main layer. A convolution's later inputs belong to the layers fused after it, such as a sum.
   static int depth_of(const Node& node, const std::vector<int>& depths) {
     if (node.is_constant) return 0;
@@ -159,6 +155,10 @@ class NodeMatcher {
 };
 
 }  // namespace
+
+bool computes_layers(const Node& node) {
+  return !node.is_constant && !one_of(node.type, {"Input", "Output", "Reorder"});
+}
 
 std::vector<std::vector<uint32_t>> match_nodes(const RuntimeGraph& graph, const SourceLayers& source) {
   return NodeMatcher(graph, source).match();

@@ -6,6 +6,9 @@
 
 namespace opscope::openvino {
 
+// False for constants, and for the nodes that only pass a tensor on or change its layout.
+bool computes_layers(const Node& node);
+
 // Returns the layers of each node, in no particular order. A node has none if nothing shows which they are.
 std::vector<std::vector<uint32_t>> match_nodes(const RuntimeGraph& graph, const SourceLayers& source);
 

@@ -16,11 +16,6 @@ constexpr const char* device = "CPU";
 constexpr const char* threads_key = "INFERENCE_NUM_THREADS";
 constexpr const char* precision_key = "INFERENCE_PRECISION_HINT";
 
-std::string uppercase(std::string text) {
-  for (char& letter : text) letter = letter >= 'a' && letter <= 'z' ? static_cast<char>(letter - 'a' + 'A') : letter;
-  return text;
-}
-
 // The core and the model are never released, because a worker loads one model and then exits.
 class OpenVinoRunner : public Runner {
  public:

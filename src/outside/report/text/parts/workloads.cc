@@ -1,9 +1,9 @@
 #include "outside/report/text/parts/workloads.h"
 
 #include <algorithm>
-#include <cctype>
 #include <map>
 
+#include "common/base/text.h"
 #include "common/graph/phases.h"
 #include "outside/report/text/base/figures.h"
 
@@ -77,9 +77,8 @@ Table latency_by_size_table(std::span<const WorkloadUse> workloads) {
   }
   const auto has_first_unit = [&](const WorkloadUse* use) { return use->size_unit == varying[0]->size_unit; };
   if (!varying.empty() && std::ranges::all_of(varying, has_first_unit)) {
-    std::string& title = table.columns.back().title = "PER " + varying[0]->size_unit;
+    std::string& title = table.columns.back().title = "PER " + uppercase(varying[0]->size_unit);
     title.pop_back();
-    for (char& letter : title) letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
   }
   return table;
 }

@@ -1,10 +1,12 @@
-// Reads the fields of a protobuf message. These throw protozero::exception if the message is damaged.
+// Reads the fields of another tool's protobuf message. These throw protozero::exception if the message is damaged.
 #pragma once
 
-#include "common/base/tensor.h"
+#include <string_view>
+#include <vector>
+
 #include "common/base/wire.h"
 
-namespace opscope::xla {
+namespace opscope::proto {
 
 using Field = protozero::pbf_reader;
 
@@ -43,4 +45,4 @@ T field_of(std::string_view message, uint32_t wanted) {
   return value;
 }
 
-}  // namespace opscope::xla
+}  // namespace opscope::proto
