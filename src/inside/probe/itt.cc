@@ -20,15 +20,19 @@ std::vector<uintptr_t>& clients() {
   return *all;
 }
 
-// A domain's address cannot tell, because a client creates its first domain itself, before it connects to us.
-const Subscriber* subscriber_to(std::string_view domain) {
-  const Subscribers all = *subscribed.load(std::memory_order_acquire);
-  const auto found = std::ranges::find(all, domain, &Subscriber::domain);
-  return found == all.end() ? nullptr : *found;
-}
-
+// A client creates its first domain itself, before it connects to us, so only a domain's name tells whose it is. The
+// domain then keeps the subscriber's position, counted from 1.
 const Subscriber* subscriber_to(const Domain* domain) {
-  return domain == nullptr || domain->name == nullptr ? nullptr : subscriber_to(domain->name);
+  if (domain == nullptr || domain->name == nullptr) return nullptr;
+  const Subscribers all = *subscribed.load(std::memory_order_acquire);
+  const std::atomic_ref kept(domain->collector_data);
+  int position = kept.load(std::memory_order_relaxed);
+  if (position <= 0) {
+    const auto found = std::ranges::find(all, std::string_view(domain->name), &Subscriber::domain);
+    position = static_cast<int>(found - all.begin()) + 1;
+    kept.store(position, std::memory_order_relaxed);
+  }
+  return position <= std::ssize(all) ? all[position - 1] : nullptr;
 }
 
 // Returns the one T for `text`, and makes it on the first call. It is never freed, because clients keep the pointer.
@@ -43,8 +47,11 @@ T* interned_handle(const char* text, auto make) {
 }
 
 Domain* create_domain(const char* name) {
-  return interned_handle<Domain>(name,
-                                 [](const char* own) { return Domain{subscriber_to(own) != nullptr ? 1 : 0, own}; });
+  return interned_handle<Domain>(name, [](const char* own) {
+    Domain domain{.name = own};
+    domain.enabled = subscriber_to(&domain) != nullptr ? 1 : 0;
+    return domain;
+  });
 }
 
 void begin_task(const Domain* domain, Id /*task*/, Id /*parent*/, const String* name) {
@@ -111,6 +118,13 @@ void become_collector() {
 bool is_collector() {
   const char* collector = std::getenv(itt_collector_variable);
   return collector != nullptr && contains(collector, "libopscope");
+}
+
+std::string why_unseen(std::string_view tasks) {
+  if (is_collector()) return {};
+  if (attachment.is_from_outside)
+    return fmt::format("its {} are seen only if the program is started under opscope record", tasks);
+  return fmt::format("{} does not name opscope's library", itt_collector_variable);
 }
 
 }  // namespace opscope::itt

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "inside/probe/itt_layout.h"
@@ -29,6 +30,9 @@ void connect_late(const Library& library, Subscribers subscribers);
 // Sets the environment variables that make libraries report to libopscope, unless they already name a collector.
 void become_collector();
 bool is_collector();
+
+// Why a runtime's tasks will not be reported to libopscope, or nothing if they will. `tasks` is its word for them.
+std::string why_unseen(std::string_view tasks);
 
 // A library looks for a collector only once, so it stays unconnected if it was in use before become_collector().
 bool is_connected(const Library& library);

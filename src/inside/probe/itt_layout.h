@@ -31,7 +31,9 @@ struct Client {
 struct Domain {
   int enabled;
   const char* name;
-  std::array<void*, 4> rest;
+  void* wide_name;
+  mutable int collector_data;  // ITT reserves it for the collector, and it starts as 0.
+  std::array<void*, 2> rest;
 };
 
 struct String {

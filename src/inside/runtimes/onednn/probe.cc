@@ -1,7 +1,6 @@
 #include "inside/runtimes/onednn/probe.h"
 
 #include "common/base/text.h"
-#include "common/base/variables.h"
 #include "common/tracefile/intern.h"
 
 namespace opscope::onednn {
@@ -52,10 +51,9 @@ void describe_task(const char* line) {
 constexpr itt::Subscriber primitives{"dnnl::primitive::execute", begin_task, end_task, describe_task};
 
 Result<> attach(const Library& /*library*/) {
-  if (itt::is_collector()) return {};
-  if (attachment.is_from_outside)
-    return fail(ErrorId::unsupported, "its primitives are seen only if the program is started under opscope record");
-  return fail(ErrorId::unsupported, fmt::format("{} does not name opscope's library", itt_collector_variable));
+  if (const std::string reason = itt::why_unseen("primitives"); !reason.empty())
+    return fail(ErrorId::unsupported, reason);
+  return {};
 }
 
 std::span<const Probe> probes() { return {&probe, 1}; }

@@ -4,8 +4,6 @@
 #include <cstdlib>
 
 #include "common/base/text.h"
-#include "common/base/variables.h"
-#include "inside/probe/probe.h"
 
 namespace opscope::openvino {
 namespace {
@@ -76,9 +74,7 @@ std::string Plugin::why_nodes_are_unseen() const {
   // Releases before 2026.0 report no names, and those before 2026.4 give every node the name of the first.
   if (std::pair(year, release) < std::pair(2026L, 4L))
     return fmt::format("OpenVINO {} does not report the names of its nodes, as 2026.4 and later do", version_);
-  if (itt::is_collector()) return {};
-  if (attachment.is_from_outside) return "its nodes are seen only if the program is started under opscope record";
-  return fmt::format("{} does not name opscope's library", itt_collector_variable);
+  return itt::why_unseen("nodes");
 }
 
 std::optional<std::vector<Dims>> Plugin::input_shapes_of(const Request* request) const try {
