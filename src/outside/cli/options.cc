@@ -30,17 +30,17 @@ std::string one_of_these(std::span<const std::string_view> words) {
   return fmt::format("{} or {}", fmt::join(words.first(words.size() - 1), ", "), words.back());
 }
 
-}  // namespace
-
-Option runtime_option(std::string& target, std::string_view also) {
+Option runtime_option(std::string& target, std::string_view extra) {
   std::vector<std::string_view> names;
   for (const Runtime* runtime : runnable_runtimes()) names.push_back(runtime->name);
-  if (!also.empty()) names.push_back(also);
+  if (!extra.empty()) names.push_back(extra);
   return {"--runtime", "R", one_of_these(names), [&target, names](const std::string& value) {
             size_t index = 0;
             return into_choice<size_t>(index, names)(value).map([&] { target = names[index]; });
           }};
 }
+
+}  // namespace
 
 Option format_option(Format& format) {
   return {"--format", "F", "text (the default), json, csv or md", into_choice<Format>(format, format_names)};
@@ -71,9 +71,10 @@ Option model_argument(ModelOptions& model) {
   return {"MODEL", "", one_of_these(known_spellings()), into_text(model.model)};
 }
 
-std::vector<Option> model_options(ModelOptions& model, const std::optional<Option>& threads) {
+std::vector<Option> model_options(ModelOptions& model, const std::optional<Option>& threads,
+                                  std::string_view extra_runtime) {
   return {
-      runtime_option(model.runtime),
+      runtime_option(model.runtime, extra_runtime),
       runtime_library_option(model.runtime_library),
       threads.value_or(
           Option{"--threads", "N", "Threads for the runtime (default 1)", into_count(model.threads, most_threads)}),

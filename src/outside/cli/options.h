@@ -16,7 +16,6 @@
 namespace opscope {
 
 Option format_option(Format& format);
-Option runtime_option(std::string& target, std::string_view also = {});  // `also` is one more choice
 Option runtime_library_option(std::string& library);
 Option target_option(std::string& target);
 Option cores_option(std::string& cores);
@@ -26,8 +25,10 @@ Result<> take_process(const std::string& value, std::optional<int>& process);
 
 Option model_argument(ModelOptions& model);
 
-// The options that say how to run a model. A command may bring its own `threads` option.
-std::vector<Option> model_options(ModelOptions& model, const std::optional<Option>& threads = std::nullopt);
+// The options that say how to run a model. A command may bring its own `threads` option, and one more choice for
+// --runtime.
+std::vector<Option> model_options(ModelOptions& model, const std::optional<Option>& threads = std::nullopt,
+                                  std::string_view extra_runtime = {});
 
 // -o writes a trace, but a user who names an .html file probably wants a page.
 void warn_if_named_as_page(const Path& trace);

@@ -36,8 +36,7 @@ class RunCommand : public Command {
   std::vector<Option> options() override {
     const Option thread_list = {"--threads", "N,…", "Threads for the runtime (default 1); several make a sweep",
                                 into_list(threads_, [](int& threads) { return into_count(threads, most_threads); })};
-    std::vector<Option> all = model_options(plan_.model, thread_list);
-    *std::ranges::find(all, "--runtime", &Option::names) = runtime_option(plan_.model.runtime, all_runtimes);
+    std::vector<Option> all = model_options(plan_.model, thread_list, all_runtimes);
     all.insert(all.begin(), model_argument(plan_.model));
     all.insert(all.end(),
                {

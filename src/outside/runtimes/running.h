@@ -48,6 +48,7 @@ struct Running {
   SettingEffects (*effects_of)(std::span<const Setting> settings) = nullptr;
   std::vector<std::string_view> free_text_settings;  // a comma in the value of one of these does not start a sweep
   std::vector<std::string_view> file_settings;       // the value of one of these names a file, which --on sends
+  std::string_view full_precision_setting;  // KEY=VALUE that keeps it from choosing a lower precision by itself
 
   // Reads what the runtime's own profiler wrote, for use when the probe cannot attach. Null when it has none.
   Result<Trace> (*read_runtime_profile)(const Finished& finished) = nullptr;

@@ -64,9 +64,8 @@ void add_profile(Ranking& ranking, const std::string& runtime, Profile profile) 
   const auto lowered = std::ranges::find(profile.warnings, "lowered-precision", &Warning::id);
   if (lowered != profile.warnings.end()) {
     // The setting that it suggests is this runtime's own, so here it needs the runtime's name.
-    constexpr std::string_view option = "--set ";
-    if (const size_t at = lowered->message.find(option); at != std::string::npos)
-      lowered->message.insert(at + option.size(), runtime + ":");
+    lowered->message += fmt::format(", or with --runtime all, --set {}:{}", runtime,
+                                    find_runtime(runtime)->running->full_precision_setting);
     standing.lowered_precision = *lowered;
   }
   ranking.sweep.push_back({{{"runtime", runtime}}, std::move(profile)});
@@ -78,8 +77,10 @@ void add_warnings(Ranking& ranking, size_t a, size_t b, const Difference& found)
     const auto has_it = [&](size_t side) {
       return std::ranges::count(ranking.sweep[side].profile.warnings, warning.id, &Warning::id) != 0;
     };
-    const bool is_of_side = warning.message.starts_with("A: ") || warning.message.starts_with("B: ");
-    if (is_of_side && (has_it(a) || has_it(b))) continue;
+    const auto gave_it = [&](const ComparedSide& side) {
+      return side.measurement && std::ranges::count(side.measurement->warnings.ids, warning.id) != 0;
+    };
+    if ((gave_it(found.a) || gave_it(found.b)) && (has_it(a) || has_it(b))) continue;
     const std::string sides =
         fmt::format("{} as A and {} as B", ranking.standings[a].runtime, ranking.standings[b].runtime);
     // Both sides have the same model here, so layers that do not match are ones that a runtime does not show.

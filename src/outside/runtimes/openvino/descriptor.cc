@@ -30,6 +30,7 @@ Runtime descriptor() {
                                           "libopenvino_tensorflow_lite_frontend", "libtbbbind", "libtbbmalloc.so"},
                               .wheel = "openvino"},
                   .free_text_settings = {"CACHE_DIR"},
+                  .full_precision_setting = "INFERENCE_PRECISION_HINT=f32",
                   .read_runtime_profile = read_counted_profile,
                   .probe_slows_loading = true,
                   .may_run_forever = has_loop},

@@ -10,7 +10,7 @@ import openvino
 import pytest
 
 from support import graphs, tflite_models
-from support.command import NO_RUNTIME, diagnostics, failure, opscope, result, text
+from support.command import NO_RUNTIME, diagnostics, failure, result, text
 from support.graphs import node, tensor
 
 ALL = ("--runtime", "all", "--runs", 2)
@@ -41,7 +41,10 @@ def test_each_runtime_has_a_whole_profile_and_a_standing():
     low, high = second["interval"]
     assert (first["rank"], first["ratio"]) == (1, 1)
     assert low <= second["ratio"] <= high
-    assert second["rank"] == 1 if low <= 1 else second["rank"] == 2 or high < 1.011
+    if low <= 1:
+        assert second["rank"] == 1
+    elif high >= 1.011:  # Within 1%, the two may tie although the interval excludes 1.
+        assert second["rank"] == 2
     assert ranking["fastest"] == [runtime for runtime, point in points.items() if point["rank"] == 1]
     assert (ranking["reference"], ranking["made_up_inputs"], ranking["left_out"]) == ("onnxruntime", False, [])
     assert {block["path"] for block in ranking["blocks"] if None not in block["times_ns"].values()} >= {"body", "head"}
@@ -51,7 +54,8 @@ def test_each_runtime_has_a_whole_profile_and_a_standing():
     (output,) = points["openvino"]["outputs"]
     error = np.linalg.norm(theirs - ours) / np.linalg.norm(ours)
     assert output["relative_error"] == pytest.approx(error, rel=0.05, abs=1e-6)
-    assert ("lowered-precision" in diagnostics(found)) == (error > 1e-4)
+    # The comparison gives that warning again, and the ranking must not repeat it.
+    assert [entry["id"] for entry in found["diagnostics"]].count("lowered-precision") == (1 if error > 1e-4 else 0)
 
 
 def test_a_lower_precision_is_noted_under_the_ranking_and_its_advice_works():
@@ -135,4 +139,4 @@ def test_a_large_error_is_written_as_a_plain_percentage():
 
 
 def test_only_run_takes_all():
-    assert opscope("tune", graphs.cnn(), "--runtime", "all").returncode == 2
+    assert "--runtime" in failure("tune", graphs.cnn(), "--runtime", "all", status=2)
