@@ -4,14 +4,12 @@
 #include <string_view>
 #include <vector>
 
-#include "common/base/files.h"
 #include "common/base/messages.h"
 #include "common/base/warning.h"
 
 namespace opscope {
 
 struct RecordingSetup {
-  Path agent;                  // the library that is preloaded
   bool names_modules = false;  // the user gave --modules
 };
 

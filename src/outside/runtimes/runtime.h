@@ -23,6 +23,7 @@ struct Runtime {
 
   std::optional<Running> running;     // absent when `run` cannot load a model on it
   std::optional<ProbeSupport> probe;  // absent when only its own profiles can be read
+  std::string_view without_probe;     // tells a user whose recording is empty how to profile it instead
   std::vector<Dialect> dialects;      // the vocabularies of operator types that it defines
   LayerMatching layers;
   TuningSupport tuning;

@@ -183,7 +183,8 @@ class Assembler {
   void add_span(const Event& event) {
     const Label& label = events_.label_of(event);
     // The executor's own events enclose the runs. As scopes, each would count for whichever run it began in.
-    if (label.role == EventRole::end_marker || label.name.starts_with("ThunkExecutor::Execute")) return;
+    if (label.role == EventRole::end_marker || label.role == EventRole::completion || label.role == EventRole::executor)
+      return;
     Meaning& meaning = meanings_[event.label];
     if (is_tensorflow_operator(label)) {
       meaning.site = site_of_tensorflow(event);

@@ -118,6 +118,7 @@ Label Events::label_on_host(std::string_view name, const EventStats& stats) {
   if (!stats.hlo_op.empty()) return hlo_label(stats);
   if (name.starts_with(end_prefix)) return as(EventRole::end_marker, name.substr(end_prefix.size()));
   if (stats.run_id && name == "ThunkExecutor::Execute (wait for completion)") return as(EventRole::completion, name);
+  if (name.starts_with("ThunkExecutor::Execute")) return as(EventRole::executor, name);
   if (stats.step) return as(EventRole::step, name);
   if (one_of(name, {"backend_compile", "backend_compile_and_load", "lower_sharding_computation",
                     "trace_to_jaxpr_dynamic", "tf.function-graph_building", "XlaCompile"}))

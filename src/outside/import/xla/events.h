@@ -34,6 +34,7 @@ enum class EventRole : uint8_t {
   hlo_operation,
   end_marker,  // says that the HLO operation of its name has finished, perhaps on another thread
   completion,  // the wait for an execution, which ends no earlier than that
+  executor,    // any other event of XLA's executor, which encloses an execution
   graph_operator,
   eager_operator,
   step,

@@ -113,7 +113,11 @@ std::vector<FoundRun> find_runs(const Events& events, const std::vector<Executio
     }
     if (!runs.empty()) break;
   }
-  if (runs.empty()) {
+  if (runs.empty() && !executions.empty()) {
+    warnings.push_back(Warning{"dispatch-left-out",
+                               "each run is one execution of a compiled program, so the latency leaves out the time to "
+                               "dispatch it; for the latency that the caller sees, put each call and its "
+                               "jax.block_until_ready() in a jax.profiler.StepTraceAnnotation"});
     for (const Execution& execution : executions)
       runs.push_back({execution.start_ns, execution.end_ns, nullptr, execution.module});
   }

@@ -57,7 +57,7 @@ Result<std::vector<Setting>> environment_for(const RecordOptions& options, const
   };
   for (const Runtime& runtime : known_runtimes()) {
     if (!runtime.probe || runtime.probe->environment == nullptr) continue;
-    const auto variables = TRY(runtime.probe->environment({agent, options.modules}, warnings));
+    const auto variables = TRY(runtime.probe->environment({options.modules}, warnings));
     environment.insert(environment.end(), variables.begin(), variables.end());
   }
   std::ranges::move(itt_environment(agent, warnings), std::back_inserter(environment));

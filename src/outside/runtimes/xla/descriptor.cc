@@ -28,6 +28,9 @@ Costing costing_of(const Site& site, const Site& /*parent*/, const Shapes& first
 Runtime descriptor() {
   return {.name = "xla",
           .title = "XLA",
+          .without_probe =
+              "For JAX or TensorFlow, use its own profiler, such as jax.profiler.trace(FOLDER), and then opscope "
+              "report FOLDER",
           .dialects = {{.name = dialect_name,
                         .kind_of = kind_of,
                         .costing_of = costing_of,

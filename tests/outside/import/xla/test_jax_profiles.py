@@ -13,6 +13,7 @@ import pytest
 
 from support.command import diagnostics, failure, operators, opscope, result, text
 from support.places import ROOT
+from support.recording import record, report
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +56,7 @@ def test_each_file_and_folder_gives_jaxs_own_counts_and_times(made, pattern):
     assert profile == result("report", made / "plain")
     assert profile["source"] == {"format": "xplane", "complete": True, "dropped": 0, "invalid": 0, "open": []}
     assert profile["runs"] == len({event["stats"].get("run_id") for event in events_of(made, "plain")} - {None}) == 4
-    assert not [row for row in profile["ops"] if row["name"].startswith("end: ")]
+    assert not [row for row in profile["ops"] if row["name"].startswith(("end: ", "ThunkExecutor::Execute"))]
 
 
 def test_scopes_are_blocks_with_the_macs_of_their_products(made):
@@ -133,6 +134,16 @@ def test_steps_are_runs_and_the_one_that_compiles_is_warm_up(made):
     assert sums(result("report", made / "compiling", "--all-runs")) == own_sums(made, "compiling")
 
 
+def test_a_latency_without_steps_warns_that_it_leaves_out_dispatch(made):
+    assert "StepTraceAnnotation" in diagnostics(result("report", made / "plain"))["dispatch-left-out"]
+    assert "dispatch-left-out" not in diagnostics(result("report", made / "compiling"))
+
+
+def test_record_points_to_jaxs_own_profiler():
+    record(sys.executable, "-c", "import jax; jax.numpy.ones((4, 4)).sum().block_until_ready()")
+    assert "jax.profiler.trace(FOLDER), and then opscope report FOLDER" in diagnostics(report())["nothing-recorded"]
+
+
 def test_a_step_that_compiles_for_a_shape_of_its_own_is_no_latency(made):
     first, _, last = (event["duration"] for event in events_of(made, "recompiling") if event["name"] == "request")
     profile = result("report", made / "recompiling")
@@ -196,6 +207,8 @@ def test_the_other_commands_take_it(made, tmp_path):
     again = result("report", "export.json")
     assert (again["ops"], again["blocks"]) == (profile["ops"], profile["blocks"])
     text("export", made / "plain", "--to", "perfetto", "-o", "export.pftrace")
+    exported = (tmp_path / "export.pftrace").read_bytes()
+    assert all(row["name"].encode() in exported for row in operators(profile))
     compared = result("compare", made / "plain", file_of(made / "plain", "*.trace.json.gz"))
     assert compared["ratio"] == 1
     assert {block["path"] for block in compared["blocks"]} == set(block_macs(profile))
