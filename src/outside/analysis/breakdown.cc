@@ -203,6 +203,17 @@ Breakdown break_down_with_runs_apart(const Trace& trace, Counting counting) {
   return breakdown;
 }
 
+double unbounded_share(const Breakdown& breakdown, int64_t (*time_of)(const Row&)) {
+  double all_ns = 0;
+  double unbounded_ns = 0;
+  for (const Row& row : breakdown.rows) {
+    if (row.level != Level::op) continue;
+    all_ns += static_cast<double>(time_of(row));
+    if (!row.of_peak()) unbounded_ns += static_cast<double>(time_of(row));
+  }
+  return all_ns > 0 ? unbounded_ns / all_ns : 0;
+}
+
 bool exceeds_its_peaks(const Trace& trace, Counting counting) {
   const CountedTime counted(trace, counting);
   return std::ranges::any_of(rows_with_costs(trace, Tally(trace, counted)), &Row::is_above_peak);

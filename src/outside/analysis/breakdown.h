@@ -55,6 +55,13 @@ Breakdown break_down(const Trace& trace, Counting counting);
 // run from the former. That needs a second pass over the spans.
 Breakdown break_down_with_runs_apart(const Trace& trace, Counting counting);
 
+// The share of the operators' time, as `time_of` gives it, that is in operators without a bound.
+double unbounded_share(
+    const Breakdown& breakdown, int64_t (*time_of)(const Row&) = [](const Row& row) { return row.self_ns; });
+
+// The bound of a small part of the model says nothing of the whole, so reports then state no limit.
+inline bool is_mostly_unbounded(const Breakdown& breakdown) { return unbounded_share(breakdown) > 0.5; }
+
 // Whether any row is faster than the machine's peaks allow. This works out only the rows' times and costs.
 bool exceeds_its_peaks(const Trace& trace, Counting counting);
 

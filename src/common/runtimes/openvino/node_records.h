@@ -7,11 +7,13 @@
 
 namespace opscope::openvino {
 
-// An optional input that the node does not use has no type, and gets no name.
+// An optional input that the node does not use has no type, and gets no name. An Input node lists no output, because
+// the analysis takes a tensor that no site computes for an input of the model.
 inline Site site_of(const Node& node, uint32_t model) {
   Site site{.name = node.name, .type = node.type, .model = model, .dialect = std::string(dialect_name)};
   for (const NamedTensor& input : node.inputs)
     site.inputs.push_back(input.tensor.type == ElementType::unknown ? "" : input.name);
+  if (node.type == "Input") return site;
   for (const NamedTensor& output : node.outputs) site.outputs.push_back(output.name);
   return site;
 }

@@ -27,7 +27,7 @@ Json pacing_json(const Pacing& pacing) {
 
 Json row_json(const Row& row, const std::vector<std::string>& counters) {
   const auto if_calls_were_timed = [&](int64_t ns) { return row.times.is_known() ? Json(ns) : Json(); };
-  const auto allocated = [&](int64_t AllocationSums::* sum) {
+  const auto allocated = [&](int64_t AllocationSums::*sum) {
     return row.allocated ? Json(*row.allocated.*sum) : Json();
   };
   Json counts = Json::object();
@@ -93,7 +93,7 @@ Json growth_json(const Growth& growth) {
 }
 
 Json slow_run_json(const SlowRun& run) {
-  const auto used = [&](int64_t RunUsage::* member) { return run.usage ? Json(*run.usage.*member) : Json(); };
+  const auto used = [&](int64_t RunUsage::*member) { return run.usage ? Json(*run.usage.*member) : Json(); };
   return object({{"run", run.number},
                  {"model", or_null(run.model)},
                  {"workload", or_null(run.workload)},
@@ -220,9 +220,11 @@ Json profile_json(const Profile& profile, std::span<const Row> rows) {
       {"macs_per_run", or_null(breakdown.macs_per_run)},
       {"known_macs_per_run", or_null(breakdown.known_macs_per_run)},
       {"bound_ns", or_null(breakdown.bound_ns, [](double ns) { return Json(std::llround(ns)); })},
+      {"mostly_unbounded", breakdown.bound_ns ? Json(is_mostly_unbounded(breakdown)) : Json()},
       {"profiled_ns", breakdown.profiled_ns},
       {"unattributed_ns", breakdown.unattributed_ns},
       {"between_runs_ns", profile.between_runs ? Json(profile.between_runs->time_ns) : Json()},
+      {"runs_per_second", profile.between_runs ? or_null(profile.between_runs->runs_per_second()) : Json()},
       {"sampling", or_null(breakdown.sampling, sampling_json)},
       {"outside", or_null(breakdown.sampling, outside_json)},
       {"ops", list(rows, [&](const Row& row) { return row_json(row, breakdown.counters); })},

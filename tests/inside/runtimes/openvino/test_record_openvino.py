@@ -2,13 +2,14 @@
 
 import json
 import sys
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from support import graphs
-from support.command import assert_adds_up, diagnostics, operators, row_of
+from support.command import assert_adds_up, diagnostics, operators, row_of, text
 from support.graphs import node, tensor
 from support.openvino_models import TOKENS, WIDTH, block_macs
 from support.places import ROOT, release
@@ -50,6 +51,20 @@ def test_each_run_has_the_macs_of_its_own_size(openvino_files, mode):
     profile = report("--all-runs")
     assert profile["runs"] == len(lengths)
     assert all_macs(profile) == sum(map(block_macs, lengths))
+
+
+@pytest.mark.parametrize("mode", ["sync", "async"])
+def test_workloads_have_their_sizes_and_overlapping_runs_have_a_rate(openvino_files, mode):
+    record(*HOST, openvino_files / "free.xml", mode, *(f"1x{length}x{WIDTH}" for length in [8, 64, 200] * 6))
+    profile = report("--all-runs")
+    assert [workload["name"] for workload in profile["workloads"]] == ["8-positions", "64-positions", "200-positions"]
+    text("export", "opscope.trace", "--to", "chrome", "-o", "events.json")
+    events = json.loads(Path("events.json").read_text())["traceEvents"]
+    runs = sorted((event["ts"], event["ts"] + event["dur"]) for event in events if event.get("cat") == "run")
+    extent_us = max(end for _, end in runs) - runs[0][0]
+    assert profile["runs_per_second"] == pytest.approx(18 / extent_us * 1e6, rel=1e-3)
+    overlap = any(later[0] < earlier[1] for earlier, later in pairwise(runs))
+    assert ("runs/s" in text("report", "opscope.trace", "--all-runs")) == overlap
 
 
 def test_a_run_never_gets_the_shapes_of_another_threads_run():
@@ -145,7 +160,8 @@ def test_a_python_session_sees_nodes_only_if_it_began_before_openvino_was_used(o
     assert done.returncode == 0, done.stderr
     counted, warnings = json.loads(done.stdout)
     assert counted == macs
-    assert macs or any("may have missed openvino: its nodes" in warning for warning in warnings)
+    if macs is None:
+        assert any("may have missed openvino: its nodes" in warning for warning in warnings)
 
 
 def test_each_python_session_says_whether_its_own_runs_were_in_bf16(openvino_files):

@@ -72,11 +72,7 @@ export function tiles(profile) {
   // The bound is that of the mean run, which in a set of examples may do much more work than the median one.
   const meanRun = pacing ? over(profile.profiled_ns, profile.runs) : latency?.mean_ns;
   const run = (profile.model?.examples ?? 0) > 1 ? meanRun : (pacing?.service_ns ?? latency?.median_ns ?? meanRun);
-  // The limit of a small part of the model says nothing of the whole.
-  const boundedLead = (profile.ops ?? [])
-    .filter((row) => row.level === "operator")
-    .reduce((lead, row) => lead + (known(row.of_peak) ? 1 : -1) * (row.self_ns ?? 0), 0);
-  const ofPeak = isMixed(profile) || boundedLead < 0 ? null : over(bound, run);
+  const ofPeak = isMixed(profile) || profile.mostly_unbounded ? null : over(bound, run);
   return el(
     "section",
     { class: "tiles", "aria-label": "Summary" },

@@ -244,6 +244,7 @@ interface Profile extends Numbers<
   "runs" | "overhead" | "macs_per_run" | "known_macs_per_run" | "bound_ns" | "profiled_ns" | "unattributed_ns"
 > {
   title?: string;
+  mostly_unbounded?: boolean | null;
   source?: { format?: string };
   model?: Model;
   program?: {

@@ -168,18 +168,6 @@ void add_modules_hint(std::vector<Line>& all, const Profile& profile) {
        {fmt::format("record --modules adds {}blocks, and prefill and decoding", profile.latency ? "" : "runs, ")}});
 }
 
-// The share of the operators' time, as `time_of` gives it, that is in operators without a bound.
-double unbounded_share(const Breakdown& breakdown, int64_t (*time_of)(const Row&)) {
-  double all_ns = 0;
-  double unbounded_ns = 0;
-  for (const Row& row : breakdown.rows) {
-    if (row.level != Level::op) continue;
-    all_ns += static_cast<double>(time_of(row));
-    if (!row.of_peak()) unbounded_ns += static_cast<double>(time_of(row));
-  }
-  return all_ns > 0 ? unbounded_ns / all_ns : 0;
-}
-
 // A limit leaves out the operators that have no bound. This says so if they take much of the time.
 void add_unbounded_share(Line& limit, double share) {
   constexpr double least_share = 0.1;
@@ -212,6 +200,16 @@ void add_window(std::vector<Line>& all, const Profile& profile) {
   all.push_back(std::move(window));
 }
 
+// Where runs overlap, the latency does not tell the throughput. A language model's is given in tokens.
+void add_throughput(std::vector<Line>& all, const Profile& profile) {
+  const auto& between = profile.between_runs;
+  const auto rate = between ? between->runs_per_second() : std::nullopt;
+  if (!rate || between->most_at_once < 2 || profile.generation) return;
+  all.push_back({"Rate",
+                 {fmt::format("{:.{}f} runs/s", *rate, *rate < 100 ? 1 : 0),
+                  fmt::format("up to {} at a time", between->most_at_once)}});
+}
+
 void add_time_between_runs(std::vector<Line>& all, const Profile& profile) {
   const auto& between = profile.between_runs;
   if (!between || between->extent_ns <= 0) return;
@@ -239,6 +237,7 @@ std::vector<Line> recorded_lines(const Profile& profile) {
   add_generation(all, profile);
   if (profile.latency->first_ns && !profile.generation)
     all.push_back({"Start-up", {"first run " + duration(profile.latency->first_ns)}});
+  add_throughput(all, profile);
   add_time_between_runs(all, profile);
   add_window(all, profile);
   add_clusters(all, profile);
@@ -301,10 +300,8 @@ std::vector<Line> lines(const Profile& profile, Detail detail) {
     all.push_back({"Limit",
                    {fmt::format("{} at this machine's peaks; the model runs at {} of that speed",
                                 format_duration(*bound_ns), format_share(share))}});
-    // The limit of a small part of the model says nothing of the whole.
-    const double unbounded = unbounded_share(profile.breakdown, [](const Row& row) { return row.self_ns; });
-    if (unbounded > 0.5) all.back().parts = {"unknown"};
-    add_unbounded_share(all.back(), unbounded);
+    if (is_mostly_unbounded(profile.breakdown)) all.back().parts = {"unknown"};
+    add_unbounded_share(all.back(), unbounded_share(profile.breakdown));
   }
   add_delegation(all, profile.breakdown);
   all.push_back(profiler_line(profile));
