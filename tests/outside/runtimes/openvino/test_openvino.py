@@ -76,7 +76,10 @@ def test_compare_aligns_every_product_with_onnx_runtimes(openvino_files, name):
     model = openvino_files / f"{name}.onnx"
     rows = aligned_products(result("compare", model, model, "--b", "runtime=openvino", "--runs", 8))
     products = set().union(*PRODUCTS[name].values())
-    assert all(products & set(row["a_layers"]) == products & set(row["b_layers"]) != set() for row in rows)
+    for row in rows:
+        on_a, on_b = products & set(row["a_layers"]), products & set(row["b_layers"])
+        assert on_a
+        assert on_a == on_b
     assert products <= {layer for row in rows for layer in row["b_layers"]}
     assert len(rows) >= len(PRODUCTS[name])
 
@@ -119,7 +122,7 @@ def test_an_input_keeps_the_files_name_when_openvino_gives_it_another():
     assert run("model.onnx", *OPENVINO, "--shape", "x=5x4")["macs_per_run"] == 5 * 4 * 3
 
 
-def test_a_tflite_file_has_litert_s_layers_and_macs_under_any_name():
+def test_a_tflite_file_has_the_layers_and_macs_that_litert_gives_it():
     shutil.copy(tflite_models.mobilenet_v2(), "model.TFLITE")
     theirs, ours = run("model.TFLITE"), run("model.TFLITE", *OPENVINO)
     assert (theirs["model"]["runtime"], ours["macs_per_run"]) == ("litert", theirs["macs_per_run"])
@@ -189,7 +192,7 @@ def test_an_ir_in_utf_16_is_refused_as_such(openvino_files):
     assert "UTF-16" in failure("run", "model.xml")
 
 
-def test_the_threads_cannot_be_set_behind_the_headings_back():
+def test_a_setting_of_the_threads_is_refused_in_favour_of_the_option():
     assert "--threads 2" in failure("run", graphs.cnn(), *OPENVINO, "--set", "inference_num_threads=2")
 
 
