@@ -28,7 +28,7 @@ void Unmap::operator()(char* address) const { munmap(address, size); }
 Result<MappedFile> MappedFile::open(const Path& path) {
   // Without O_NONBLOCK, opening a FIFO would wait for a writer.
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  struct stat status {};
+  struct stat status{};
   if (!file || fstat(file.get(), &status) != 0) return fail_errno(ErrorId::file, path.native(), "check the path");
   if (!S_ISREG(status.st_mode)) {
     return fail(ErrorId::file,

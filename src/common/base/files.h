@@ -62,13 +62,14 @@ bool read_at(int fd, uint64_t offset, std::span<char> into);
 
 // The same for a struct, whose layout is that of the file.
 template <class T>
-requires std::has_unique_object_representations_v<T> && std::is_aggregate_v<T>
+  requires std::has_unique_object_representations_v<T> && std::is_aggregate_v<T>
 bool read_at(int fd, uint64_t offset, T& into) {
   return read_at(fd, offset, std::span(reinterpret_cast<char*>(&into), sizeof into));
 }
 
 template <class T>
-requires std::is_aggregate_v<T> std::string_view bytes_of(const T& value) {
+  requires std::is_aggregate_v<T>
+std::string_view bytes_of(const T& value) {
   return {reinterpret_cast<const char*>(&value), sizeof value};
 }
 

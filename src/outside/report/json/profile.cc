@@ -27,7 +27,7 @@ Json pacing_json(const Pacing& pacing) {
 
 Json row_json(const Row& row, const std::vector<std::string>& counters) {
   const auto if_calls_were_timed = [&](int64_t ns) { return row.times.is_known() ? Json(ns) : Json(); };
-  const auto allocated = [&](int64_t AllocationSums::*sum) {
+  const auto allocated = [&](int64_t AllocationSums::* sum) {
     return row.allocated ? Json(*row.allocated.*sum) : Json();
   };
   Json counts = Json::object();
@@ -93,7 +93,7 @@ Json growth_json(const Growth& growth) {
 }
 
 Json slow_run_json(const SlowRun& run) {
-  const auto used = [&](int64_t RunUsage::*member) { return run.usage ? Json(*run.usage.*member) : Json(); };
+  const auto used = [&](int64_t RunUsage::* member) { return run.usage ? Json(*run.usage.*member) : Json(); };
   return object({{"run", run.number},
                  {"model", or_null(run.model)},
                  {"workload", or_null(run.workload)},
