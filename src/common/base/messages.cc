@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 namespace opscope {
-namespace {
 
 Result<> receive_exactly(int socket, char* into, size_t size) {
   while (size > 0) {
@@ -24,8 +23,6 @@ Result<> send_all(int socket, std::string_view bytes) {
   }
   return {};
 }
-
-}  // namespace
 
 // A signal handler calls this, so it allocates nothing unless it fails.
 Result<> send_message(int socket, std::string_view message) {

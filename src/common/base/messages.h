@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "common/base/observed.h"
 #include "common/base/result.h"
 #include "common/base/values.h"
 #include "common/base/warning.h"
@@ -137,9 +138,10 @@ struct RunSample {
 };
 
 enum class RequestKind : uint8_t {
-  load,    // Open the runtime and load a model. The answer is Reply::loaded.
-  run,     // Run the model. The answer is Reply::runs.
-  finish,  // Describe the outputs, and exit. The answer is Reply::finished.
+  load,     // Open the runtime and load a model. The answer is Reply::loaded.
+  run,      // Run the model. The answer is Reply::runs.
+  finish,   // Describe the outputs, and exit. The answer is Reply::finished.
+  observe,  // Run the model once, and show its tensors. ObserveRequest describes the answers.
 };
 
 struct Request {
@@ -147,12 +149,15 @@ struct Request {
   LoadRequest load;           // Used by `load`.
   std::vector<Slice> slices;  // Used by `run`.
   bool with_values = false;   // Used by `finish`: the reply also holds the values of the inputs and outputs.
+  ObserveRequest observe;     // Used by `observe`.
 
   static Request to_load(LoadRequest load) { return {.kind = RequestKind::load, .load = std::move(load)}; }
   static Request to_run(std::vector<Slice> slices) { return {.kind = RequestKind::run, .slices = std::move(slices)}; }
   static Request to_finish(bool with_values) { return {.kind = RequestKind::finish, .with_values = with_values}; }
 
-  void fields(auto& field) { field(1, load), field(2, slices), field(3, with_values), field(4, kind); }
+  void fields(auto& field) {
+    field(1, load), field(2, slices), field(3, with_values), field(4, kind), field(5, observe);
+  }
 };
 
 struct Loaded {
@@ -201,14 +206,21 @@ struct Reply {
   std::vector<RunSample> runs;
   Finished finished;
   bool probes_stay_on = false;  // Sent with runs: no run that follows a profiled one is free of the probes' cost.
+  std::optional<ObservedTensor> shown;
+  std::vector<ObservedTensor> listed;
 
   void fields(auto& field) {
     field(1, error), field(2, loaded), field(3, runs), field(4, finished), field(5, probes_stay_on);
+    field(6, shown), field(7, listed);
   }
 };
 
 // On the socket, each message is a 32-bit size followed by that many bytes.
 Result<> send_message(int socket, std::string_view message);
 Result<std::string> receive_message(int socket);
+
+// These move bytes whose number both processes know already.
+Result<> send_all(int socket, std::string_view bytes);
+Result<> receive_exactly(int socket, char* into, size_t size);
 
 }  // namespace opscope

@@ -16,6 +16,7 @@
 #include "inside/runner/current_run.h"
 #include "inside/runner/elements.h"
 #include "inside/runner/examples.h"
+#include "inside/runner/observer.h"
 #include "inside/runner/runner.h"
 
 namespace opscope {
@@ -64,6 +65,7 @@ class Server {
       case RequestKind::load: return Reply{.loaded = TRY(load(request.load))};
       case RequestKind::run: return run(request.slices);
       case RequestKind::finish: return Reply{.finished = TRY(finish(request.with_values))};
+      case RequestKind::observe: return observe(request.observe);
     }
     return fail(ErrorId::installation, "the worker got a request that it does not know", "install opscope again");
   }
@@ -182,6 +184,22 @@ class Server {
     }
     merge_shapes(finished.outputs, outputs_);
     return finished;
+  }
+
+  Result<Reply> observe(const ObserveRequest& request) {
+    TRY(switch_example(request.example));
+    RunObserver observer(request);
+    switch_probes(true);
+    TRY(about_example(invoke(RunMode::profiled)));
+    switch_probes(false);
+    const Finished finished = TRY(runner_.finish());
+    for (size_t i = 0; i < finished.outputs.size(); ++i) {
+      const auto& [name, tensor, is_constant] = finished.outputs[i];
+      observer.show_if_announced(name, {tensor.type, tensor.dims, const_cast<void*>(runner_.output(i).data)});
+    }
+    Reply reply{.listed = TRY(observer.finish())};
+    if (request.with_outputs) reply.finished.output_values = values_of_outputs(finished);
+    return reply;
   }
 
   // Switches recording on or off. The device back ends take a while to follow, so they are told here, outside any run.

@@ -45,7 +45,10 @@ class CompareCommand : public Command {
             {"--rate", "N/s", "Pace the runs, the two sides' together", into_period(rule_.budget.period_ns)},
             {"--margin", "N%", "A difference within this is the same (default 1%)", into_share(rule_.margin)},
             {"--fail-if-slower", "N%", "Exit 3 when B is surely slower by more than this", into_share(rule_.gate)},
-            {"--fail-if-unsure", "", "Exit 3 when that limit, or else the verdict, is left unsure",
+            {"--accuracy", "", "Compare each layer's output too, and find the layers that add the error",
+             into_flag(with_accuracy_)},
+            {"--fail-if-error", "N%", "Exit 3 when an output's relative error is above this", into_share(error_limit_)},
+            {"--fail-if-unsure", "", "Exit 3 when a limit, or else the verdict, is left unsure",
              into_flag(rule_.fail_if_unsure)},
             format_option(format_),
             page_.option(),
@@ -65,7 +68,7 @@ class CompareCommand : public Command {
         static_cast<void>(apply_to_side(sides[side], given));  // It was checked during parsing.
     }
     if (const auto ready = page_.prepare(files_of({sides[0], sides[1]})); !ready) return print_error(ready.error());
-    const auto found = compare({sides[0], sides[1], rule_}, ProgressBar().callback());
+    const auto found = compare({sides[0], sides[1], rule_, with_accuracy_, error_limit_}, ProgressBar().callback());
     int status = found ? page_.write([&] { return page_of(*found); }) : 0;
     if (found) status |= json_.write([&] { return render(*found, top_, {Format::json}); });
     status |= found ? print_result(render(*found, top_, output_for(format_))) : print_error(found.error());
@@ -87,6 +90,8 @@ class CompareCommand : public Command {
   ModelOptions both_;
   std::array<std::vector<std::string>, 2> side_options_;
   ComparisonRule rule_;
+  bool with_accuracy_ = false;
+  std::optional<double> error_limit_;
   std::optional<int64_t> time_ns_;
   Format format_ = Format::text;
   PageFile page_;

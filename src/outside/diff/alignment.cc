@@ -118,10 +118,12 @@ struct Outline {
 
 class Aligner {
  public:
-  Aligner(const TimedModel& a, const TimedModel& b)
+  Aligner(const TimedModel& a, const TimedModel& b, Grouping grouping)
       : a_(a, 0, a.has_edges && b.has_edges),
         b_(b, static_cast<int>(a.layers.size()), a.has_edges && b.has_edges),
-        is_rewritten_(a.runtime != b.runtime || a_.has_kind(Kind::quantize) != b_.has_kind(Kind::quantize)),
+        grouping_(grouping),
+        is_rewritten_(grouping == Grouping::for_outputs || a.runtime != b.runtime ||
+                      a_.has_kind(Kind::quantize) != b_.has_kind(Kind::quantize)),
         groups_(a.layers.size() + b.layers.size()),
         pair_of_(a.layers.size() + b.layers.size(), none) {}
 
@@ -145,6 +147,7 @@ class Aligner {
  private:
   void pair_by_structure() {
     pair_anchors();
+    if (grouping_ == Grouping::for_outputs) join_biases();
     std::map<int, Counterparts> stretches;
     list_stretches(a_, stretches, &Counterparts::a);
     list_stretches(b_, stretches, &Counterparts::b);
@@ -223,6 +226,35 @@ class Aligner {
           pair(a, b_.anchors[j]);
       }
     }
+  }
+
+  // For each pair of anchors, by its layer in A, the layer that adds a constant to this side's anchor.
+  std::map<int, int> biases_of(const Outline& side) const {
+    std::map<int, int> biases;
+    for (const int layer : side.order) {
+      std::vector<int> producers = side.at(layer).producers;
+      std::erase_if(producers, [&](int producer) {
+        return side.at(producer).kind == Kind::quantize && side.at(producer).producers.empty();
+      });
+      if (side.types[layer] == "add" && producers.size() == 1 && has_macs(side.at(producers[0]).kind))
+        biases.try_emplace(pair_of_[side.first + producers[0]], layer);
+    }
+    biases.erase(none);
+    return biases;
+  }
+
+  void join_biases() {
+    const std::map<int, int> in_a = biases_of(a_);
+    const std::map<int, int> in_b = biases_of(b_);
+    const auto join_unmatched = [&](const Outline& side, const auto& own, const auto& others) {
+      for (const auto& [anchor, bias] : own) {
+        if (others.contains(anchor)) continue;
+        groups_.join(anchor, side.first + bias);
+        pair_of_[side.first + bias] = anchor;
+      }
+    };
+    join_unmatched(a_, in_a, in_b);
+    join_unmatched(b_, in_b, in_a);
   }
 
   // Adds each of one side's unpaired layers, except auxiliary ones, to the stretch of the anchor that it follows.
@@ -366,6 +398,7 @@ class Aligner {
 
   Outline a_;
   Outline b_;
+  Grouping grouping_;
   // Whether the models went through different exporters, or only one through a quantizer. Those tools express small
   // elementwise and layout steps differently, so such steps are not reported as changes.
   bool is_rewritten_;
@@ -375,6 +408,8 @@ class Aligner {
 
 }  // namespace
 
-std::vector<Counterparts> align(const TimedModel& a, const TimedModel& b) { return Aligner(a, b).align(); }
+std::vector<Counterparts> align(const TimedModel& a, const TimedModel& b, Grouping grouping) {
+  return Aligner(a, b, grouping).align();
+}
 
 }  // namespace opscope

@@ -11,7 +11,14 @@ struct Counterparts {
   std::vector<int> b;
 };
 
+enum class Grouping : uint8_t {
+  for_time,
+  // Also joins what is needed for both sides' groups to end in the same tensor: a small step that only one side has,
+  // and a bias that only one side adds inside the product.
+  for_outputs,
+};
+
 // Every layer is in exactly one group. Layers that one operator computes are in the same group.
-std::vector<Counterparts> align(const TimedModel& a, const TimedModel& b);
+std::vector<Counterparts> align(const TimedModel& a, const TimedModel& b, Grouping grouping = Grouping::for_time);
 
 }  // namespace opscope

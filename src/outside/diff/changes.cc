@@ -6,7 +6,6 @@
 #include <unordered_set>
 
 #include "outside/analysis/blocks/tree.h"
-#include "outside/diff/alignment.h"
 
 namespace opscope {
 namespace {
@@ -69,18 +68,20 @@ std::string with_points(std::string scope) {
 
 }  // namespace
 
-std::vector<LayerChange> layer_changes(const TimedModel& a, double a_scale, const TimedModel& b, double b_scale) {
+std::vector<LayerChange> layer_changes(const TimedModel& a, double a_scale, const TimedModel& b, double b_scale,
+                                       Grouping grouping) {
   const GroupSide ours(a, a_scale);
   const GroupSide theirs(b, b_scale);
   std::vector<LayerChange> changes;
   std::unordered_map<std::string, int> uses;
   std::unordered_map<std::string, std::string_view> scopes_of_a;
   for (const ModelLayer& layer : a.layers) scopes_of_a.try_emplace(with_points(layer.place.scope), layer.place.scope);
-  for (const Counterparts& group : align(a, b)) {
+  for (const Counterparts& group : align(a, b, grouping)) {
     const ModelLayer& main = group.a.empty() ? theirs.main_layer(group.b) : ours.main_layer(group.a);
     const int use = ++uses[main.name];
     changes.push_back({use == 1 ? main.name : fmt::format("{} #{}", main.name, use), main.kind, ours.names(group.a),
                        theirs.names(group.b), ours.ns(group.a), theirs.ns(group.b)});
+    changes.back().group = changes.size() - 1;
     changes.back().place = ours.place(group.a);
     if (OperatorPlace& place = changes.back().place; place.scope.empty()) {
       place = theirs.place(group.b);
@@ -105,6 +106,8 @@ std::vector<BlockChange> block_changes(std::span<const LayerChange> layers) {
     for (std::optional<size_t> block = innermost; block; block = blocks[*block].parent_index) {
       merge_rules::sum_of_known(blocks[*block].a_ns, layers[i].a_ns);
       merge_rules::sum_of_known(blocks[*block].b_ns, layers[i].b_ns);
+      if (const std::optional<double> added = layers[i].error.added_error)
+        blocks[*block].added_error = std::hypot(blocks[*block].added_error.value_or(0), *added);
     }
   }
   return in_tree_order(std::move(blocks), [](const BlockChange& block) { return std::abs(block.change_ns()); });

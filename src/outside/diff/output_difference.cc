@@ -48,9 +48,14 @@ OutputDifference difference(const TensorValues& a, const TensorValues& b) {
   return result;
 }
 
+// A problem is worse than any figure.
+auto severity_of(const OutputDifference& difference) {
+  return std::pair(difference.is_readable && !difference.problem.empty(), difference.relative_error);
+}
+
 }  // namespace
 
-std::vector<OutputDifference> output_differences(std::span<const TensorValues> a, std::span<const TensorValues> b) {
+std::vector<const TensorValues*> partners_of(std::span<const TensorValues> a, std::span<const TensorValues> b) {
   std::vector<const TensorValues*> partners(a.size());
   std::vector<bool> taken(b.size());
   const auto pair_those = [&](auto is_partner) {
@@ -66,15 +71,38 @@ std::vector<OutputDifference> output_differences(std::span<const TensorValues> a
   pair_those(
       [](const TensorValues& ours, const TensorValues& theirs) { return product(ours.dims) == product(theirs.dims); });
   pair_those([](const TensorValues&, const TensorValues&) { return true; });
+  return partners;
+}
 
+std::vector<OutputDifference> output_differences(std::span<const TensorValues> a, std::span<const TensorValues> b) {
+  const std::vector<const TensorValues*> partners = partners_of(a, b);
   std::vector<OutputDifference> differences;
   for (size_t i = 0; i < a.size(); ++i)
-    differences.push_back(partners[i] != nullptr ? difference(a[i], *partners[i])
-                                                 : OutputDifference{.name = a[i].name, .problem = "only A has it"});
-  for (size_t j = 0; j < b.size(); ++j) {
-    if (!taken[j]) differences.push_back({.name = b[j].name, .problem = "only B has it"});
+    differences.push_back(
+        partners[i] != nullptr
+            ? difference(a[i], *partners[i])
+            : OutputDifference{.name = a[i].name, .problem = "only A has it", .is_on_one_side = true});
+  for (const TensorValues& theirs : b) {
+    if (std::ranges::count(partners, &theirs) == 0)
+      differences.push_back({.name = theirs.name, .problem = "only B has it", .is_on_one_side = true});
   }
   return differences;
+}
+
+void keep_worst(std::vector<OutputDifference>& worst, std::vector<OutputDifference> more, const std::string& example) {
+  for (size_t i = 0; i < std::min(more.size(), worst.size()); ++i) {
+    if (!more[i].problem.empty()) more[i].problem += ", on " + example;
+    if (severity_of(more[i]) > severity_of(worst[i])) worst[i] = std::move(more[i]);
+  }
+}
+
+std::optional<double> largest_error(std::span<const OutputDifference> outputs) {
+  std::optional<double> largest;
+  for (const OutputDifference& output : outputs) {
+    if (output.is_readable && !output.is_on_one_side)
+      largest = std::max(largest.value_or(0), output.relative_error.value_or(INFINITY));
+  }
+  return largest;
 }
 
 }  // namespace opscope

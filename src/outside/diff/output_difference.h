@@ -18,14 +18,29 @@ struct OutputDifference {
   std::string problem;                   // why the figures are missing; empty if they are not
   // False if opscope cannot read values of this element type, and so cannot tell whether they differ.
   bool is_readable = true;
+  bool is_on_one_side = false;
+  // For the scores of a classifier or a language model, these cover every prediction of every example.
+  std::optional<double> top1_agreement;
+  std::optional<double> kl_divergence;
 
   void fields(auto& field) {
     field(1, name), field(2, max_abs_diff), field(3, cosine), field(4, relative_error), field(5, problem);
-    field(6, is_readable);
+    field(6, is_readable), field(7, top1_agreement), field(8, kl_divergence), field(9, is_on_one_side);
   }
 };
 
-// Outputs are paired first by name, then by their number of elements, and then in order.
+// For each of A's outputs, its partner in B, or null. Outputs are paired first by name, then by their number of
+// elements, and then in order.
+std::vector<const TensorValues*> partners_of(std::span<const TensorValues> a, std::span<const TensorValues> b);
+
+// The differences of A's outputs, followed by the outputs that only B has.
 std::vector<OutputDifference> output_differences(std::span<const TensorValues> a, std::span<const TensorValues> b);
+
+// Replaces each of `worst` by its difference on another example, if that is larger or has a problem.
+void keep_worst(std::vector<OutputDifference>& worst, std::vector<OutputDifference> more, const std::string& example);
+
+// The largest `relative_error` of the outputs that both sides have. It is infinite if one of them has a problem, and
+// absent if none could be read.
+std::optional<double> largest_error(std::span<const OutputDifference> outputs);
 
 }  // namespace opscope

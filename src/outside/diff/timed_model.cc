@@ -22,6 +22,7 @@ struct Unit {
   Kind kind;
   std::vector<double> times;  // one for each run in which it was called
   double macs = 0;            // summed over those runs
+  uint32_t call = 0;          // see LayerWork::call
 };
 
 // Whether the row is an eager framework's operator, whose calls may each belong to a different layer. A runtime with
@@ -71,17 +72,23 @@ class UnitCounter {
     size_t unit;
   };
 
+  // A site's calls in the current run, without those inside another of its calls.
+  struct OuterCalls {
+    uint32_t count = 0;
+    int64_t last_end_ns = INT64_MIN;
+  };
+
   struct CallWork {
     double macs = 0;
     bool is_depthwise = false;
   };
 
-  size_t unit_of(const Row& row, int64_t start_ns) {
+  size_t unit_of(const Row& row, int64_t start_ns, uint32_t call) {
     const uint64_t nth = by_call_ && sites_[row.site].is_eager ? calls_in_run_[row.site]++ : 0;
     const auto [place, is_new] = places_.try_emplace(nth << 32 | row.site, units_.size());
     if (is_new) {
       starts_.emplace(start_ns, units_.size());
-      units_.push_back({&row, row.kind});
+      units_.push_back({.row = &row, .kind = row.kind, .call = call});
       last_run_.push_back(0);
     }
     if (std::exchange(last_run_[place->second], run_) != run_) units_[place->second].times.push_back(0);
@@ -119,6 +126,7 @@ class UnitCounter {
   void add_run(const Lane& lane, Interval run, size_t& next) {
     ++run_;
     calls_in_run_.clear();
+    std::unordered_map<uint32_t, OuterCalls> outer_calls;
     std::vector<Open> stack;
     // An eager operator may pass its operands on to nested operators. Their MACs must not be counted again.
     int64_t macs_counted_until_ns = INT64_MIN;
@@ -128,7 +136,9 @@ class UnitCounter {
       if (row == nullptr || lane.start_ns[next] < run.start) continue;
       while (!stack.empty() && stack.back().end_ns <= lane.start_ns[next]) stack.pop_back();
       const bool is_part = !stack.empty() && sites_[units_[stack.back().unit].row->site].is_one_layer;
-      const size_t index = is_part ? stack.back().unit : unit_of(*row, lane.start_ns[next]);
+      OuterCalls& outer = outer_calls[row->site];
+      if (lane.start_ns[next] >= outer.last_end_ns) outer = {outer.count + 1, lane.end_ns(next)};
+      const size_t index = is_part ? stack.back().unit : unit_of(*row, lane.start_ns[next], outer.count - 1);
       Unit& unit = units_[index];
       if (lane.start_ns[next] >= macs_counted_until_ns && add_macs(unit, *row, lane.shapes[next]) && site.is_eager)
         macs_counted_until_ns = lane.end_ns(next);
@@ -193,7 +203,8 @@ class LayerLister {
       std::vector<int> producers = producers_of(layer.inputs);
       places_.push_back(computed[i] ? static_cast<int>(model.layers.size()) : none);
       if (computed[i])
-        model.layers.push_back({layer.name, "", layer.type, layer.kind, false, {}, producers, layer.dialect});
+        model.layers.push_back(
+            {layer.name, "", layer.type, layer.kind, false, {}, producers, layer.dialect, {}, layer.outputs});
       const int stand_in = producers.empty() ? none : std::ranges::max(producers);
       for (const std::string& output : layer.outputs) producer_[output] = computed[i] ? places_.back() : stand_in;
     }
@@ -267,6 +278,11 @@ void name_after_modules(std::vector<ModelLayer>& layers) {
   }
 }
 
+ElementType narrowest_type(const Row& row) {
+  if (!has_macs(row.kind)) return ElementType::unknown;
+  return bits_of(row.stored_as) != 0 && bits_of(row.stored_as) < bits_of(row.precision) ? row.stored_as : row.precision;
+}
+
 TimedModel timed_model(const Trace& trace, const Breakdown& breakdown) {
   const auto runs = static_cast<double>(std::max<int64_t>(breakdown.runs, 1));
   const auto latency = latency_of_runs(trace, indices_of_all_runs(trace), Counting::steady_runs);
@@ -283,7 +299,8 @@ TimedModel timed_model(const Trace& trace, const Breakdown& breakdown) {
   LayerLister lister(model, trace, units);
   for (const Unit& unit : units) {
     const LayerWork& work =
-        model.work.emplace_back(LayerWork{lister.layers_of(unit), time_in_a_run(unit, runs, takes_means)});
+        model.work.emplace_back(LayerWork{lister.layers_of(unit), time_in_a_run(unit, runs, takes_means),
+                                          unit.row->site, unit.call, narrowest_type(*unit.row)});
     model.layers[work.layers[0]].place = place_of(unit, breakdown);
     const auto multiplies = [&](int layer) { return has_macs(model.layers[layer].kind); };
     if (unit.macs > 0 && std::ranges::count_if(work.layers, multiplies) == 1)

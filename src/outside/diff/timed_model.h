@@ -19,17 +19,21 @@ struct ModelLayer {
   std::string module;  // the module that calls it, if any; reports then list the layer under that name
   std::string type;
   Kind kind = Kind::other;
-  bool inserted = false;       // whether the runtime added it to the model
-  std::optional<double> macs;  // per run
-  std::vector<int> producers;  // the layers that write its inputs; they are earlier in the list
-  std::string dialect;         // the vocabulary that `type` belongs to
-  OperatorPlace place;         // that of the operator whose main layer it is
+  bool inserted = false;             // whether the runtime added it to the model
+  std::optional<double> macs;        // per run
+  std::vector<int> producers;        // the layers that write its inputs; they are earlier in the list
+  std::string dialect;               // the vocabulary that `type` belongs to
+  OperatorPlace place;               // that of the operator whose main layer it is
+  std::vector<std::string> outputs;  // the names of its tensors in the source model
 };
 
 // One operator's time in one run.
 struct LayerWork {
   std::vector<int> layers;  // the layers that the operator computes, the main one first
   double ns = 0;
+  uint32_t site = 0;
+  uint32_t call = 0;                             // which of the site's calls in a run it is, as TensorId counts them
+  ElementType narrowest = ElementType::unknown;  // of the types that it multiplies in and stores its weights in
 };
 
 struct TimedModel {

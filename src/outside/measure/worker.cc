@@ -68,6 +68,22 @@ Result<Finished> Worker::finish(bool with_values) {
   return finished;
 }
 
+Result<Reply> Worker::observe(ObserveRequest request) {
+  return ask({.kind = RequestKind::observe, .observe = std::move(request)}, "running");
+}
+
+Result<> Worker::read_shown(std::span<float> values) {
+  if (receive_exactly(process_.channel(), reinterpret_cast<char*>(values.data()), values.size_bytes())) return {};
+  return tl::unexpected(explain_death("running"));
+}
+
+Result<Reply> Worker::go_on(std::span<const float> replacement) {
+  const char is_replaced = replacement.empty() ? 0 : 1;
+  const bool was_sent =
+      send_all(process_.channel(), {&is_replaced, 1}) && send_all(process_.channel(), bytes_of(replacement));
+  return take_reply(was_sent, RequestKind::observe, "running");
+}
+
 int64_t Worker::cpu_used_ns() const {
   clockid_t clock{};
   timespec used{};
@@ -79,7 +95,11 @@ int64_t Worker::peak_resident_bytes() const { return resident_memory(process_.id
 
 Result<Reply> Worker::ask(const Request& request, std::string_view activity) {
   if (process_.id() == 0) return fail(ErrorId::runtime_crashed, "the worker has ended");
-  if (send_message(process_.channel(), wire::encode(request))) TRY(await_reply(request.kind));
+  return take_reply(send_message(process_.channel(), wire::encode(request)).has_value(), request.kind, activity);
+}
+
+Result<Reply> Worker::take_reply(bool was_asked, RequestKind kind, std::string_view activity) {
+  if (was_asked) TRY(await_reply(kind));
   const auto message = receive_message(process_.channel());
   if (!message) return tl::unexpected(explain_death(activity));
   Reply reply = TRY(wire::decode<Reply>(*message));

@@ -40,6 +40,12 @@ class Worker final : public TimedWorker {
   int64_t cpu_used_ns() const override;
   int64_t peak_resident_bytes() const override;
 
+  // The steps of an observed run, as ObserveRequest describes them. While a reply has `shown`, read its values and
+  // then let the run go on. An empty `replacement` leaves the tensor as it is.
+  Result<Reply> observe(ObserveRequest request);
+  Result<> read_shown(std::span<float> values);
+  Result<Reply> go_on(std::span<const float> replacement);
+
   Process& process() { return process_; }
   // Set once an interrupt has ended the worker in a long run.
   const std::optional<UnfinishedRun>& unfinished_run() const { return unfinished_run_; }
@@ -52,6 +58,7 @@ class Worker final : public TimedWorker {
 
   // `activity`, such as "running", is for the error message if the worker dies.
   Result<Reply> ask(const Request& request, std::string_view activity);
+  Result<Reply> take_reply(bool was_asked, RequestKind kind, std::string_view activity);
   Result<> await_reply(RequestKind kind);
   Error explain_death(std::string_view activity);
 

@@ -10,6 +10,7 @@
 #include "outside/runtimes/advice.h"
 #include "outside/runtimes/dialect.h"
 #include "outside/runtimes/layer_matching.h"
+#include "outside/runtimes/observing.h"
 #include "outside/runtimes/recording.h"
 #include "outside/runtimes/running.h"
 #include "outside/runtimes/tuning.h"
@@ -28,6 +29,7 @@ struct Runtime {
   LayerMatching layers;
   TuningSupport tuning;
   Advice advice;
+  std::optional<Observing> observing;  // absent when its probe cannot show the tensors inside a run
 };
 
 // Returns all descriptors, in the order of the list in src/CMakeLists.txt.

@@ -4,9 +4,11 @@
 #include <cmath>
 #include <set>
 
+#include "outside/accuracy/predictions.h"
 #include "outside/machine/machine.h"
 #include "outside/measure/example_cycle.h"
 #include "outside/measure/interrupt.h"
+#include "outside/observe/measure_accuracy.h"
 #include "outside/targets/measure_run.h"
 #include "outside/targets/pair_latency.h"
 
@@ -65,6 +67,24 @@ Warnings warn_if_layers_are_partial(const Trace& trace, const ExampleCycle& cycl
   return warnings;
 }
 
+// Compares the outputs on every example, and with --accuracy the layers too.
+Result<> compare_values(const ComparisonPlan& plan, const PreparedModel& a, const PreparedModel& b,
+                        MeasuredComparison& measured, const Progress& progress) {
+  if (!measured.outputs) return fail(ErrorId::mismatch, "the sides cannot take the same input");
+  const Result<std::array<Trace, 2>>& traces = measured.traces;
+  const std::array<TimedModel, 2> models =
+      traces ? timed_models((*traces)[0], (*traces)[1]) : std::array<TimedModel, 2>();
+  const AllOutputs outputs = TRY(compare_all_outputs({a.worker, b.worker}, ends_in_product(models[0]), progress));
+  measured.outputs->differences = outputs.differences;
+  measured.outputs->covers_all_examples = true;
+  if (!plan.with_accuracy) return {};
+  if (!traces) return tl::unexpected(traces.error());
+  measured.accuracy = TRY(measure_accuracy({TimedSide{*a.runtime, a.worker, (*traces)[0], models[0]},
+                                            TimedSide{*b.runtime, b.worker, (*traces)[1], models[1]}},
+                                           outputs, measured.warnings, progress));
+  return {};
+}
+
 }  // namespace
 
 Result<MeasuredComparison> measure_comparison(const ComparisonPlan& plan, const Progress& progress,
@@ -90,10 +110,18 @@ Result<MeasuredComparison> measure_comparison(const ComparisonPlan& plan, const 
                               .outputs = std::move(outputs),
                               .has_several_shapes = cycle.has_several_shapes(),
                               .warnings = cycle.warn_if_partial(rounds_in(timing.pairs))};
-  measured.traces = profile_one_pair(std::move(a), std::move(b), profiling_budget(plan.rule.budget, measured),
-                                     trace_folder, progress);
+  measured.traces = profile_one_pair(a, b, profiling_budget(plan.rule.budget, measured), trace_folder, progress);
   if (measured.traces && measured.warnings.empty())
     measured.warnings = warn_if_layers_are_partial((*measured.traces)[plan.a.examples.empty() ? 1 : 0], cycle);
+  if ((plan.with_accuracy || plan.error_limit) && interrupt_count() == 0) {
+    if (const Result<> compared = compare_values(plan, a, b, measured, progress); !compared) {
+      measured.warnings.push_back(
+          Warning{"no-accuracy", fmt::format("{}: {}",
+                                             plan.with_accuracy ? "the layers' errors are unknown"
+                                                                : "the outputs were not compared on every example",
+                                             compared.error().message)});
+    }
+  }
   measured.interrupted = interrupt_count() > 0;
   return measured;
 }

@@ -5,6 +5,7 @@
 #include <array>
 #include <optional>
 
+#include "outside/accuracy/accuracy.h"
 #include "outside/analysis/latency.h"
 #include "outside/measure/progress.h"
 #include "outside/targets/plan.h"
@@ -32,11 +33,12 @@ struct MeasuredComparison {
   bool interrupted = false;
   bool has_several_shapes = false;  // the examples differ in shape, so `ratio` is that of the sides' mean times
   Warnings warnings;
+  std::optional<Accuracy> accuracy;
 
   // All but `traces`, which are sent as files.
   void fields(auto& field) {
     field(1, a), field(2, b), field(3, verdict), field(4, ratio), field(5, pairs), field(6, other_load);
-    field(7, outputs), field(8, interrupted), field(9, has_several_shapes), field(10, warnings);
+    field(7, outputs), field(8, interrupted), field(9, has_several_shapes), field(10, warnings), field(11, accuracy);
   }
 };
 

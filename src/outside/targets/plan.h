@@ -30,8 +30,10 @@ struct ComparisonPlan {
   ModelOptions a;
   ModelOptions b;
   ComparisonRule rule;
+  bool with_accuracy = false;
+  std::optional<double> error_limit;  // what --fail-if-error allows
 
-  void fields(auto& field) { field(1, a), field(2, b), field(3, rule); }
+  void fields(auto& field) { field(1, a), field(2, b), field(3, rule), field(4, with_accuracy), field(5, error_limit); }
 };
 
 }  // namespace opscope

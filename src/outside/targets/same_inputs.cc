@@ -63,11 +63,6 @@ bool are_made_up(const PreparedModel& leader, const FirstRun& reference) {
          !leader.format->has_example_inputs;
 }
 
-// A problem is worse than any figure.
-auto severity_of(const OutputDifference& difference) {
-  return std::pair(difference.is_readable && !difference.problem.empty(), difference.relative_error);
-}
-
 // If the interrupt cut off the run, its error says where that was.
 Result<> stop_if_interrupted(const Result<FirstRun>& run) {
   if (interrupt_count() == 0) return {};
@@ -89,11 +84,7 @@ std::vector<OutputDifference> worst_differences(const Finished& a, const Finishe
   for (const ExampleOutputs& ours : a.checked_outputs) {
     const auto theirs = std::ranges::find(b.checked_outputs, ours.example, &ExampleOutputs::example);
     if (theirs == b.checked_outputs.end()) continue;
-    std::vector<OutputDifference> more = output_differences(ours.values, theirs->values);
-    for (size_t i = 0; i < std::min(more.size(), worst.size()); ++i) {
-      if (!more[i].problem.empty()) more[i].problem += ", on " + set.examples.at(ours.example).file;
-      if (severity_of(more[i]) > severity_of(worst[i])) worst[i] = std::move(more[i]);
-    }
+    keep_worst(worst, output_differences(ours.values, theirs->values), set.examples.at(ours.example).file);
   }
   return worst;
 }

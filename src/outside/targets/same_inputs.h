@@ -26,8 +26,9 @@ void follow_examples(LoadRequest& follower, const LoadRequest& leader, const Fir
 struct ComparedOutputs {
   std::vector<OutputDifference> differences;
   bool inputs_are_made_up = false;  // at least one input was neither given nor an example of the model's
+  bool covers_all_examples = false;
 
-  void fields(auto& field) { field(1, differences), field(2, inputs_are_made_up); }
+  void fields(auto& field) { field(1, differences), field(2, inputs_are_made_up), field(3, covers_all_examples); }
 };
 
 // Picks one side as the leader, changes the other side's worker to take the leader's inputs if they differ, and

@@ -53,4 +53,23 @@ uint32_t LiveShapes::after_delegate(uint32_t site) const {
   });
 }
 
+void LiveShapes::show_outputs(size_t index, uint32_t site, TensorObserver& observer) const {
+  if (live_ == nullptr || index >= declared_->nodes.size()) return;
+  TensorId id{site, observer.count_call(site)};
+  for (const int64_t value : declared_->nodes[index].outputs) {
+    if (value >= 0) {
+      const LiveTensor& live = live_->tensors[value];
+      const tflite::Value& listed = declared_->values[value];
+      const Tensor tensor = live.describe();
+      const bool is_computed_in_each_run = live.allocation == Allocation::in_arena ||
+                                           live.allocation == Allocation::dynamic ||
+                                           live.allocation == Allocation::custom;
+      observer.show(
+          {id, listed.name, is_float(tensor.type) ? Quantization() : listed.quantization, is_computed_in_each_run},
+          {tensor.type, tensor.dims, live.data});
+    }
+    ++id.output;
+  }
+}
+
 }  // namespace opscope::litert

@@ -1,6 +1,7 @@
-// Records the shapes that an interpreter's tensors have while it runs.
+// Reads an interpreter's tensors while it runs: their shapes for the trace, and their memory for an observer.
 #pragma once
 
+#include "common/base/observed.h"
 #include "common/tracefile/intern.h"
 #include "inside/runtimes/litert/live_tensors.h"
 
@@ -18,6 +19,9 @@ class LiveShapes {
 
   // Returns the id of the shapes of a delegate call that has just ended, as tflite_reader.h describes them.
   uint32_t after_delegate(uint32_t site) const;
+
+  // Shows the observer the outputs of a node that has just run.
+  void show_outputs(size_t index, uint32_t site, TensorObserver& observer) const;
 
  private:
   recorder::Fingerprint fingerprint_of(const std::vector<int64_t>& ids) const;

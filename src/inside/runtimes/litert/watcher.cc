@@ -4,6 +4,7 @@
 #include "inside/runtimes/litert/watcher.h"
 
 #include "common/graph/instructions.h"
+#include "inside/probe/observing.h"
 #include "inside/runtimes/litert/probe.h"
 
 namespace opscope::litert {
@@ -89,6 +90,8 @@ uint32_t Watcher::end_event(uint32_t handle) {
   if (counters::active() && event.is_node) counting_.pop_back();
   // A node's shapes are read after it has run, because some nodes set those of their outputs only then.
   if (event.is_node) event.span.set_shapes(events_.back().shapes.after_node(events_.back().last_node, event.site));
+  if (event.is_node && tensor_observer != nullptr) [[unlikely]]
+    events_.back().shapes.show_outputs(events_.back().last_node, event.site, *tensor_observer);
   return event.handle;
 }
 

@@ -7,22 +7,14 @@
 #include "common/graph/onnx_operators.h"
 #include "common/tracefile/intern.h"
 #include "inside/probe/probe.h"
+#include "inside/runtimes/onnxruntime/node_access.h"
 #include "inside/runtimes/onnxruntime/sessions.h"
 
 namespace opscope::onnxruntime {
 namespace {
 
-// `get(buffer, &size)` is one of the API's string getters, which are called once for the size and once for the text.
-std::string text(const Api& api, auto get) {
-  size_t size = 0;
-  if (!api.ok(get(nullptr, &size)) || size == 0) return {};
-  std::string result(size, '\0');
-  if (!api.ok(get(result.data(), &size))) return {};
-  result.resize(size - 1);
-  return result;
-}
-
-// The same without allocating. The getter would allocate an error if the text did not fit, so it is then left out.
+// Reads a string as text() does, but without allocating. The getter would allocate an error if the text did not fit, so
+// it is then left out.
 template <size_t capacity>
 void read_text(const Api& api, FixedText<capacity>& into, auto get) {
   size_t size = 0;
@@ -30,44 +22,20 @@ void read_text(const Api& api, FixedText<capacity>& into, auto get) {
     into.size = size - 1;
 }
 
-struct TensorView {
-  const OrtValue* value = nullptr;
-  int type = 0;
-  const int64_t* dims = nullptr;
-  size_t rank = 0;
-};
-
-// Returns false for an input that is omitted, is not a tensor, or is a weight that the runtime has packed and freed.
-bool view_input(const Api& api, const OrtKernelContext* context, size_t position, TensorView& view) {
-  return api.ok(api.KernelContext_GetInput(context, position, &view.value)) && view.value != nullptr &&
-         api.ok(api.GetTensorElementTypeAndShapeDataReference(view.value, &view.type, &view.dims, &view.rank));
-}
-
 // Calls `visit` with each element of a small integer input. Returns false if the elements cannot be read, as when they
 // are in a GPU's memory.
 bool visit_integers(const Api& api, const OrtKernelContext* context, size_t position, auto visit) {
   constexpr int64_t most_elements = 4096;
-  constexpr int on_processor = 0;
   TensorView view;
-  const OrtMemoryInfo* memory = nullptr;
-  if (!view_input(api, context, position, view) || !api.ok(api.GetTensorMemoryInfo(view.value, &memory))) return false;
-  int device = -1;
-  api.MemoryInfoGetDeviceType(memory, &device);
+  if (!view_input(api, context, position, view)) return false;
   const ElementType type = element_type_of(view.type);
   const int64_t count = product({view.dims, view.rank}).value_or(INT64_MAX);
-  const void* data = nullptr;
-  if (device != on_processor || (type != ElementType::int32 && type != ElementType::int64) || count > most_elements ||
-      !api.ok(api.GetTensorData(view.value, &data)))
+  const void* data = data_on_host(api, view);
+  if (data == nullptr || (type != ElementType::int32 && type != ElementType::int64) || count > most_elements)
     return false;
   for (int64_t i = 0; i < count; ++i)
     visit(type == ElementType::int32 ? static_cast<const int32_t*>(data)[i] : static_cast<const int64_t*>(data)[i]);
   return true;
-}
-
-std::string type_of_node(const Api& api, const OrtKernelInfo* info) {
-  return onnx::type_in_domain(
-      text(api, [&](char* out, size_t* size) { return api.KernelInfo_GetOperatorDomain(info, out, size); }),
-      text(api, [&](char* out, size_t* size) { return api.KernelInfo_GetOperatorType(info, out, size); }));
 }
 
 Placement placement_of_built_in(const Kernel* kernel) {
@@ -150,8 +118,7 @@ void Node::describe(const Api& api, const OrtKernelInfo* info, const OrtKernelCo
   size_t count = 0;
   api.ok(api.KernelInfo_GetInputCount(info, &count));
   for (size_t i = 0; i < count; ++i) {
-    site.inputs.push_back(
-        text(api, [&](char* out, size_t* size) { return api.KernelInfo_GetInputName(info, i, out, size); }));
+    site.inputs.push_back(input_name(api, info, i));
     OrtTypeInfo* type = nullptr;
     if (!site.inputs.back().empty()) api.ok(api.KernelInfo_GetInputTypeInfo(info, i, &type));
     inputs_.push_back(api.take_tensor(type));
@@ -161,8 +128,7 @@ void Node::describe(const Api& api, const OrtKernelInfo* info, const OrtKernelCo
   if (sets_work_ && std::ranges::count(visible_, *sets_work_) == 0) sets_work_.reset();
   api.ok(api.KernelInfo_GetOutputCount(info, &count));
   for (size_t i = 0; i < count; ++i) {
-    site.outputs.push_back(
-        text(api, [&](char* out, size_t* size) { return api.KernelInfo_GetOutputName(info, i, out, size); }));
+    site.outputs.push_back(output_name(api, info, i));
     OrtTypeInfo* type = nullptr;
     if (!site.outputs.back().empty()) api.ok(api.KernelInfo_GetOutputTypeInfo(info, i, &type));
     Tensor declared = api.take_tensor(type);

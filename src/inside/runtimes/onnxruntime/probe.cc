@@ -10,6 +10,7 @@
 #include "inside/probe/patch.h"
 #include "inside/runtimes/onnxruntime/hidden_api.h"
 #include "inside/runtimes/onnxruntime/node.h"
+#include "inside/runtimes/onnxruntime/observed_call.h"
 #include "inside/runtimes/onnxruntime/sessions.h"
 
 namespace opscope::onnxruntime {
@@ -58,6 +59,8 @@ constinit Copies<Copy> copies;
 [[gnu::noinline]] Status timed(const Copy& copy, Compute* real, const Kernel* kernel, OrtKernelContext* context) {
   const Node& node = Node::of(copy.api, kernel, context, running_site, copy.is_cuda_provider);
   const Scoped running(running_site, node.site());
+  if (tensor_observer != nullptr) [[unlikely]]
+    return compute_observed(copy.api, real, kernel, context, node.site());
   const uint32_t shapes = node.shapes(copy.api, context);
   // The counters are read outside the span, so that reading them does not add to the operator's time.
   std::optional<counters::Scope> counting;

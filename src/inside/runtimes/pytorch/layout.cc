@@ -41,6 +41,15 @@ Tensor TensorFields::tensor() const {
   return {type, {sizes().begin(), sizes().end()}};
 }
 
+// The inputs are followed by a std::unordered_map of keyword arguments, and then by the outputs' std::vector. An
+// operator's map is empty, so it is known by its pointer to its own last word.
+std::span<const Value> Layout::outputs(const RecordFunction& call) const {
+  constexpr size_t map_words = 7;
+  const auto* map = reinterpret_cast<const uintptr_t*>(&call) + inputs_word_ + 2;
+  if (map[0] != reinterpret_cast<uintptr_t>(&map[map_words - 1])) return {};
+  return {reinterpret_cast<const Value*>(map[map_words]), reinterpret_cast<const Value*>(map[map_words + 1])};
+}
+
 Result<Layout> Layout::find(const Library& library, Construct* construct) {
   Layout layout;
   layout.inputs_word_ = TRY(find_inputs_word(library, construct));

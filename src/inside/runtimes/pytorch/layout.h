@@ -99,6 +99,9 @@ class Layout {
     const auto* words = reinterpret_cast<const uintptr_t*>(&call) + inputs_word_;
     return {reinterpret_cast<const Value*>(words[0]), words[1]};
   }
+  // The values that a call has returned. Only an end callback with `needs_outputs` may ask. It is empty if this
+  // release keeps them elsewhere.
+  std::span<const Value> outputs(const RecordFunction& call) const;
   const TensorFields& fields(const Value& tensor) const {
     return *reinterpret_cast<const TensorFields*>(reinterpret_cast<const uintptr_t*>(tensor.payload) + sizes_word_);
   }

@@ -6,11 +6,13 @@
 #include "common/graph/inductor_types.h"
 #include "common/graph/torch_operators.h"
 #include "common/tracefile/intern.h"
+#include "inside/probe/observing.h"
 #include "inside/probe/patch.h"
 #include "inside/probe/user_ranges.h"
 #include "inside/runtimes/pytorch/compiled_sites.h"
 #include "inside/runtimes/pytorch/layout.h"
 #include "inside/runtimes/pytorch/modules.h"
+#include "inside/runtimes/pytorch/observed_operators.h"
 #include "inside/runtimes/pytorch/operator_site.h"
 #include "inside/runtimes/pytorch/packages.h"
 #include "inside/runtimes/pytorch/torch_compile.h"
@@ -168,6 +170,7 @@ Result<> add_callbacks() {
   ranges.scopes[user_scope] = ranges.scopes[torchscript_scope] = true;
   Callback operators{.start = start_operator, .end = end_call, .needs_inputs = true};
   std::ranges::transform(ranges.scopes, operators.scopes.begin(), std::logical_not());
+  if (tensor_observer != nullptr) operators = observing_callback(loaded_torch.library);
   loaded_torch.callbacks = {loaded_torch.add_callback(ranges), loaded_torch.add_callback(operators)};
   return {};
 }

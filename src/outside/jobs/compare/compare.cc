@@ -15,6 +15,8 @@ namespace {
 
 // Outputs whose relative error is above this differ by more than quantization would explain.
 constexpr double largest_rounding_error = 0.25;
+// Sixteen-bit floats usually stay below this.
+constexpr double largest_unremarkable_error = 0.01;
 
 // Reads `name` as a saved profile. Returns nullopt if it names a model instead.
 Result<std::optional<Trace>> open_if_profile(const std::string& name) {
@@ -58,7 +60,12 @@ void warn_if_unrelated(Difference& found) {
 }
 
 void warn_if_gate_is_unsure(Difference& found) {
-  if (!found.is_gate_unsure()) return;
+  if (found.is_error_gate_unsure()) {
+    found.warnings.push_back(Warning{
+        "gate-unsure", fmt::format("the gate could not judge the outputs' error, because they were not all compared{}",
+                                   found.fail_if_unsure ? "" : "; make this fail with --fail-if-unsure")});
+  }
+  if (!found.is_time_gate_unsure()) return;
   const std::string question =
       found.gate ? fmt::format("whether B is more than {} slower", format_share(*found.gate)) : "which side is faster";
   const std::string reason =
@@ -71,10 +78,23 @@ void warn_if_gate_is_unsure(Difference& found) {
 }
 
 // The profiles give each layer's share of a run. Those shares are applied to the unprofiled times, `a_ns` and `b_ns`.
-std::vector<LayerChange> scaled_changes(const std::array<Trace, 2>& traces, int64_t a_ns, int64_t b_ns) {
+std::vector<LayerChange> scaled_changes(const std::array<Trace, 2>& traces, int64_t a_ns, int64_t b_ns,
+                                        Grouping grouping) {
   const auto [a, b] = timed_models(traces[0], traces[1]);
   return layer_changes(a, static_cast<double>(a_ns) / std::max(a.run_ns, 1.0), b,
-                       static_cast<double>(b_ns) / std::max(b.run_ns, 1.0));
+                       static_cast<double>(b_ns) / std::max(b.run_ns, 1.0), grouping);
+}
+
+void add_accuracy(Difference& found, Accuracy accuracy) {
+  if (accuracy.layers.size() != found.layers.size()) return;
+  for (LayerChange& layer : found.layers) layer.error = std::move(accuracy.layers[layer.group]);
+  accuracy.layers.clear();
+  found.accuracy = std::move(accuracy);
+  if (found.inputs_are_made_up) {
+    found.warnings.push_back(Warning{"made-up-inputs",
+                                     "the errors are those on made-up inputs, which prove little about accuracy; give "
+                                     "real ones with --inputs"});
+  }
 }
 
 Difference difference_of(const ComparisonPlan& plan, const MeasuredComparison& measured) {
@@ -97,6 +117,7 @@ Difference difference_of(const ComparisonPlan& plan, const MeasuredComparison& m
   if (measured.outputs) {
     found.outputs = measured.outputs->differences;
     found.inputs_are_made_up = measured.outputs->inputs_are_made_up;
+    found.outputs_cover_all_examples = measured.outputs->covers_all_examples;
     warn_if_outputs_differ(found);
   } else {
     found.warnings.push_back(
@@ -104,8 +125,10 @@ Difference difference_of(const ComparisonPlan& plan, const MeasuredComparison& m
   }
   warn_if_busy(found.warnings, measured.other_load);
   if (measured.traces) {
-    found.layers = scaled_changes(*measured.traces, a_ns, a_ns + found.difference_ns);
+    found.layers = scaled_changes(*measured.traces, a_ns, a_ns + found.difference_ns,
+                                  measured.accuracy ? Grouping::for_outputs : Grouping::for_time);
     drop_layers_of_one_side(found);
+    if (measured.accuracy) add_accuracy(found, *measured.accuracy);
   } else if (measured.traces.error().id != ErrorId::interrupted) {
     found.warnings.push_back(Warning{"no-layers", "the layers are unknown: " + measured.traces.error().message});
   }
@@ -129,6 +152,12 @@ Result<Difference> compare_sides(const ComparisonPlan& plan, const Progress& pro
   std::optional<Trace> b_profile = TRY(open_if_profile(plan.b.model));
   if (!a_profile && !b_profile) return difference_of(plan, TRY(measure_comparison_on_target(plan, progress)));
 
+  if (plan.with_accuracy || plan.error_limit) {
+    return fail(
+        ErrorId::usage,
+        fmt::format("{} is a saved profile, which has no outputs to compare", (a_profile ? plan.a : plan.b).model),
+        "give two models, or leave out --accuracy and --fail-if-error");
+  }
   const auto has_options = [](const ModelOptions& side) { return side != ModelOptions{.model = side.model}; };
   if (a_profile && b_profile && (has_options(plan.a) || has_options(plan.b)))
     return fail(ErrorId::usage, "both sides are saved profiles, so nothing is run",
@@ -140,10 +169,28 @@ Result<Difference> compare_sides(const ComparisonPlan& plan, const Progress& pro
 
 }  // namespace
 
-bool Difference::is_gate_unsure() const {
+bool Difference::is_time_gate_unsure() const {
   if (!gate) return fail_if_unsure && verdict == Verdict::unsure;
   const bool is_within_limit = ratio.high && *ratio.high <= 1 + *gate;
   return !is_within_limit && !is_past_limit();
+}
+
+bool Difference::is_error_gate_unsure() const {
+  return error_limit && !is_past_error_limit() && !(outputs_cover_all_examples && largest_error(outputs));
+}
+
+bool Difference::has_large_error() const {
+  return largest_error(outputs) > largest_unremarkable_error || is_past_error_limit();
+}
+
+const LayerChange& Difference::layer_of_group(size_t group) const {
+  return *std::ranges::find(layers, group, &LayerChange::group);
+}
+
+int64_t Difference::cost_of_advice_ns() const {
+  int64_t change_ns = 0;
+  for (const uint32_t group : accuracy->advice->layers) change_ns += layer_of_group(group).change_ns();
+  return accuracy->advice->side == 1 ? -change_ns : change_ns;
 }
 
 int64_t Difference::remainder_ns() const {
@@ -157,6 +204,7 @@ Result<Difference> compare(const ComparisonPlan& plan, const Progress& progress)
   warn_if_unrelated(found);
   found.margin = plan.rule.margin;
   found.gate = plan.rule.gate;
+  found.error_limit = plan.error_limit;
   found.fail_if_unsure = plan.rule.fail_if_unsure;
   warn_if_gate_is_unsure(found);
   return found;

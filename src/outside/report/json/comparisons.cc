@@ -1,5 +1,7 @@
 // The JSON of `compare`, `tune` and sweeps.
 
+#include <cmath>
+
 #include "outside/analysis/grouping.h"
 #include "outside/report/json/objects.h"
 #include "outside/report/json/run_arguments.h"
@@ -16,7 +18,7 @@ Json side_json(const ComparedSide& side) {
                  {"peak_bytes", side.measurement ? Json(side.measurement->memory.peak_bytes) : Json()}});
 }
 
-Json change_json(const LayerChange& layer, double margin) {
+Json change_json(const LayerChange& layer, const Difference& found) {
   Json json = object({{"name", layer.name},
                       {"kind", name_of(layer.kind)},
                       {"a_layers", layer.a_layers},
@@ -24,24 +26,72 @@ Json change_json(const LayerChange& layer, double margin) {
                       {"a_ns", or_null(layer.a_ns)},
                       {"b_ns", or_null(layer.b_ns)}});
   if (layer.ratio)
-    set_fields(json, {{"verdict", name_of(verdict_of(*layer.ratio, margin))},
+    set_fields(json, {{"verdict", name_of(verdict_of(*layer.ratio, found.margin))},
                       {"ratio", layer.ratio->estimate},
                       {"interval", interval_json(*layer.ratio)}});
+  if (found.accuracy) {
+    const LayerError& error = layer.error;
+    set_fields(json, {{"relative_error", or_null(error.relative_error)},
+                      {"added_error", or_null(error.added_error)},
+                      {"saturated", or_null(error.saturated)},
+                      {"problem", or_null(error.problem)},
+                      {"position", or_null(error.position)},
+                      {"a_tensor", or_null(error.a_tensor)},
+                      {"b_tensor", or_null(error.b_tensor)}});
+  }
   return json;
 }
 
-Json block_change_json(const BlockChange& block) {
-  return object({{"path", block.path},
-                 {"parent", or_null(block.parent)},
-                 {"repeats", block.repeats},
-                 {"model", or_null(block.model)},
-                 {"a_ns", or_null(block.a_ns)},
-                 {"b_ns", or_null(block.b_ns)}});
+Json block_change_json(const BlockChange& block, const Difference& found) {
+  Json json = object({{"path", block.path},
+                      {"parent", or_null(block.parent)},
+                      {"repeats", block.repeats},
+                      {"model", or_null(block.model)},
+                      {"a_ns", or_null(block.a_ns)},
+                      {"b_ns", or_null(block.b_ns)}});
+  if (found.accuracy) json["added_error"] = or_null(block.added_error);
+  return json;
+}
+
+Json accuracy_json(const Difference& found) {
+  const auto name_of_layer = [&](uint32_t group) { return found.layer_of_group(group).name; };
+  const auto side_key = [](uint32_t side) { return side == 0 ? "a" : "b"; };
+  const auto nonfinite_json = [&](const FirstNonfinite& first) {
+    return object({{"side", side_key(first.side)},
+                   {"layer", name_of_layer(first.layer)},
+                   {"value", first.is_nan ? "nan" : "infinity"},
+                   {"example", or_null(first.example)}});
+  };
+  const auto delegate_json = [&](const UndoneDelegate& undone) {
+    return object({{"side", side_key(undone.side)},
+                   {"output_error", or_null(undone.output_error)},
+                   {"outputs_agree", undone.outputs_agree}});
+  };
+  const auto advice_json = [&](const FloatAdvice& advice) {
+    return object({{"side", side_key(advice.side)},
+                   {"layers", list(advice.layers, name_of_layer)},
+                   {"error", std::isfinite(advice.error) ? Json(advice.error) : Json()},
+                   {"expected_error", advice.expected_error},
+                   {"cost_ns", found.cost_of_advice_ns()},
+                   {"code", or_null(advice.code)}});
+  };
+  const Accuracy& accuracy = *found.accuracy;
+  return object({{"examples", accuracy.examples},
+                 {"first_nonfinite", or_null(accuracy.first_nonfinite, nonfinite_json)},
+                 {"undone_delegates", list(accuracy.undone_delegates, delegate_json)},
+                 {"advice", or_null(accuracy.advice, advice_json)},
+                 {"error_is_spread", accuracy.found_no_advice}});
 }
 
 Json gate_json(const Difference& found) {
   Json json = object({{"limit", or_null(found.gate)}, {"failed", found.fails_gate()}});
-  if (found.is_gate_unsure()) json["unsure"] = true;
+  if (found.is_time_gate_unsure()) json["unsure"] = true;
+  if (found.error_limit) {
+    set_fields(json, {{"error_limit", *found.error_limit},
+                      {"error_failed", found.fails_error_gate()},
+                      {"error_unsure", found.is_error_gate_unsure()},
+                      {"time_failed", found.fails_time_gate()}});
+  }
   return json;
 }
 
@@ -63,11 +113,14 @@ Json configuration_json(const ModelOptions& options, const std::optional<Latency
 }  // namespace
 
 Json output_json(const OutputDifference& output) {
-  return object({{"name", output.name},
-                 {"max_abs_diff", or_null(output.max_abs_diff)},
-                 {"cosine", or_null(output.cosine)},
-                 {"relative_error", or_null(output.relative_error)},
-                 {"problem", or_null(output.problem)}});
+  Json json = object({{"name", output.name},
+                      {"max_abs_diff", or_null(output.max_abs_diff)},
+                      {"cosine", or_null(output.cosine)},
+                      {"relative_error", or_null(output.relative_error)},
+                      {"problem", or_null(output.problem)}});
+  if (output.top1_agreement)
+    set_fields(json, {{"top1_agreement", *output.top1_agreement}, {"kl_divergence", or_null(output.kl_divergence)}});
+  return json;
 }
 
 Json interval_json(const Ratio& ratio, double offset) {
@@ -75,22 +128,28 @@ Json interval_json(const Ratio& ratio, double offset) {
 }
 
 Json comparison_json(const Difference& found, std::span<const LayerChange> layers) {
-  Json json =
-      object({{"schema", json_schema},
-              {"verdict", name_of(found.verdict)},
-              {"ratio", found.ratio.estimate},
-              {"interval", interval_json(found.ratio)},
-              {"margin", found.margin},
-              {"pairs", found.pairs},
-              {"gate", found.has_gate() ? gate_json(found) : Json()},
-              {"a", side_json(found.a)},
-              {"b", side_json(found.b)},
-              {"outputs", list(found.outputs, output_json)},
-              {"made_up_inputs", found.inputs_are_made_up},
-              {"difference_ns", found.difference_ns},
-              {"layers", list(layers, [&](const LayerChange& layer) { return change_json(layer, found.margin); })},
-              {"blocks", list(block_changes(found.layers), block_change_json)},
-              {"remainder_ns", found.remainder_ns()}});
+  Json json = object({{"schema", json_schema},
+                      {"verdict", name_of(found.verdict)},
+                      {"ratio", found.ratio.estimate},
+                      {"interval", interval_json(found.ratio)},
+                      {"margin", found.margin},
+                      {"pairs", found.pairs},
+                      {"gate", found.has_gate() ? gate_json(found) : Json()},
+                      {"a", side_json(found.a)},
+                      {"b", side_json(found.b)},
+                      {"outputs", list(found.outputs, output_json)},
+                      {"large_error", found.has_large_error()},
+                      {"made_up_inputs", found.inputs_are_made_up},
+                      {"difference_ns", found.difference_ns},
+                      {"layers", list(layers, [&](const LayerChange& layer) { return change_json(layer, found); })},
+                      {"blocks", list(block_changes(found.layers),
+                                      [&](const BlockChange& block) { return block_change_json(block, found); })},
+                      {"remainder_ns", found.remainder_ns()}});
+  if (found.accuracy) {
+    const auto worst_json = [&](uint32_t group) { return change_json(found.layer_of_group(group), found); };
+    set_fields(json,
+               {{"worst_layer", or_null(found.accuracy->worst_layer, worst_json)}, {"accuracy", accuracy_json(found)}});
+  }
   return with_warnings(std::move(json), found.warnings);
 }
 

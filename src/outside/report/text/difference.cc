@@ -8,6 +8,7 @@
 #include "outside/report/json/json.h"
 #include "outside/report/text/base/figures.h"
 #include "outside/report/text/base/terminal.h"
+#include "outside/report/text/parts/accuracy.h"
 #include "outside/report/text/parts/blocks.h"
 #include "outside/report/text/parts/heading.h"
 
@@ -18,14 +19,13 @@ constexpr size_t layers_shown = 8;
 constexpr size_t benchmarks_shown = 30;
 constexpr size_t outputs_shown = 3;
 
-std::string signed_duration(int64_t ns) { return (ns > 0 ? "+" : "") + duration(ns); }
 std::string joined(const std::vector<std::string>& names) { return fmt::format("{}", fmt::join(names, " + ")); }
 
 std::string first_of(const std::vector<std::string>& names) {
   return names.size() < 2 ? joined(names) : fmt::format("{} +{}", names[0], names.size() - 1);
 }
 
-std::string verdict_in_words(const Difference& found) {
+std::string time_in_words(const Difference& found) {
   const double ratio = found.ratio.estimate;
   switch (found.verdict) {
     case Verdict::same: return fmt::format("Same: B is within {} of A", format_share(found.margin));
@@ -38,6 +38,13 @@ std::string verdict_in_words(const Difference& found) {
     default:
       return found.ratio.low ? "Unsure: the difference may be noise" : "Unsure: there are too few samples to tell";
   }
+}
+
+std::string verdict_in_words(const Difference& found) {
+  const std::string error = large_error_in_words(found);
+  if (error.empty()) return time_in_words(found);
+  const bool is_good_news = found.verdict == Verdict::faster || found.verdict == Verdict::same;
+  return fmt::format("{}, {} {}", time_in_words(found), is_good_news ? "but" : "and", error);
 }
 
 Line side_line(const std::string& label, const ComparedSide& side, const ComparedSide& other) {
@@ -72,13 +79,22 @@ Line outputs_line(std::vector<OutputDifference> outputs) {
   return line;
 }
 
-std::string gate_outcome(const Difference& found) {
-  if (!found.gate) return found.fails_gate() ? "failed: the verdict is unsure" : "passed: there is a verdict";
+std::string time_gate_outcome(const Difference& found) {
+  if (!found.gate) return found.fails_time_gate() ? "failed: the verdict is unsure" : "passed: there is a verdict";
   const std::string limit = format_share(*found.gate);
-  if (found.is_gate_unsure())
-    return fmt::format("{}: B may or may not be more than {} slower", found.fails_gate() ? "failed" : "unsure", limit);
-  return found.fails_gate() ? fmt::format("failed: B is surely more than {} slower", limit)
-                            : fmt::format("passed: B is surely not more than {} slower", limit);
+  if (found.is_time_gate_unsure())
+    return fmt::format("{}: B may or may not be more than {} slower", found.fails_time_gate() ? "failed" : "unsure",
+                       limit);
+  return found.fails_time_gate() ? fmt::format("failed: B is surely more than {} slower", limit)
+                                 : fmt::format("passed: B is surely not more than {} slower", limit);
+}
+
+std::string error_gate_outcome(const Difference& found) {
+  const std::string limit = fmt::format("{:g}%", 100 * *found.error_limit);
+  if (found.is_error_gate_unsure())
+    return fmt::format("{}: the outputs were not all compared", found.fails_error_gate() ? "failed" : "unsure");
+  return found.fails_error_gate() ? fmt::format("failed: the outputs are more than {} off", limit)
+                                  : fmt::format("passed: the outputs are within {}", limit);
 }
 
 // The side that ran the examples of --inputs, if there were several.
@@ -101,7 +117,9 @@ std::vector<Line> lines(const Difference& found) {
   if (!found.outputs.empty()) all.push_back(outputs_line(found.outputs));
   if (!found.outputs.empty() && found.inputs_are_made_up)
     all.back().parts.emplace_back("on made-up inputs; --input gives real ones");
-  if (found.has_gate()) all.push_back({"Gate", {gate_outcome(found)}});
+  std::ranges::move(accuracy_lines(found), std::back_inserter(all));
+  if (found.has_time_gate()) all.push_back({"Gate", {time_gate_outcome(found)}});
+  if (found.error_limit) all.push_back({"Gate", {error_gate_outcome(found)}});
   return all;
 }
 
@@ -171,6 +189,18 @@ Table benchmarks_table(const Difference& found, size_t limit) {
   return table;
 }
 
+// The table has a row for each of `layers`, and its last row is for the whole run.
+void add_error_columns(Table& table, const Difference& found, std::span<const LayerChange> layers) {
+  for (std::vector<std::string>& row : table.rows) row.resize(table.columns.size());
+  table.columns.insert(table.columns.end(), {{"relative_error"}, {"added_error"}, {"saturated"}});
+  for (size_t i = 0; i < layers.size(); ++i) {
+    const LayerError& error = layers[i].error;
+    table.rows[i].insert(table.rows[i].end(), {csv_number(error.relative_error), csv_number(error.added_error),
+                                               csv_number(error.saturated)});
+  }
+  table.rows.back().push_back(csv_number(largest_error(found.outputs)));
+}
+
 Table csv_table(const Difference& found, std::span<const LayerChange> layers) {
   Table table{{{"name", Cells::names},
                {"kind", Cells::words},
@@ -196,6 +226,7 @@ Table csv_table(const Difference& found, std::span<const LayerChange> layers) {
   table.rows.push_back({"remainder", "", "", "", "", "", fmt::to_string(found.remainder_ns())});
   table.rows.push_back({"whole run", "", "", "", "", "", fmt::to_string(found.difference_ns)});
   add_ratio(found.ratio);
+  if (found.accuracy) add_error_columns(table, found, layers);
   return table;
 }
 
@@ -254,7 +285,8 @@ std::string render(const Difference& found, std::optional<size_t> top, const Out
   return text + '\n' +
          render(found.of_benchmarks ? benchmarks_table(found, top.value_or(benchmarks_shown))
                                     : layers_table(found, top.value_or(layers_shown)),
-                output);
+                output) +
+         render_accuracy(found, top.value_or(layers_shown), output);
 }
 
 }  // namespace opscope

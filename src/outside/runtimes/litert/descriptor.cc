@@ -31,7 +31,8 @@ Runtime descriptor() {
           .dialects = own_dialects(),
           .layers = layer_matching(),
           .tuning = tuning(),
-          .advice = advice()};
+          .advice = advice(),
+          .observing = observing()};
 }
 
 }  // namespace opscope::litert

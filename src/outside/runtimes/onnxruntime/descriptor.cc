@@ -52,7 +52,8 @@ Runtime descriptor() {
           .dialects = own_dialects(),
           .layers = layer_matching(),
           .tuning = tuning(),
-          .advice = advice()};
+          .advice = advice(),
+          .observing = observing()};
 }
 
 }  // namespace opscope::onnxruntime

@@ -9,5 +9,6 @@ std::vector<Dialect> own_dialects();
 Advice advice();
 LayerMatching layer_matching();
 TuningSupport tuning();
+Observing observing();
 
 }  // namespace opscope::onnxruntime

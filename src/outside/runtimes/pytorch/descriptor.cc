@@ -78,7 +78,8 @@ Runtime descriptor() {
                             .environment = environment},
       .dialects = own_dialects(),
       .tuning = tuning(),
-      .advice = advice()};
+      .advice = advice(),
+      .observing = observing()};
 }
 
 }  // namespace opscope::pytorch

@@ -12,5 +12,6 @@ std::optional<findings::Problem> graph_breaks(const findings::FindingContext& co
 std::optional<findings::Problem> recompilations(const findings::FindingContext& context);
 Advice advice();
 TuningSupport tuning();
+Observing observing();
 
 }  // namespace opscope::pytorch

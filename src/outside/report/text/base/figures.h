@@ -16,6 +16,8 @@ inline std::string duration(std::optional<double> ns, std::string_view if_absent
   return ns ? format_duration(*ns) : std::string(if_absent);
 }
 
+inline std::string signed_duration(int64_t ns) { return (ns > 0 ? "+" : "") + duration(ns); }
+
 // The number with all its digits, or an empty cell.
 template <class T>
 std::string csv_number(const std::optional<T>& value) {
@@ -26,5 +28,7 @@ std::string csv_number(const std::optional<T>& value) {
 inline std::string relative_error(double error) {
   return error < 0.1 ? fmt::format("{:.2g}%", error * 100) : format_share(error);
 }
+
+inline std::string error_cell(std::optional<double> error) { return error ? relative_error(*error) : "?"; }
 
 }  // namespace opscope

@@ -269,8 +269,6 @@ class BlockWriter {
   ModelMarks marks_;
 };
 
-std::string signed_change(int64_t ns) { return (ns > 0 ? "+" : "") + duration(ns); }
-
 }  // namespace
 
 std::string render_blocks(const Profile& profile, const View& view, const Output& output) {
@@ -353,28 +351,36 @@ Table block_changes_table(const Difference& found, std::optional<size_t> top, co
   };
   if (std::ranges::none_of(blocks, is_structure)) return {};
 
+  // A block weighs by its change in time or by the error that it adds, each as a share of the largest.
+  double most_ns = 1;
+  double most_error = 1e-3;
+  for (const BlockChange& block : blocks) {
+    most_ns = std::max(most_ns, std::abs(static_cast<double>(block.change_ns())));
+    most_error = std::max(most_error, block.added_error.value_or(0));
+  }
   // Changes inside a block can cancel, so it weighs as much as the largest of them.
   std::vector<WeighedBlock> weighed(blocks.size());
-  double largest = 0;
   for (size_t i = blocks.size(); i-- > 0;) {
     const std::optional<size_t> parent = blocks[i].parent_index;
-    const double weight = std::max(weighed[i].weight, std::abs(static_cast<double>(blocks[i].change_ns())));
+    const double weight = std::max({weighed[i].weight, std::abs(static_cast<double>(blocks[i].change_ns())) / most_ns,
+                                    blocks[i].added_error.value_or(0) / most_error});
     weighed[i] = {parent, weight, blocks[i].has_own_layers};
     if (parent) weighed[*parent].weight = std::max(weighed[*parent].weight, weight);
-    largest = std::max(largest, weight);
   }
 
   Table table{{{"BLOCK", Cells::names}, {"A"}, {"B"}, {"CHANGE"}}};
+  if (found.accuracy) table.columns.push_back({"ADDS ERROR"});
   const ModelMarks marks(blocks, {});
   int64_t rest_ns = found.difference_ns;
-  for (const TreeLine& line : open_tree(
-           weighed, {top.value_or(lines_of_changed_blocks), SIZE_MAX, top ? 0 : least_share_in_an_outline * largest})) {
+  for (const TreeLine& line :
+       open_tree(weighed, {top.value_or(lines_of_changed_blocks), SIZE_MAX, top ? 0 : least_share_in_an_outline})) {
     const BlockChange& block = blocks[line.block];
     table.rows.push_back({tree_label(line, std::span(blocks), marks, output), duration(block.a_ns, "-"),
-                          duration(block.b_ns, "-"), signed_change(block.change_ns())});
+                          duration(block.b_ns, "-"), signed_duration(block.change_ns())});
+    if (found.accuracy) table.rows.back().push_back(error_cell(block.added_error));
     if (!line.parent) rest_ns = add(rest_ns, -block.change_ns());
   }
-  table.rows.push_back({"the rest", "", "", signed_change(rest_ns)});
+  table.rows.push_back({"the rest", "", "", signed_duration(rest_ns)});
   return table;
 }
 

@@ -1,0 +1,29 @@
+// Sorts the tensors of an observed run into the aligned layers, and lists those that could be a layer's output.
+#pragma once
+
+#include "common/base/observed.h"
+#include "outside/diff/alignment.h"
+#include "outside/runtimes/observing.h"
+
+namespace opscope {
+
+// The tensors that a worker listed, and the sites that their ids refer to.
+struct ListedTensors {
+  std::vector<ObservedTensor> tensors;
+  std::vector<Site> sites;
+};
+
+// One side as it was timed, and as it is observed. These are different processes, so their sites have different ids.
+struct SideToSort {
+  const Trace& timed;
+  const TimedModel& model;
+  const ListedTensors& listed;
+  const Observing& observing;
+};
+
+// For each group, its last few tensors on one side, in the order in which they are computed. A tensor that is quantized
+// or cast to fewer bits is listed only in that form, which is the one that later layers get.
+std::vector<std::vector<ObservedTensor>> candidates_of(const SideToSort& side, std::span<const Counterparts> groups,
+                                                       std::vector<int> Counterparts::* layers);
+
+}  // namespace opscope

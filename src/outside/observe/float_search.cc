@@ -1,0 +1,116 @@
+#include "outside/observe/float_search.h"
+
+#include "common/base/units.h"
+#include "common/tracefile/clock.h"
+#include "outside/diff/output_difference.h"
+
+namespace opscope {
+namespace {
+
+constexpr size_t most_tried_layers = 40;
+constexpr size_t fewest_tried_layers = 3;  // These are tried however long that takes.
+constexpr int64_t longest_trying_ns = 30 * second_ns;
+constexpr size_t most_trial_examples = 8;
+constexpr size_t most_advised_layers = 5;
+constexpr double least_gain_of_layer = 0.03;  // the share of the error that one more layer must remove
+constexpr double least_gain_of_advice = 0.15;
+
+class FloatSearch {
+ public:
+  FloatSearch(ObservedSides& sides, std::span<const TensorPair> pairs) : sides_(sides), pairs_(pairs) {}
+
+  // The root of the mean square of the outputs' largest error, on a few examples from all over the set.
+  Result<double> trial_error(std::span<const uint32_t> layers) {
+    const size_t count = std::min(sides_.examples.size(), most_trial_examples);
+    double squares = 0;
+    for (size_t i = 0; i < count; ++i)
+      squares += std::pow(TRY(error_on(static_cast<uint32_t>(i * sides_.examples.size() / count), layers)), 2);
+    return std::sqrt(squares / static_cast<double>(count));
+  }
+
+  Result<double> largest_error_on_all(std::span<const uint32_t> layers) {
+    double largest = 0;
+    for (uint32_t example = 0; example < sides_.examples.size(); ++example)
+      largest = std::max(largest, TRY(error_on(example, layers)));
+    return largest;
+  }
+
+ private:
+  // The float model's own outputs need a run of their own, because the mixed run changes its tensors.
+  Result<double> error_on(uint32_t example, std::span<const uint32_t> layers) {
+    const size_t reference = sides_.reference;
+    const auto is_in_float = [&](const TensorPair& pair) { return std::ranges::count(layers, pair.layer) != 0; };
+    // The float model needs nothing after the last layer that it computes.
+    const auto end = std::find_if(pairs_.rbegin(), pairs_.rend(), is_in_float).base();
+    SideOutputs outputs = TRY(run_in_lockstep(
+        sides_.workers,
+        {.example = example,
+         .pairs = {pairs_.begin(), end},
+         .receiver_of = [&](const TensorPair& pair) { return is_in_float(pair) ? 1 - reference : reference; },
+         .with_outputs = true}));
+    if (!layers.empty()) {
+      outputs[reference].clear();
+      outputs[reference] =
+          TRY(sides_.workers[reference].observe({.example = example, .with_outputs = true})).finished.output_values;
+    }
+    return largest_error(output_differences(outputs[0], outputs[1])).value_or(0);
+  }
+
+  ObservedSides& sides_;
+  std::span<const TensorPair> pairs_;
+};
+
+// A layer in which a NaN or an infinity may have arisen comes first, and then those that add most error.
+std::vector<uint32_t> layers_to_try(const ReducedLayers& reduced, std::span<const LayerError> errors) {
+  constexpr double least_added_error = 1e-4;
+  std::vector<uint32_t> layers;
+  for (const auto& [layer, type] : reduced.types) {
+    if (!errors[layer].problem.empty() || errors[layer].added_error > least_added_error) layers.push_back(layer);
+  }
+  std::ranges::stable_sort(layers, std::greater(), [&](uint32_t layer) {
+    const LayerError& error = errors[layer];
+    return std::pair(error.added_error.value_or(INFINITY), -int64_t{error.position.value_or(0)});
+  });
+  layers.resize(std::min(layers.size(), most_tried_layers));
+  return layers;
+}
+
+}  // namespace
+
+Result<FloatChoice> search_float_layers(ObservedSides& sides, std::span<const TensorPair> pairs,
+                                        const ReducedLayers& reduced, std::span<const LayerError> errors,
+                                        const Progress& progress) {
+  FloatSearch search(sides, pairs);
+  const std::vector<uint32_t> candidates = layers_to_try(reduced, errors);
+  const int64_t start_ns = now_ns();
+  std::multimap<double, uint32_t> alone;
+  for (const uint32_t layer : candidates) {
+    const double spent = static_cast<double>(now_ns() - start_ns) / longest_trying_ns;
+    if (alone.size() >= fewest_tried_layers && spent > 1) break;
+    progress("trying layers in float",
+             std::clamp(spent, static_cast<double>(alone.size()) / static_cast<double>(candidates.size()), 1.0));
+    alone.emplace(TRY(search.trial_error({&layer, 1})), layer);
+  }
+
+  // A layer may help only beside another, whose larger error had hidden its own. So the list is tried to its end.
+  FloatChoice choice;
+  double error = TRY(search.trial_error({}));
+  for (const auto& [error_alone, layer] : alone) {
+    const bool is_out_of_time = !choice.layers.empty() && now_ns() - start_ns > 2 * longest_trying_ns;
+    if (choice.layers.size() == most_advised_layers || is_out_of_time) break;
+    choice.layers.push_back(layer);
+    const double with_layer = choice.layers.size() == 1 ? error_alone : TRY(search.trial_error(choice.layers));
+    if (with_layer < error * (1 - least_gain_of_layer)) {
+      error = with_layer;
+    } else {
+      choice.layers.pop_back();
+    }
+  }
+  if (choice.layers.empty()) return choice;
+  choice.error = TRY(search.largest_error_on_all({}));
+  choice.expected_error = TRY(search.largest_error_on_all(choice.layers));
+  if (!(choice.expected_error < choice.error * (1 - least_gain_of_advice))) choice.layers.clear();
+  return choice;
+}
+
+}  // namespace opscope

@@ -1,0 +1,29 @@
+// Measures each layer's error, and the part of it that arises in the layer.
+//
+// Error flows downstream, so a second run gives the reference the other side's tensor after every layer. Each of its
+// layers then has the same inputs as its counterpart, and the difference that remains is the layer's own.
+#pragma once
+
+#include "outside/accuracy/accuracy.h"
+#include "outside/measure/progress.h"
+#include "outside/observe/lockstep.h"
+
+namespace opscope {
+
+// Two workers that show their tensors.
+struct ObservedSides {
+  std::array<Worker, 2> workers;
+  std::vector<std::string> examples;
+  size_t reference = 0;  // the more precise side, whose tensors can hold the other's values
+};
+
+// Chooses among `possible` on the first example. If `output_error` is given, a pair that differs far more than that is
+// taken to be two different tensors.
+Result<std::vector<TensorPair>> choose_pairs(ObservedSides& sides, std::vector<TensorPair> possible,
+                                             std::optional<double> output_error);
+
+// Fills the layers, the worst one and the first NaN or infinity.
+Result<Accuracy> measure_layer_errors(ObservedSides& sides, std::span<const TensorPair> pairs, size_t layer_count,
+                                      const Progress& progress);
+
+}  // namespace opscope

@@ -1,0 +1,181 @@
+#include "outside/observe/measure_accuracy.h"
+
+#include "common/base/units.h"
+#include "common/tracefile/trace_file.h"
+#include "outside/accuracy/candidates.h"
+#include "outside/import/read_profile.h"
+#include "outside/observe/float_search.h"
+
+namespace opscope {
+namespace {
+
+constexpr std::array layers_of_side = {&Counterparts::a, &Counterparts::b};
+
+// Below this error in the outputs, no layer is worth leaving in float.
+constexpr double least_error_to_advise_on = 0.002;
+
+Result<> check_is_observable(const TimedSide& side) {
+  if (!side.runtime.observing)
+    return fail(ErrorId::unsupported, fmt::format("opscope cannot see the tensors inside {}", side.runtime.title));
+  if (side.trace.uses_accelerator())
+    return fail(ErrorId::unsupported, "opscope sees only tensors in the host's memory, so run the model on the CPU");
+  if (side.trace.measurement->profiler != Profiler::probe)
+    return fail(ErrorId::unsupported, "the tensors can be seen only with opscope's probe, which was not used");
+  return {};
+}
+
+WorkerSpec observed_worker(const TimedSide& side, const Path& trace) {
+  WorkerSpec spec = side.worker;
+  spec.trace = trace;
+  for (const Setting& setting : side.runtime.observing->settings) spec.load.settings.push_back(setting);
+  return spec;
+}
+
+// Returns the error of the observed outputs against the real ones, as largest_error() does.
+Result<std::optional<double>> list_tensors(Worker& worker, const TimedSide& side, const Path& trace,
+                                           std::span<const TensorValues> real_outputs, ListedTensors& listed) {
+  Reply reply = TRY(worker.observe({.lists_tensors = true, .with_outputs = true}));
+  const auto output_error = largest_error(output_differences(real_outputs, reply.finished.output_values));
+  // A framework's first run may call operators that later ones do not.
+  if (side.runtime.running->worker == WorkerKind::python) reply = TRY(worker.observe({.lists_tensors = true}));
+  if (reply.listed.empty())
+    return fail(ErrorId::unsupported,
+                fmt::format("the probe found no tensors in this release of {}", side.runtime.title));
+  listed = {std::move(reply.listed), TRY(read_profile(trace)).sites};
+  return output_error;
+}
+
+class AccuracyMeasurer {
+ public:
+  AccuracyMeasurer(const std::array<TimedSide, 2>& timed, const AllOutputs& outputs, Warnings& warnings)
+      : timed_(timed),
+        outputs_(outputs),
+        output_error_(largest_error(outputs.differences)),
+        warnings_(warnings),
+        groups_(align(timed[0].model, timed[1].model, Grouping::for_outputs)) {}
+
+  Result<Accuracy> measure(const Progress& progress) && {
+    progress("finding the layers' tensors", std::nullopt);
+    const ScratchFolder scratch = TRY(ScratchFolder::create());
+    const auto a_file = TRY(tracefile::TraceFile::create(scratch.path(), "a"));
+    const auto b_file = TRY(tracefile::TraceFile::create(scratch.path(), "b"));
+    const std::array specs = {observed_worker(timed_[0], a_file.path()), observed_worker(timed_[1], b_file.path())};
+    ObservedSides sides{TRY(start_sides(specs)), example_names(specs)};
+    for (const size_t side : {0, 1})
+      TRY(about(side_letters[side], find_candidates(side, sides.workers[side], specs[side].trace)));
+    const ReducedLayers reduced = reduced_layers(types_);
+    sides.reference = 1 - reduced.side;
+
+    const bool is_same_runtime = &timed_[0].runtime == &timed_[1].runtime;
+    const std::vector<TensorPair> pairs =
+        TRY(choose_pairs(sides, all_possible_pairs(), is_same_runtime ? std::nullopt : output_error_));
+    if (pairs.empty()) return fail(ErrorId::mismatch, "no layer has an output of the same size on both sides");
+    Accuracy accuracy = TRY(measure_layer_errors(sides, pairs, groups_.size(), progress));
+    accuracy.undone_delegates = std::move(undone_delegates_);
+    warn_of_layers_left_out(accuracy);
+    if (reduced.types.empty() || output_error_ < least_error_to_advise_on) return accuracy;
+
+    const FloatChoice choice = TRY(search_float_layers(sides, pairs, reduced, accuracy.layers, progress));
+    accuracy.found_no_advice = choice.layers.empty();
+    if (!choice.layers.empty()) {
+      accuracy.advice = {static_cast<uint32_t>(reduced.side), choice.layers, choice.error, choice.expected_error,
+                         code_to_leave_in_float(reduced, choice.layers)};
+    }
+    return accuracy;
+  }
+
+ private:
+  Result<> find_candidates(size_t side, Worker& worker, const Path& trace) {
+    const TimedSide& timed = timed_[side];
+    ListedTensors listed;
+    check_observed_outputs(side, TRY(list_tensors(worker, timed, trace, outputs_.first_values[side], listed)));
+    candidates_[side] =
+        candidates_of({timed.trace, timed.model, listed, *timed.runtime.observing}, groups_, layers_of_side[side]);
+    types_[side] = narrowest_types(timed.model, groups_, layers_of_side[side], candidates_[side]);
+    return {};
+  }
+
+  // The layers' errors explain the real outputs only if observing changes those by less than the sides differ.
+  void check_observed_outputs(size_t side, std::optional<double> change) {
+    constexpr double rounding_error = 1e-4;
+    const bool agree = !change || *change <= std::max(rounding_error, output_error_.value_or(0) / 2);
+    const bool is_known = change && std::isfinite(*change);
+    const bool had_delegate =
+        std::ranges::any_of(timed_[side].trace.sites, [](const Site& site) { return is_delegate_call(site); });
+    if (had_delegate)
+      undone_delegates_.push_back({static_cast<uint32_t>(side), is_known ? change : std::nullopt, agree});
+    if (agree) return;
+    warnings_.push_back(Warning{
+        "observed-run-differs",
+        fmt::format(
+            "{}'s outputs {} when its layers are observed, {}; so the layers' errors may not explain the outputs'",
+            side_letters[side], is_known ? fmt::format("change by {:.3g}%", 100 * *change) : "change",
+            had_delegate ? "which turns its delegate off" : "so it may have state or draw random numbers")});
+  }
+
+  std::vector<TensorPair> all_possible_pairs() const {
+    std::vector<TensorPair> all;
+    for (uint32_t group = 0; group < groups_.size(); ++group)
+      std::ranges::move(possible_pairs(group, candidates_[0][group], candidates_[1][group]), std::back_inserter(all));
+    return all;
+  }
+
+  // A layer that only works out shapes or moves data cannot add any error, so it is not mentioned.
+  void warn_of_layers_left_out(const Accuracy& accuracy) {
+    std::vector<std::string_view> names;
+    for (size_t group = 0; group < groups_.size(); ++group) {
+      const size_t side = groups_[group].a.empty() ? 1 : 0;
+      for (const int index : groups_[group].*layers_of_side[side]) {
+        const ModelLayer& layer = timed_[side].model.layers[index];
+        const bool computes = layer.kind != Kind::shape && layer.kind != Kind::layout && layer.kind != Kind::control;
+        if (accuracy.layers[group].position || !computes) continue;
+        names.push_back(layer.name);
+        break;
+      }
+    }
+    if (names.empty()) return;
+    warnings_.push_back(Warning{
+        "layers-not-compared",
+        fmt::format(
+            "no output was found on both sides for {}, such as \"{}\"; any error that arises there counts in the "
+            "next layer that was compared",
+            plural(std::ssize(names), "layer"), names[0])});
+  }
+
+  std::string code_to_leave_in_float(const ReducedLayers& reduced, std::span<const uint32_t> chosen) const {
+    const auto layers_in = [&](size_t side) {
+      std::vector<AdvisedLayer> layers;
+      for (const uint32_t group : chosen) {
+        for (const int index : groups_[group].*layers_of_side[side]) {
+          const ModelLayer& layer = timed_[side].model.layers[index];
+          if (!layer.inserted)
+            layers.push_back(
+                {layer.name, layer.module, layer.type, layer.kind, layer.outputs.empty() ? "" : layer.outputs[0]});
+        }
+      }
+      return layers;
+    };
+    FloatLayers layers{.reduced = layers_in(reduced.side), .type = reduced.types.at(chosen[0])};
+    if (&timed_[0].runtime == &timed_[1].runtime) layers.original = layers_in(1 - reduced.side);
+    return timed_[reduced.side].runtime.observing->leave_in_float(layers);
+  }
+
+  const std::array<TimedSide, 2>& timed_;
+  const AllOutputs& outputs_;
+  std::optional<double> output_error_;
+  Warnings& warnings_;
+  std::vector<Counterparts> groups_;
+  std::array<std::vector<std::vector<ObservedTensor>>, 2> candidates_;  // for each side, by group
+  std::array<std::vector<ElementType>, 2> types_;
+  std::vector<UndoneDelegate> undone_delegates_;
+};
+
+}  // namespace
+
+Result<Accuracy> measure_accuracy(const std::array<TimedSide, 2>& timed, const AllOutputs& outputs, Warnings& warnings,
+                                  const Progress& progress) {
+  for (const size_t side : {0, 1}) TRY(about(side_letters[side], check_is_observable(timed[side])));
+  return AccuracyMeasurer(timed, outputs, warnings).measure(progress);
+}
+
+}  // namespace opscope
