@@ -370,6 +370,9 @@ class Aligner {
       };
       const auto serves_next = [&](int layer) {
         const ModelLayer& found = side->at(layer);
+        // The rows that are looked up in a quantized table are real numbers only after the conversion.
+        const bool follows_lookup = found.producers.size() == 1 && side->at(found.producers[0]).kind == Kind::gather;
+        if (grouping_ == Grouping::for_outputs && follows_lookup) return false;
         return side->types[layer] == "pad" || dialect_of(found).prepares_next_input(found.type);
       };
       const auto layers = static_cast<int>(side->order.size());

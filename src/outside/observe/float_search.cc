@@ -75,11 +75,20 @@ std::vector<uint32_t> layers_to_try(const ReducedLayers& reduced, std::span<cons
   return layers;
 }
 
+// Changing one layer changes the rounding in all later ones. With few output values, that alone moves the error a lot,
+// and the best of many trials may only be lucky. No layer really does harm in float, so the trials that came out worse
+// than the median show how large this chance is. Returns a factor that allows for it.
+double allowance_for_chance(const std::multimap<double, uint32_t>& errors) {
+  const double median = std::next(errors.begin(), std::ssize(errors) / 2)->first;
+  const double worst = errors.rbegin()->first;
+  return median > 0 && std::isfinite(worst) ? std::pow(worst / median, 2) : 1;
+}
+
 }  // namespace
 
 Result<FloatChoice> search_float_layers(ObservedSides& sides, std::span<const TensorPair> pairs,
                                         const ReducedLayers& reduced, std::span<const LayerError> errors,
-                                        const Progress& progress) {
+                                        double output_error, const Progress& progress) {
   FloatSearch search(sides, pairs);
   const std::vector<uint32_t> candidates = layers_to_try(reduced, errors);
   const int64_t start_ns = now_ns();
@@ -107,9 +116,9 @@ Result<FloatChoice> search_float_layers(ObservedSides& sides, std::span<const Te
     }
   }
   if (choice.layers.empty()) return choice;
-  choice.error = TRY(search.largest_error_on_all({}));
-  choice.expected_error = TRY(search.largest_error_on_all(choice.layers));
-  if (!(choice.expected_error < choice.error * (1 - least_gain_of_advice))) choice.layers.clear();
+  choice.expected_error = TRY(search.largest_error_on_all(choice.layers)) * allowance_for_chance(alone);
+  const double error_now = std::min(output_error, TRY(search.largest_error_on_all({})));
+  if (!(choice.expected_error < error_now * (1 - least_gain_of_advice))) choice.layers.clear();
   return choice;
 }
 

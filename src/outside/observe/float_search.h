@@ -11,12 +11,12 @@ namespace opscope {
 
 struct FloatChoice {
   std::vector<uint32_t> layers;  // the most useful first; empty if no few layers help much
-  double error = 0;              // the outputs' largest relative error on any example, with no layer in float
-  double expected_error = 0;     // the same with `layers` in float
+  double expected_error = 0;     // the outputs' largest relative error on any example, with `layers` in float
 };
 
+// `output_error` is the outputs' largest relative error in the runs that nothing observed.
 Result<FloatChoice> search_float_layers(ObservedSides& sides, std::span<const TensorPair> pairs,
                                         const ReducedLayers& reduced, std::span<const LayerError> errors,
-                                        const Progress& progress);
+                                        double output_error, const Progress& progress);
 
 }  // namespace opscope

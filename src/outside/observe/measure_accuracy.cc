@@ -75,10 +75,11 @@ class AccuracyMeasurer {
     warn_of_layers_left_out(accuracy);
     if (reduced.types.empty() || output_error_ < least_error_to_advise_on) return accuracy;
 
-    const FloatChoice choice = TRY(search_float_layers(sides, pairs, reduced, accuracy.layers, progress));
+    const FloatChoice choice =
+        TRY(search_float_layers(sides, pairs, reduced, accuracy.layers, *output_error_, progress));
     accuracy.found_no_advice = choice.layers.empty();
     if (!choice.layers.empty()) {
-      accuracy.advice = {static_cast<uint32_t>(reduced.side), choice.layers, choice.error, choice.expected_error,
+      accuracy.advice = {static_cast<uint32_t>(reduced.side), choice.layers, *output_error_, choice.expected_error,
                          code_to_leave_in_float(reduced, choice.layers)};
     }
     return accuracy;

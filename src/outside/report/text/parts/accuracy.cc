@@ -99,9 +99,8 @@ std::string render_advice(const Difference& found, const FloatAdvice& advice, co
 std::string large_error_in_words(const Difference& found) {
   if (!found.has_large_error()) return "";
   const double error = *largest_error(found.outputs);
-  return (std::isfinite(error) ? fmt::format("its outputs are {} off", relative_error(error))
-                               : "its outputs do not match") +
-         (found.inputs_are_made_up ? " on made-up inputs" : "");
+  return std::isfinite(error) ? fmt::format("its outputs are {} off", relative_error(error))
+                              : "its outputs do not match";
 }
 
 std::vector<Line> accuracy_lines(const Difference& found) {
