@@ -33,8 +33,9 @@ def run(model: File, **options: Unpack[RunOptions]) -> Profile:
 def compare(a: File | Profile, b: File | Profile, **options: Unpack[CompareOptions]) -> Comparison:
     """Says whether B is faster than A, as `opscope compare` does. `a_options` and `b_options` are its --a and --b.
 
-    Each side is a model, a saved profile, or a result of `run`, `load` or `profile`. If `fail_if_slower` or
-    `fail_if_unsure` would make the command exit 3, this raises GateError.
+    Each side is a model, a saved profile, or a result of `run`, `load` or `profile`. With `accuracy=True`, two models'
+    layers are compared by their outputs too. If `fail_if_slower`, `fail_if_error` or `fail_if_unsure` would make the
+    command exit 3, this raises GateError.
     """
     if isinstance(a, Fields) or isinstance(b, Fields):  # one run of a sweep
         raise no_trace_to_compare()
@@ -47,10 +48,24 @@ def compare(a: File | Profile, b: File | Profile, **options: Unpack[CompareOptio
 
 
 def gate_error(found: Comparison, gate: Fields) -> GateError:
-    if gate.get("unsure"):
-        error = GateError("the gate failed, because it could not be judged", "measure for longer", "gate-unsure")
-    else:
-        error = GateError(f"the gate failed: B is surely more than {100 * gate.limit:g}% slower", id="gate-failed")
+    """The error names each gate that failed. Its id is "gate-unsure" only if none of them surely failed."""
+    sure, unsure, hints = [], [], []
+    if gate.get("time_failed", gate.failed):
+        if gate.get("unsure"):
+            unsure.append("the time could not be judged")
+            hints.append("measure for longer")
+        else:
+            sure.append(f"B is surely more than {100 * gate.limit:g}% slower")
+    if gate.get("error_failed"):
+        if gate.error_unsure:
+            unsure.append("the outputs were not all compared")
+            hints.append("give both sides the same inputs")
+        else:
+            sure.append(f"the outputs are more than {100 * gate.error_limit:g}% off")
+            if "accuracy" not in found:
+                hints.append("find the layers that add the error with accuracy=True")
+    message = f"the gate failed: {', and '.join(sure + unsure)}"
+    error = GateError(message, "; ".join(hints) or None, "gate-failed" if sure else "gate-unsure")
     error.comparison = found
     return error
 

@@ -44,7 +44,9 @@ class CompareOptions(ModelOptions, total=False):
     a_options: Mapping[str, Value] | None
     b_options: Mapping[str, Value] | None
     margin: float | str | None
+    accuracy: bool
     fail_if_slower: float | str | None
+    fail_if_error: float | str | None
     fail_if_unsure: bool
     top: int | None
 
@@ -134,7 +136,7 @@ def values_of(name: str, value: Any, scratch: Path) -> list[str]:
             return pairs(value, shapes_word) if isinstance(value, Mapping) else [shapes_word(value)]
         case "threads":
             return [joined(",", [operator.index(count) for count in items_of(value)])]
-        case "margin" | "fail_if_slower" if not isinstance(value, str):
+        case "margin" | "fail_if_slower" | "fail_if_error" if not isinstance(value, str):
             return [f"{100 * value}%"]
     return [joined(",", value)]
 
@@ -146,7 +148,7 @@ def words_of(options: Mapping[str, Any], allowed: type, scratch: Path) -> list[s
         if name not in allowed.__annotations__:
             raise TypeError(f"unexpected keyword argument {name!r}; there are: {', '.join(allowed.__annotations__)}")
         flag = "--" + name.removesuffix("_options").replace("_", "-")
-        if name in ("all_runs", "fail_if_unsure", "sample", "memory"):
+        if name in ("accuracy", "all_runs", "fail_if_unsure", "sample", "memory"):
             words += [flag] if value else []
         elif value is not None:
             words += [part for each in values_of(name, value, scratch) for part in (flag, each)]

@@ -169,13 +169,22 @@ class Comparison(Result):
     interval: list[float] | None
     gate: Fields | None
     outputs: list[Fields]
+    large_error: bool
     made_up_inputs: bool
     layers: list[Fields]
     blocks: list[Fields]
     remainder_ns: int
+    accuracy: Fields  # only with accuracy=True, and only if the layers could be compared
+    worst_layer: Fields | None  # likewise
+
+    def to_arrow(self, field: str | None = None) -> Any:
+        """The layers or the blocks, as a pyarrow.Table. With accuracy=True it has their errors too."""
+        field = self._table_named(field)
+        errors = _tables.OF_ACCURACY[field] if "accuracy" in self else {}
+        return _tables.to_arrow(self.to_dict()[field], self._columns[field] | errors)
 
 
 class GateError(Error):
-    """Raised by `compare` when `fail_if_slower` or `fail_if_unsure` fails. `comparison` is the whole result."""
+    """Raised by `compare` when the gate of one of its `fail_if_` keywords fails. `comparison` is the whole result."""
 
     comparison: Comparison

@@ -43,6 +43,13 @@ WORKLOADS = {
 BLOCK_CHANGES = {**of_type("text", "path parent"), **of_type("integer", "repeats a_ns b_ns")}
 OF_PROFILE = {"ops": OPS, "blocks": BLOCKS, "workloads": WORKLOADS}
 OF_COMPARISON = {"layers": LAYERS, "blocks": BLOCK_CHANGES}
+LAYER_ERRORS = {
+    **of_type("real", "relative_error added_error saturated"),
+    **of_type("text", "problem"),
+    **of_type("integer", "position"),
+    **of_type("text", "a_tensor b_tensor"),
+}
+OF_ACCURACY = {"layers": LAYER_ERRORS, "blocks": of_type("real", "added_error")}
 
 
 def import_or_fail(package: str) -> Any:
