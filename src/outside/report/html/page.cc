@@ -34,19 +34,6 @@ std::string page(std::string_view kind, Json result, std::vector<std::string> no
   return filled_page(kind, std::move(result), notes, std::move(parts));
 }
 
-// Says in each of `listed`, the JSON of the first layers, which block holds it.
-void add_blocks_of(std::span<const LayerChange> layers, Json& listed) {
-  std::vector<OperatorPlace> places;
-  for (const LayerChange& layer : layers) places.push_back(layer.place);
-  const FoldedTree tree = fold_paths(places);
-  for (size_t i = 0; i < listed.size(); ++i) {
-    const std::optional<size_t> copy = tree.copy_of[i];
-    if (!copy) continue;
-    const BlockPlace& block = tree.blocks[tree.copies[*copy].block];
-    set_fields(listed[i], {{"block", block.path}, {"model", or_null(block.model)}});
-  }
-}
-
 // The profiles of a sweep, which share the room of one.
 Json page_points(std::span<const SweptProfile> sweep, std::vector<std::string>& notes) {
   const size_t count = std::max<size_t>(sweep.size(), 1);
@@ -93,13 +80,8 @@ std::string page_of(const Profile& profile, const Trace& trace, Counting countin
 }
 
 std::string page_of(const Difference& found) {
-  const auto layers = std::span(found.layers).first(std::min(most_listed_rows, found.layers.size()));
-  Json result = comparison_json(found, layers);
-  set_fields(result, {{"of_benchmarks", found.of_benchmarks}, {"layer_count", found.layers.size()}});
   std::vector<std::string> notes;
-  if (layers.size() < found.layers.size())
-    notes.push_back(fmt::format("Only the {} that changed most are listed.", plural(std::ssize(layers), "layer")));
-  add_blocks_of(found.layers, result["layers"]);
+  Json result = page_comparison(found, most_listed_rows, notes);
   link_blocks(result, "layers", most_listed_blocks, notes);
   return page("compare", std::move(result), std::move(notes));
 }

@@ -11,6 +11,7 @@ namespace opscope {
 namespace {
 
 constexpr int max_depth = 16;
+constexpr size_t longest_code = 100'000;
 
 struct Limits {
   size_t text = 4096;        // bytes in a string
@@ -54,6 +55,8 @@ class Cutter {
   Json copy_text(const std::string& text, const std::string& key) {
     // A finding's fix may be code to paste, so its line breaks must stay.
     if (key == "fix" && text.size() <= Limits().text) return text;
+    // The advice's code lists many names, and would be wrong if it were shortened.
+    if (key == "code" && text.size() <= longest_code) return printable(text);
     shortened_ += text.size() > limits_.text ? 1 : 0;
     return page_text(text, limits_.text);
   }

@@ -23,6 +23,9 @@ struct PageProfile {
 
 PageProfile page_profile(const Profile& profile, size_t most_rows, size_t most_bytes);
 
+// The public JSON of a comparison with at most `most_layers` of its layers, and a few more fields.
+Json page_comparison(const Difference& found, size_t most_layers, std::vector<std::string>& notes);
+
 // Keeps the `most_blocks` of a document's "blocks" that have the most time. Each of them, and each item of the list
 // that `rows` names, gets the index of the block that holds it.
 void link_blocks(Json& document, const char* rows, size_t most_blocks, std::vector<std::string>& notes);

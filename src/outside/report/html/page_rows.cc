@@ -177,6 +177,7 @@ PageProfile page_profile(const Profile& profile, size_t most_rows, size_t most_b
   BlockList blocks(profile_json(profile, {}));
   for (size_t most = most_rows;; most /= 2) {
     PageProfile page = with_rest_merged(profile, all, most, blocks);
+    if (profile.between_runs) page.result["most_runs_at_once"] = profile.between_runs->most_at_once;
     const auto sizes = [&] { return std::pair(page.result["ops"].size(), page.result["blocks"].size()); };
     const auto before = sizes();
     std::ranges::move(fit_for_page(page.result, most_bytes), std::back_inserter(page.notes));

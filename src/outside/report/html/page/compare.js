@@ -1,13 +1,16 @@
 // The page of `compare`.
 
+import { accuracyCard, agreementPercent, errorFacts, errorTableColumns } from "./accuracy.js";
 import { colourOf, swatch } from "./colours.js";
 import { namedCores } from "./cores.js";
 import { bar, beside, card, el, heading, warningList } from "./dom.js";
+import { errorCostCard, errorPathCard } from "./error_plots.js";
 import {
   change,
   changeRange,
   digits,
   duration,
+  errorPercent,
   fixed,
   known,
   modelWords,
@@ -15,18 +18,17 @@ import {
   percent,
   plural,
   signedDuration,
+  significant,
   sum,
 } from "./format.js";
 import { changedBlocksCard, changedBlocksOf } from "./compare_blocks.js";
 import { hasBlocks } from "./layers.js";
 import { commonPrefix, prefixNote, wrappedName } from "./names.js";
-import { isInChosenBlock, useLayers } from "./selection.js";
+import { followingBlock, isInChosenBlock, useLayers } from "./selection.js";
 import { table } from "./table.js";
 import { sidesCard, verdictCard } from "./verdict.js";
 
 const stepsShown = 12;
-
-/** @typedef {Change & {id: number, ns: number}} ChangedLayer */
 
 /** @type {(found: Comparison) => [string, string]} */
 const verdictWords = ({ verdict, ratio = 1, interval, margin }) => {
@@ -121,7 +123,9 @@ function outputsCard({ outputs, made_up_inputs: madeUp }) {
       { title: "Output", style: "name", value: (output) => output.name },
       { title: "Cosine", value: (output) => output.cosine, show: (cosine) => cosine.toFixed(6) },
       { title: "Largest difference", value: (output) => output.max_abs_diff, show: digits },
-      { title: "Relative", value: (output) => output.relative_error, show: digits },
+      { title: "Relative", value: (output) => output.relative_error, show: errorPercent },
+      { title: "Top-1 agrees", value: (output) => output.top1_agreement, show: agreementPercent },
+      { title: "KL divergence", value: (output) => output.kl_divergence, show: (value) => significant(value, 2) },
       {
         title: "Problem",
         style: "words",
@@ -161,6 +165,7 @@ const changesCard = ({ of_benchmarks: ofBenchmarks }, layers, prefix) => {
           value: (layer) => layer.ns,
           show: (ns) => el("b", ns > 0 ? "bad" : ns < 0 ? "good" : "", signedDuration(ns)),
         },
+        ...errorTableColumns(layers),
         side("A", "a_ns"),
         side("B", "b_ns"),
         {
@@ -182,17 +187,65 @@ const changesCard = ({ of_benchmarks: ofBenchmarks }, layers, prefix) => {
   );
 };
 
-/** @type {(gate: NonNullable<Comparison["gate"]>) => string} */
-const gateOutcome = ({ limit, failed, unsure }) => {
-  if (limit == null) return failed ? "The gate failed: the verdict is unsure." : "The gate passed: there is a verdict.";
-  const slower = `more than ${percent(limit)} slower`;
-  if (unsure) return `The gate ${failed ? "failed" : "is unsure"}: B may or may not be ${slower}.`;
-  return failed ? `The gate failed: B is surely ${slower}.` : `The gate passed: B is surely not ${slower}.`;
+/** @typedef {NonNullable<Comparison["gate"]>} Gate */
+/** @typedef {{failed: boolean, unsure?: boolean, reason: string}} GateOutcome */
+
+/** @type {(gate: Gate) => GateOutcome} */
+const timeGateOutcome = ({ limit, unsure, ...gate }) => {
+  const failed = gate.time_failed ?? gate.failed;
+  if (limit == null) return { failed, reason: failed ? "the verdict is unsure" : "there is a verdict" };
+  const how = unsure ? "may or may not be" : failed ? "is surely" : "is surely not";
+  return { failed, unsure, reason: `B ${how} more than ${percent(limit)} slower` };
+};
+
+/** @type {(gate: Gate) => GateOutcome} */
+const errorGateOutcome = ({ error_limit: limit = 0, error_failed: failed = false, error_unsure: unsure }) => {
+  const allowed = `${significant(limit * 100, 6)}%`;
+  const how = unsure ? "were not all compared" : failed ? `are more than ${allowed} off` : `are within ${allowed}`;
+  return { failed, unsure, reason: `the outputs ${how}` };
 };
 
 /** @type {(found: Comparison) => Child[]} */
+const gateLines = ({ gate, has_time_gate: hasTimeGate, large_error: isLarge }) => {
+  if (!gate) return [];
+  /** @type {(name: string, outcome: GateOutcome) => HTMLElement} */
+  const line = (name, { failed, unsure, reason }) =>
+    el(
+      "b",
+      failed ? "bad" : unsure || isLarge || gate.failed ? "" : "good",
+      `The ${name} ${failed ? "failed" : unsure ? "is unsure" : "passed"}: ${reason}.`,
+    );
+  if (!known(gate.error_limit)) return [line("gate", timeGateOutcome(gate))];
+  return [hasTimeGate && line("time gate", timeGateOutcome(gate)), line("error gate", errorGateOutcome(gate))];
+};
+
+/**
+ * If the outputs differ much, the verdict on time does not stand alone, and loses its reassuring colour.
+ * @param {Comparison} found
+ */
+function comparisonVerdict(found) {
+  const { verdict, pairs, large_error: isLarge, largest_error: error } = found;
+  const [word, time] = verdictWords(found);
+  const joint = verdict === "faster" || verdict === "same" ? "but" : "and";
+  const outputs = known(error) ? `its outputs are ${errorPercent(error)} off` : "its outputs do not match";
+  const drawn = verdictCard(
+    word,
+    isLarge ? el("span", "", `${time}, `, el("span", "bad", `${joint} ${outputs}`)) : time,
+    found,
+    found.margin,
+    (found.of_benchmarks ? "The geometric mean. " : "") +
+      (pairs ? `From ${plural(pairs, "pair")} of processes.` : "Drift is not controlled.") +
+      (isLarge && found.made_up_inputs ? " The outputs were compared on made-up inputs." : ""),
+    noteOnMedians(found),
+    ...gateLines(found),
+  );
+  drawn.classList.toggle("inexact", !!isLarge);
+  return drawn;
+}
+
+/** @type {(found: Comparison) => Child[]} */
 export const compareViews = (found) => {
-  const { a, b, gate, pairs } = found;
+  const { a, b } = found;
   const layers = found.layers.map((layer, id) => ({ ...layer, id, ns: (layer.b_ns ?? 0) - (layer.a_ns ?? 0) }));
   const prefix = commonPrefix(layers.map(({ name }) => ({ title: name })));
   const tree = changedBlocksOf(found);
@@ -205,6 +258,7 @@ export const compareViews = (found) => {
         ["Change", signedDuration(ns)],
         ["A", time(before)],
         ["B", time(after)],
+        ...(found.accuracy ? errorFacts(layers[id]) : []),
         ["Kind", kind],
         ["Layers in A", inA.join(", ")],
         ["Layers in B", inB.join(", ")],
@@ -227,16 +281,11 @@ export const compareViews = (found) => {
   top.append(sideLine("A", a, b), sideLine("B", b, a));
   return [
     top,
-    verdictCard(
-      ...verdictWords(found),
-      found,
-      found.margin,
-      (found.of_benchmarks ? "The geometric mean. " : "") +
-        (pairs ? `From ${plural(pairs, "pair")} of processes.` : "Drift is not controlled."),
-      noteOnMedians(found),
-      gate && el("b", gate.failed ? "bad" : gate.unsure ? "" : "good", gateOutcome(gate)),
-    ),
+    comparisonVerdict(found),
     warningList(found.warnings),
+    accuracyCard(found, layers),
+    followingBlock(() => errorPathCard(found, layers)),
+    followingBlock(() => errorCostCard(found, layers, prefix)),
     changedBlocksCard(found, tree),
     layers.length > 0 && !found.of_benchmarks && waterfallCard(found, layers, prefix),
     beside(sidesCard(["A", "B"], a, b), outputsCard(found)),

@@ -54,6 +54,25 @@ export function percent(share) {
   return `${share <= -0.0005 ? "−" : ""}${fixed(size * 100, size < 0.0995 ? 1 : 0)}%`;
 }
 
+/**
+ * Writes a number with at most `count` significant digits, as printf's %g does.
+ * @type {(value: number, count: number) => string}
+ */
+export const significant = (value, count) => {
+  const [lead, power] = value.toExponential(count - 1).split("e");
+  if (Number(power) >= -4 && Number(power) < count) return String(Number(`${lead}e${power}`));
+  return `${Number(lead)}e${power[0]}${power.slice(1).padStart(2, "0")}`;
+};
+
+/**
+ * A relative error, which keeps two digits however small it is.
+ * @param {Maybe} error
+ */
+export function errorPercent(error) {
+  if (!known(error)) return "?";
+  return error < 0.1 || error >= 1e4 ? `${significant(error * 100, 2)}%` : percent(error);
+}
+
 /** @param {Maybe} ratio */
 export function change(ratio) {
   if (!known(ratio)) return "?";

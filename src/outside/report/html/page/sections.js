@@ -6,6 +6,7 @@ import { button, part } from "./dom.js";
 const sectionNames = {
   scaling: "Scaling",
   verdict: "Verdict",
+  accuracy: "Accuracy",
   blocks: "Blocks",
   workloads: "Workloads",
   findings: "Findings",

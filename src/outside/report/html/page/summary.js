@@ -2,7 +2,19 @@
 
 import { coreWords } from "./cores.js";
 import { bar, card, codeBlock, el, heading, tile } from "./dom.js";
-import { amount, bytes, commas, duration, known, modelWords, namedTimes, over, percent, plural } from "./format.js";
+import {
+  amount,
+  bytes,
+  commas,
+  duration,
+  fixed,
+  known,
+  modelWords,
+  namedTimes,
+  over,
+  percent,
+  plural,
+} from "./format.js";
 import { generationTiles } from "./generation.js";
 import { isMixed, perRun } from "./layers.js";
 import { sizeWords } from "./workloads.js";
@@ -68,6 +80,7 @@ const latencyTiles = (profile) => {
 /** @param {Profile} profile */
 export function tiles(profile) {
   const { latency, lifetime, memory, overhead, overhead_interval: interval, bound_ns: bound } = profile;
+  const { runs_per_second: perSecond, most_runs_at_once: atOnce = 0 } = profile;
   const pacing = latency?.pacing;
   // The bound is that of the mean run, which in a set of examples may do much more work than the median one.
   const meanRun = pacing ? over(profile.profiled_ns, profile.runs) : latency?.mean_ns;
@@ -88,6 +101,11 @@ export function tiles(profile) {
         latency && `${plural(lifetime.runs, "run")}, the slowest ${duration(latency.max_ns)}`,
         `the plots and tables cover the last ${duration(lifetime.window_ns)}`,
       ),
+    // Where runs overlap, the latency does not tell the throughput. A language model's is given in tokens.
+    known(perSecond) &&
+      atOnce > 1 &&
+      !profile.generation &&
+      tile("Rate", `${fixed(perSecond, perSecond < 100 ? 1 : 0)} runs/s`, `up to ${commas(atOnce)} at a time`),
     pacing &&
       tile(
         "Paced at",

@@ -116,7 +116,9 @@ interface Outlier {
   usual_ns: number;
 }
 
-interface Block extends Numbers<"parent_index" | "repeats" | "total_ns" | "device_ns" | "macs" | "a_ns" | "b_ns"> {
+interface Block extends Numbers<
+  "parent_index" | "repeats" | "total_ns" | "device_ns" | "macs" | "a_ns" | "b_ns" | "added_error"
+> {
   path: string;
   model?: string;
   outlier?: Outlier;
@@ -244,6 +246,8 @@ interface Profile extends Numbers<
   "runs" | "overhead" | "macs_per_run" | "known_macs_per_run" | "bound_ns" | "profiled_ns" | "unattributed_ns"
 > {
   title?: string;
+  runs_per_second?: number;
+  most_runs_at_once?: number;
   mostly_unbounded?: boolean | null;
   source?: { format?: string };
   model?: Model;
@@ -420,23 +424,60 @@ interface Side {
   peak_bytes?: number;
 }
 
-interface Change extends Judged, Numbers<"a_ns" | "b_ns" | "in_block"> {
+// What --accuracy adds to a layer.
+interface LayerError extends Numbers<"relative_error" | "added_error" | "saturated" | "position"> {
+  problem?: string;
+  a_tensor?: string;
+  b_tensor?: string;
+  is_worst?: boolean;
+  is_first_nonfinite?: boolean;
+  is_advised?: boolean;
+}
+
+interface Change extends Judged, LayerError, Numbers<"a_ns" | "b_ns" | "in_block"> {
   name: string;
   kind: string;
   a_layers: string[];
   b_layers: string[];
 }
 
+// `id` is the layer's index in `layers`, and `ns` is how much longer it takes in B.
+type ChangedLayer = Change & { id: number; ns: number };
+
+interface Accuracy {
+  examples: number;
+  first_nonfinite?: { side: "a" | "b"; layer: string; value: "nan" | "infinity"; example?: string };
+  undone_delegates: { side: "a" | "b"; output_error?: number; outputs_agree: boolean }[];
+  advice?: { side: "a" | "b"; layers: string[]; error?: number; expected_error: number; cost_ns: number; code: string };
+  error_is_spread: boolean;
+}
+
 interface Comparison extends Judged {
   a: Side;
   b: Side;
   margin: number;
-  gate?: { limit?: number; failed: boolean; unsure?: boolean };
-  outputs: ({ name: string; problem?: string } & Numbers<"max_abs_diff" | "cosine" | "relative_error">)[];
+  gate?: {
+    limit?: number;
+    failed: boolean; // either gate failed
+    unsure?: boolean; // of the gate on time
+    error_limit?: number; // the other three are present only with it
+    error_failed?: boolean;
+    error_unsure?: boolean;
+    time_failed?: boolean;
+  };
+  has_time_gate: boolean;
+  outputs: ({ name: string; problem?: string } & Numbers<
+    "max_abs_diff" | "cosine" | "relative_error" | "top1_agreement" | "kl_divergence"
+  >)[];
+  large_error: boolean;
+  largest_error?: number; // absent if no output was compared, or if one has a problem
+  accuracy?: Accuracy;
+  worst_layer?: Change;
   made_up_inputs: boolean;
   layers: Change[];
   blocks?: Block[];
   layer_count: number;
+  compared_layer_count: number; // those that have a position, listed or not
   difference_ns: number;
   remainder_ns: number;
   of_benchmarks: boolean;

@@ -41,7 +41,7 @@ const intervalPlot = ({ ratio, interval }, margin) => {
   );
 };
 
-/** @type {(word: string, sentence: string, judged: Judged, margin: number, ...notes: Child[]) => HTMLElement} */
+/** @type {(word: string, sentence: Child, judged: Judged, margin: number, ...notes: Child[]) => HTMLElement} */
 export const verdictCard = (word, sentence, judged, margin, ...notes) =>
   el(
     "section",
