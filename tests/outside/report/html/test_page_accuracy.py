@@ -99,6 +99,8 @@ def test_the_layer_that_adds_the_error_is_named_and_can_be_reached_in_both_plots
     browser.keys("#error-cost .plot", RIGHT + ENTER)
     assert browser.text("#details h2") == browser.text("#layers .selected td:first-child") == MARKUP_NAME
     assert count(browser, "#error-path .selected") == 1
+    browser.click("#error-path .column")
+    assert browser.text("#details h2") == NAMES[0]
     browser.open("page.html", width=380)
     assert browser.value("document.documentElement.scrollWidth") <= 380
 

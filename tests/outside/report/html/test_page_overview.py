@@ -1,15 +1,18 @@
 """Tests the page's first figures, its findings and its theme."""
 
 import re
+import sys
 from pathlib import Path
 
 import pytest
 
+from support import graphs
 from support.browser import ENTER
 from support.command import text
 from support.pages import assert_fits_a_phone, data_of, nanoseconds, pixels, trace, write_page_with
 from support.places import ROOT
 from support.profiles import span
+from support.recording import record
 
 
 def test_the_page_opens_on_the_figures_that_were_printed(browser, mobilenet):
@@ -86,3 +89,23 @@ def test_a_flight_recording_says_what_its_window_is_a_part_of(browser):
     text("report", ROOT / "tests/data/format-2-flight.trace.gz", "--html", "page.html")
     browser.open("page.html")
     assert "5,000 runs, the slowest 300 ms" in " ".join(browser.texts(".tiles"))
+
+
+SERVER = """
+import sys, numpy, onnxruntime
+from concurrent.futures import ThreadPoolExecutor
+session, feed = onnxruntime.InferenceSession("model.onnx"), {"x": numpy.ones((8, 512, 64), "float32")}
+with ThreadPoolExecutor(int(sys.argv[1])) as pool:
+    list(pool.map(lambda _: session.run(None, feed), range(100)))
+"""
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_overlapping_runs_have_the_rate_that_was_printed(browser, threads):
+    graphs.linear()
+    record(sys.executable, "-c", SERVER, threads)
+    printed = text("report", "opscope.trace", "--html", "page.html")
+    browser.open("page.html")
+    rates = [figure for figure in browser.texts(".tile strong") if "runs/s" in figure]
+    assert rates == re.findall(r"[\d.]+ runs/s", printed)
+    assert threads > 1 or rates == []

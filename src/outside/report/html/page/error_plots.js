@@ -137,11 +137,11 @@ export const errorPathCard = (found, all) => {
     });
     return [
       ...columns.map((column) => column.all.some((own) => !known(own.added_error)) && band(column, "unmeasured")),
+      ...targets,
       axes(box, x, commas, y, errorPercent),
       ...flagged.map((layer, line) => errorFlag(flagWords(layer), middleOf(layer), line, box)),
       ...bars,
       errorLine(layers, middleOf, y),
-      ...targets,
     ];
   });
   const leftOut = found.layer_count - count;
@@ -175,6 +175,7 @@ export const errorCostCard = (found, all, prefix) => {
   if (errors.length === 0) return false;
   const savings = [0, ...dots.map((dot) => dot.saved)];
   const [least, most] = [Math.min(...savings), Math.max(...savings)];
+  const isCrowded = dots.length > 500;
   const spare = Math.max((most - least) * 0.04, 1);
 
   const drawn = plot("Time saved against error added", 340, (box, mark) => {
@@ -182,7 +183,7 @@ export const errorCostCard = (found, all, prefix) => {
     const y = errorScale(Math.max(errors[errors.length - 1], errors[0] / 100), errors[0], box);
     const step = x.ticks.length > 1 ? x.ticks[1] - x.ticks[0] : 1;
     const showX = (/** @type {number} */ ns) => instant(ns, step, Math.max(most, -least)).replace("-", "−");
-    const r = dots.length > 500 ? 3 : 4.5;
+    const r = isCrowded ? 2.5 : 4.5;
     const spots = dots.map((dot) => ({ ...dot, cx: x(dot.saved), cy: y(dot.error), r }));
     const inside = spots.filter(({ layer }) => isInChosenBlock(layer));
     /** @type {(spot: spots[0], look: string) => Element} */
@@ -208,6 +209,7 @@ export const errorCostCard = (found, all, prefix) => {
       dotLabels(named, box, prefix),
     ];
   });
+  drawn.classList.toggle("crowded", isCrowded);
   const kinds = new Map(dots.map(({ layer }) => [layer.kind, colourOf(layer)]));
   return card(
     "error-cost",
