@@ -15,6 +15,7 @@ HOOKS = {
     "__itt_api_init",
     "__opscope_add_operators",
     "__opscope_attach",
+    "__opscope_set_observer",
     "__opscope_settle_devices",
     "__opscope_opencl_problem",
     "clGetLayerInfo",

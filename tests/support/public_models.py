@@ -18,6 +18,7 @@ SHA256 = {
     (MINILM, "onnx/model.onnx"): "759c3cd2b7fe7e93933ad23c4c9181b7396442a2ed746ec7c1d46192c469c46e",
     (MINILM, "onnx/model_quantized.onnx"): "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
     (MINILM, "config.json"): "7135149f7cffa1a573466c6e4d8423ed73b62fd2332c575bf738a0d033f70df7",
+    (MINILM, "tokenizer.json"): "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
     (SMOLLM, "config.json"): "8eb740e8bbe4cff95ea7b4588d17a2432deb16e8075bc5828ff7ba9be94d982a",
     (SMOLLM, "generation_config.json"): "87b916edaaab66b3899b9d0dd0752727dff6666686da0504d89ae0a6e055a013",
     (SMOLLM, "model.safetensors"): "5af571cbf074e6d21a03528d2330792e532ca608f24ac70a143f6b369968ab8c",

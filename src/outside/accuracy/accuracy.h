@@ -5,11 +5,12 @@
 #include <string_view>
 #include <vector>
 
+#include "outside/diff/alignment.h"
 #include "outside/diff/layer_error.h"
 
 namespace opscope {
 
-// Here and below, a side is 0 for A and 1 for B, and a layer is an index in the result of align().
+// Here and below, a side is 0 for A and 1 for B, and a layer is an index in Accuracy::groups.
 inline constexpr std::array<std::string_view, 2> side_letters = {"A", "B"};
 
 // The first layer whose output has a NaN or an infinity.
@@ -45,7 +46,8 @@ struct FloatAdvice {
 
 struct Accuracy {
   uint32_t examples = 0;
-  std::vector<LayerError> layers;
+  std::vector<Counterparts> groups;
+  std::vector<LayerError> layers;       // one for each group
   std::optional<uint32_t> worst_layer;  // absent if no layer adds any error
   std::optional<FirstNonfinite> first_nonfinite;
   std::vector<UndoneDelegate> undone_delegates;
@@ -54,7 +56,7 @@ struct Accuracy {
 
   void fields(auto& field) {
     field(1, examples), field(2, layers), field(3, worst_layer), field(4, first_nonfinite), field(5, undone_delegates);
-    field(6, advice), field(7, found_no_advice);
+    field(6, advice), field(7, found_no_advice), field(8, groups);
   }
 };
 

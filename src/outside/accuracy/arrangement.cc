@@ -128,15 +128,14 @@ std::optional<Arrangement> find_arrangement(const ShownTensor& a, const ShownTen
   constexpr double sure_correlation = 0.9999;
   // A later layout must leave at most this share of what the best one so far leaves unexplained.
   constexpr double clear_gain = 0.8;
-  const Arrangement same_order{.count = std::ssize(a.values)};
-  if (a.values.size() == b.values.size() && sampled_correlation(same_order, a, b) > sure_correlation) return same_order;
+  if (Arrangement same_order{.count = std::ssize(a.values)}; a.values.size() == b.values.size()) {
+    same_order.correlation = sampled_correlation(same_order, a, b);
+    if (same_order.correlation > sure_correlation) return same_order;
+  }
   std::optional<Arrangement> best;
-  double best_correlation = 0;
   for (Arrangement& arrangement : possible_arrangements({&a.tensor.dims, &b.tensor.dims})) {
-    const double correlation = sampled_correlation(arrangement, a, b);
-    if (best && 1 - correlation >= clear_gain * (1 - best_correlation)) continue;
-    best = std::move(arrangement);
-    best_correlation = correlation;
+    arrangement.correlation = sampled_correlation(arrangement, a, b);
+    if (!best || 1 - arrangement.correlation < clear_gain * (1 - best->correlation)) best = std::move(arrangement);
   }
   return best;
 }

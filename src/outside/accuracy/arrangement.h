@@ -41,6 +41,7 @@ class Walk {
 struct Arrangement {
   std::array<Walk, 2> walks;
   int64_t count = 0;
+  double correlation = 0;  // of a sample of the values; 0 if one side is constant
 
   // Calls `visit(offset_in_a, offset_in_b)` for each element.
   void for_each(auto visit) const {

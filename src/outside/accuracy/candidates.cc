@@ -10,7 +10,8 @@
 namespace opscope {
 namespace {
 
-constexpr size_t most_candidates = 4;
+constexpr size_t most_results = 4;
+constexpr size_t most_rearranged = 2;
 
 // Names each site in a way that is the same in every process that loads the model.
 std::vector<std::string> keys_of(const std::vector<Site>& sites, const Observing& observing) {
@@ -43,6 +44,7 @@ bool is_conversion(const Site& site) {
 }
 
 // Whether the operator only rearranges one tensor. Its input is the better candidate, since all readers get that.
+// But its output may have the axes that the other side's layout can be found from.
 bool only_rearranges(const Computed& computed) {
   const Kind kind = kind_of_site(*computed.site);
   return kind == Kind::layout || kind == Kind::shape || computed.is_inserted;
@@ -54,18 +56,26 @@ std::vector<ObservedTensor> last_few(std::vector<Computed> all) {
     return computed.tensor->is_real() && kind_of_site(*computed.site) != Kind::shape;
   };
   if (std::ranges::any_of(all, is_result)) std::erase_if(all, std::not_fn(is_result));
-  std::vector<Computed> kept;
+  std::vector<Computed> results;
+  std::vector<Computed> rearranged;
   for (const Computed& computed : all) {
-    const auto input = std::ranges::find(kept.rbegin(), kept.rend(), computed.count(), &Computed::count);
-    if (input != kept.rend() && is_conversion(*computed.site)) {
+    const auto input = std::ranges::find(results.rbegin(), results.rend(), computed.count(), &Computed::count);
+    if (input != results.rend() && is_conversion(*computed.site)) {
       if (computed.bits() <= input->bits()) *input = computed;
-    } else if (input == kept.rend() || !only_rearranges(computed)) {
-      kept.push_back(computed);
+    } else {
+      (input != results.rend() && only_rearranges(computed) ? rearranged : results).push_back(computed);
     }
   }
   std::vector<ObservedTensor> tensors;
-  for (const Computed& computed : std::span(kept).last(std::min(kept.size(), most_candidates)))
-    tensors.push_back(*computed.tensor);
+  for (const auto& [list, most] : {std::pair(&results, most_results), {&rearranged, most_rearranged}}) {
+    // The last operator comes first, but of its own outputs the first does.
+    std::ranges::stable_sort(*list, std::greater(), [](const Computed& computed) {
+      const int64_t output = computed.tensor->id.output;
+      return std::pair(computed.tensor->order - output, -output);
+    });
+    for (const Computed& computed : std::span(*list).first(std::min(list->size(), most)))
+      tensors.push_back(*computed.tensor);
+  }
   return tensors;
 }
 
@@ -102,6 +112,29 @@ std::vector<std::vector<ObservedTensor>> candidates_of(const SideToSort& side, s
   std::vector<std::vector<ObservedTensor>> candidates;
   for (std::vector<Computed>& of_group : computed) candidates.push_back(last_few(std::move(of_group)));
   return candidates;
+}
+
+std::vector<TensorPair> with_later_iterations(std::vector<TensorPair> pairs, const std::array<ListedTensors, 2>& listed,
+                                              size_t reference) {
+  std::array<std::map<TensorId, const ObservedTensor*>, 2> repeated;
+  for (const size_t side : {0, 1}) {
+    for (const ObservedTensor& tensor : listed[side].tensors) {
+      if (tensor.id.call > 0 && tensor.id.site < listed[side].sites.size() &&
+          !is_shared_site(listed[side].sites[tensor.id.site]))
+        repeated[side][tensor.id] = &tensor;
+    }
+  }
+  for (size_t i = 0; i < pairs.size(); ++i) {
+    const auto next_on = [&](size_t side) {
+      const auto [site, call, output] = pairs[i].tensors[side].id;
+      const auto found = repeated[side].find({site, call + 1, output});
+      return found == repeated[side].end() ? nullptr : found->second;
+    };
+    if (next_on(0) != nullptr && next_on(1) != nullptr)
+      pairs.push_back({pairs[i].layer, {*next_on(0), *next_on(1)}, pairs[i].is_main});
+  }
+  std::ranges::stable_sort(pairs, {}, [&](const TensorPair& pair) { return pair.tensors[reference].order; });
+  return pairs;
 }
 
 }  // namespace opscope

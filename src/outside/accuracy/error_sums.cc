@@ -44,7 +44,7 @@ bool is_masked(double x, double y) {
 void ErrorSums::add(const ShownTensor& a, const ShownTensor& b, const Arrangement& arrangement) {
   const QuantizedRange a_range(a);
   const QuantizedRange b_range(b);
-  ErrorSums sums{.count = arrangement.count};
+  ErrorSums sums{.count = arrangement.count, .correlation = arrangement.correlation};
   arrangement.for_each([&](int64_t in_a, int64_t in_b) {
     const double x = a.values[in_a];
     const double y = b.values[in_b];
@@ -69,6 +69,7 @@ void ErrorSums::add(const ShownTensor& a, const ShownTensor& b, const Arrangemen
 
 void ErrorSums::add(const ErrorSums& more) {
   count += more.count;
+  correlation = more.correlation;
   squared_error += more.squared_error;
   for (const size_t side : {0, 1}) {
     squares[side] += more.squares[side];

@@ -8,6 +8,7 @@ namespace opscope {
 // Each array has A's figure and then B's.
 struct ErrorSums {
   int64_t count = 0;
+  double correlation = 0;  // that of the last example; see Arrangement
   double squared_error = 0;
   std::array<double, 2> squares{};
   std::array<int64_t, 2> nans{};
@@ -19,6 +20,7 @@ struct ErrorSums {
   void add(const ShownTensor& a, const ShownTensor& b, const Arrangement& arrangement);
   void add(const ErrorSums& more);
 
+  bool has_any_number() const { return nans[0] + infinities[0] < count; }
   bool has_problem() const { return nonfinite_alone[0] + nonfinite_alone[1] > 0; }
   // The norm of the difference over that of A's values, or over `least_norm` if that is larger. If A's are all 0, B's
   // serve instead. It is infinite if there is a problem.

@@ -10,6 +10,9 @@ constexpr double far_factor = 3;
 // A smaller error is the rounding of float32, and shows nothing.
 constexpr double least_telling_error = 1e-4;
 
+constexpr double alike_correlation = 0.8;
+constexpr double unlike_correlation = 0.4;
+
 bool is_far_larger(double error, double other) { return error > far_factor * other + least_telling_error; }
 
 bool is_same_pair(const TensorPair& x, const TensorPair& y) {
@@ -24,17 +27,9 @@ bool is_other_output_of_call(const TensorId& x, const TensorId& y) {
 
 std::vector<TensorPair> possible_pairs(uint32_t layer, std::span<const ObservedTensor> a,
                                        std::span<const ObservedTensor> b) {
-  // The last operator comes first, but of its own outputs the first does.
-  const auto likeliest_first = [](std::span<const ObservedTensor> tensors) {
-    std::vector<ObservedTensor> sorted(tensors.begin(), tensors.end());
-    std::ranges::stable_sort(sorted, std::greater(), [](const ObservedTensor& tensor) {
-      return std::pair(int64_t{tensor.order} - tensor.id.output, -int64_t{tensor.id.output});
-    });
-    return sorted;
-  };
   std::vector<TensorPair> pairs;
-  for (const ObservedTensor& ours : likeliest_first(a)) {
-    for (const ObservedTensor& theirs : likeliest_first(b)) {
+  for (const ObservedTensor& ours : a) {
+    for (const ObservedTensor& theirs : b) {
       if (ours.is_real() == theirs.is_real() && may_be_same_tensor(ours.tensor.dims, theirs.tensor.dims))
         pairs.push_back({layer, {ours, theirs}});
     }
@@ -44,6 +39,13 @@ std::vector<TensorPair> possible_pairs(uint32_t layer, std::span<const ObservedT
 
 TensorPairing::TensorPairing(std::vector<TensorPair> possible, size_t reference) : reference_(reference) {
   for (TensorPair& pair : possible) possible_[pair.layer].push_back(std::move(pair));
+  // A damaged tensor still resembles its partner. One that does not, while another pair does, is some other tensor.
+  for (auto& [layer, of_layer] : possible_) {
+    if (std::ranges::max(of_layer, {}, &TensorPair::correlation).correlation < alike_correlation) continue;
+    std::erase_if(of_layer, [](const TensorPair& pair) {
+      return pair.correlation < unlike_correlation && std::isfinite(pair.first_error);
+    });
+  }
 }
 
 void TensorPairing::add_further_outputs(const TensorPair& main, std::vector<TensorPair>& pairs) const {

@@ -13,16 +13,18 @@ struct TensorPair {
   uint32_t layer = 0;
   std::array<ObservedTensor, 2> tensors;
   bool is_main = true;  // If not, it is a further output of the layer, such as the sum inside a fused normalization.
-  double first_error = INFINITY;  // its relative error on the first example
+  // These two are measured on the first example.
+  double first_error = INFINITY;
+  double correlation = 0;
 };
 
-// Every pair of one layer's candidates that could be the same tensor. The likeliest comes first.
+// Every pair of one layer's candidates that could be the same tensor, in their order.
 std::vector<TensorPair> possible_pairs(uint32_t layer, std::span<const ObservedTensor> a,
                                        std::span<const ObservedTensor> b);
 
 class TensorPairing {
  public:
-  // `possible` has the results of possible_pairs(), with their `first_error`. `reference` is the more precise side.
+  // `possible` has the results of possible_pairs(), as measured. `reference` is the more precise side.
   TensorPairing(std::vector<TensorPair> possible, size_t reference);
 
   // In the order in which the reference computes them.

@@ -23,6 +23,10 @@ bool is_distribution(ScoreRow row) {
   return std::ranges::min(row) >= 0 && std::abs(std::accumulate(row.begin(), row.end(), 0.0) - 1) < slack;
 }
 
+bool has_nan(ScoreRow row) {
+  return std::ranges::any_of(row, [](double value) { return std::isnan(value); });
+}
+
 std::vector<double> log_probabilities(Scores scores, ScoreRow row) {
   constexpr double least_probability = 1e-7;  // A rounded 0 would make the divergence infinite.
   std::vector<double> logs(row.begin(), row.end());
@@ -78,9 +82,10 @@ void PredictionSums::add(Scores scores, const TensorValues& a, std::span<const d
     const ScoreRow theirs = b.subspan(first, classes);
     const std::vector<double> p = log_probabilities(scores, ours);
     const std::vector<double> q = log_probabilities(scores, theirs);
-    const bool has_nan = std::ranges::any_of(theirs, [](double value) { return std::isnan(value); });
+    if (has_nan(ours)) continue;  // A predicts nothing there.
     ++predictions;
-    if (!has_nan && std::ranges::max_element(ours) - ours.begin() == std::ranges::max_element(theirs) - theirs.begin())
+    if (!has_nan(theirs) &&
+        std::ranges::max_element(ours) - ours.begin() == std::ranges::max_element(theirs) - theirs.begin())
       ++agreements;
     for (size_t i = 0; i < classes; ++i)
       divergence += p[i] == q[i] || p[i] == -INFINITY ? 0 : std::exp(p[i]) * (p[i] - q[i]);

@@ -22,6 +22,8 @@ namespace {
 // The models may run parallel branches in different orders. A moved anchor is looked for this many places either way.
 constexpr size_t farthest_move = 64;
 
+enum class Grouping : uint8_t { for_time, for_outputs };
+
 // A union-find structure over the layers of both models.
 class Groups {
  public:
@@ -52,10 +54,11 @@ struct Outline {
   std::vector<int> before;         // the layer that it follows, or `none`
   std::vector<int> after;          // the layer that follows it, or `none`
   std::vector<int> depth;          // the most anchors on a path from the inputs, including itself
+  std::vector<int> steps;          // how many layers it comes after the last anchor
   std::vector<int> height;         // the most anchors on a path to the outputs, excluding itself
   std::vector<int> anchors;        // the layers that multiply, in the same order as `order`
 
-  Outline(const TimedModel& timed, int first_number, bool by_edges)
+  Outline(const TimedModel& timed, int first_number, bool by_edges, Grouping grouping)
       : model(timed),
         first(first_number),
         order(timed.layers.size()),
@@ -67,6 +70,11 @@ struct Outline {
     std::iota(order.begin(), order.end(), 0);
     if (by_edges) {
       follow_edges();
+      sort_by_place();
+    } else if (model.has_edges && grouping == Grouping::for_outputs) {
+      // The other side has only its order of calls, so places in the graph cannot be compared.
+      follow_edges();
+      depth = height = std::vector<int>(order.size());
     } else {
       for (int i = 1; i < std::ssize(order); ++i) after[before[i] = i - 1] = i;
     }
@@ -76,10 +84,9 @@ struct Outline {
 
   const ModelLayer& at(int layer) const { return model.layers[layer]; }
 
-  // Sets each layer's neighbours, depth and height from the graph's edges. It then sorts the layers by their position
-  // in the graph, because two files may list the same parallel branches in different orders.
+  // Sets each layer's neighbours, depth, steps and height from the graph's edges.
   void follow_edges() {
-    std::vector<int> steps(order.size());
+    steps.resize(order.size());
     for (const int layer : order) {
       for (const int producer : at(layer).producers) {
         if (after[producer] == none) after[producer] = layer;
@@ -95,8 +102,21 @@ struct Outline {
       for (const int producer : at(layer).producers)
         height[producer] = std::max(height[producer], height[layer] + (has_macs(at(layer).kind) ? 1 : 0));
     }
-    std::ranges::stable_sort(order, {},
-                             [&](int layer) { return std::tuple(depth[layer], steps[layer], -height[layer]); });
+  }
+
+  // Two files may list the same parallel branches in different orders. Branches that are alike, as an attention's
+  // queries and keys are, differ in which operand they become where they meet another.
+  void sort_by_place() {
+    std::vector<int> operand(order.size());
+    for (auto layer = static_cast<int>(order.size()); layer-- > 0;) {
+      if (after[layer] == none) continue;
+      std::vector<int> branches = at(after[layer]).producers;
+      std::erase_if(branches, [&](int producer) { return depth[producer] == 0; });
+      operand[layer] = branches.size() > 1 ? static_cast<int>(std::ranges::find(branches, layer) - branches.begin())
+                                           : operand[after[layer]];
+    }
+    std::ranges::stable_sort(
+        order, {}, [&](int layer) { return std::tuple(depth[layer], steps[layer], -height[layer], operand[layer]); });
   }
 
   // An operator that the runtime inserted has no edges, so its neighbours are those that ran just before and after it.
@@ -119,21 +139,21 @@ struct Outline {
 class Aligner {
  public:
   Aligner(const TimedModel& a, const TimedModel& b, Grouping grouping)
-      : a_(a, 0, a.has_edges && b.has_edges),
-        b_(b, static_cast<int>(a.layers.size()), a.has_edges && b.has_edges),
+      : a_(a, 0, a.has_edges && b.has_edges, grouping),
+        b_(b, static_cast<int>(a.layers.size()), a.has_edges && b.has_edges, grouping),
         grouping_(grouping),
         is_rewritten_(grouping == Grouping::for_outputs || a.runtime != b.runtime ||
                       a_.has_kind(Kind::quantize) != b_.has_kind(Kind::quantize)),
         groups_(a.layers.size() + b.layers.size()),
         pair_of_(a.layers.size() + b.layers.size(), none) {}
 
-  std::vector<Counterparts> align() && {
+  std::vector<Counterparts> align(const std::map<int, int>& partners) && {
     for (const Outline* side : {&a_, &b_}) {
       for (const LayerWork& work : side->model.work) {
         for (const int layer : work.layers) groups_.join(side->first + work.layers[0], side->first + layer);
       }
     }
-    a_.model.has_order || b_.model.has_order ? pair_by_structure() : pair_by_name();
+    a_.model.has_order || b_.model.has_order ? pair_by_structure(partners) : pair_by_name();
 
     std::map<int, Counterparts> by_group;
     for (int layer = 0; layer < b_.first; ++layer) by_group[groups_.of(layer)].a.push_back(layer);
@@ -145,8 +165,12 @@ class Aligner {
   }
 
  private:
-  void pair_by_structure() {
+  void pair_by_structure(const std::map<int, int>& partners) {
     pair_anchors();
+    for (const auto& [a, b] : partners) note_pair(a, b);
+    for (const int b : b_.anchors) {
+      if (const int a = pair_of_[b_.first + b]; a != none) groups_.join(a, b_.first + b);
+    }
     if (grouping_ == Grouping::for_outputs) join_biases();
     std::map<int, Counterparts> stretches;
     list_stretches(a_, stretches, &Counterparts::a);
@@ -163,9 +187,11 @@ class Aligner {
     }
   }
 
+  void note_pair(int a, int b) { pair_of_[a] = pair_of_[b_.first + b] = a; }
+
   void pair(int a, int b) {
     groups_.join(a, b_.first + b);
-    pair_of_[a] = pair_of_[b_.first + b] = a;
+    note_pair(a, b);
   }
 
   // Scores the two layers' MACs from 0 (very different or unknown) to 1 (equal). `scale` is B's batch size over A's.
@@ -204,7 +230,7 @@ class Aligner {
         scale = ratio;
       }
     }
-    for (const auto& [i, j] : best.pairs) pair(a_.anchors[i], b_.anchors[j]);
+    for (const auto& [i, j] : best.pairs) note_pair(a_.anchors[i], b_.anchors[j]);
     for (const int place : {2, 0})
       pair_moved([&](int a, int b) { return macs_likeness(a, b, scale) > 0.999 && same_place(a, b) >= place; });
     if (a_.model.has_edges && b_.model.has_edges)
@@ -223,7 +249,7 @@ class Aligner {
       for (size_t step = 0; pair_of_[a] == none && step < 2 * farthest_move; ++step) {
         const size_t j = step % 2 == 0 ? near + step / 2 : near - (step + 1) / 2;
         if (j < b_.anchors.size() && pair_of_[b_.first + b_.anchors[j]] == none && is_same(a, b_.anchors[j]))
-          pair(a, b_.anchors[j]);
+          note_pair(a, b_.anchors[j]);
       }
     }
   }
@@ -411,8 +437,12 @@ class Aligner {
 
 }  // namespace
 
-std::vector<Counterparts> align(const TimedModel& a, const TimedModel& b, Grouping grouping) {
-  return Aligner(a, b, grouping).align();
+std::vector<Counterparts> align(const TimedModel& a, const TimedModel& b) {
+  return Aligner(a, b, Grouping::for_time).align({});
+}
+
+std::vector<Counterparts> align_outputs(const TimedModel& a, const TimedModel& b, const std::map<int, int>& partners) {
+  return Aligner(a, b, Grouping::for_outputs).align(partners);
 }
 
 }  // namespace opscope

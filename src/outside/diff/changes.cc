@@ -69,14 +69,14 @@ std::string with_points(std::string scope) {
 }  // namespace
 
 std::vector<LayerChange> layer_changes(const TimedModel& a, double a_scale, const TimedModel& b, double b_scale,
-                                       Grouping grouping) {
+                                       std::span<const Counterparts> groups) {
   const GroupSide ours(a, a_scale);
   const GroupSide theirs(b, b_scale);
   std::vector<LayerChange> changes;
   std::unordered_map<std::string, int> uses;
   std::unordered_map<std::string, std::string_view> scopes_of_a;
   for (const ModelLayer& layer : a.layers) scopes_of_a.try_emplace(with_points(layer.place.scope), layer.place.scope);
-  for (const Counterparts& group : align(a, b, grouping)) {
+  for (const Counterparts& group : groups) {
     const ModelLayer& main = group.a.empty() ? theirs.main_layer(group.b) : ours.main_layer(group.a);
     const int use = ++uses[main.name];
     changes.push_back({use == 1 ? main.name : fmt::format("{} #{}", main.name, use), main.kind, ours.names(group.a),

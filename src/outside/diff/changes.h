@@ -16,7 +16,7 @@ struct LayerChange {
   std::optional<int64_t> b_ns;
   std::optional<Ratio> ratio;  // set only for a benchmark, which has its own samples
   OperatorPlace place;         // where it stands in A's tree of blocks, or in B's if that does not say
-  size_t group = 0;            // its index in the result of align()
+  size_t group = 0;            // its index among the groups
   LayerError error;            // set only with --accuracy
 
   int64_t change_ns() const { return b_ns.value_or(0) - a_ns.value_or(0); }
@@ -24,7 +24,7 @@ struct LayerChange {
 
 // Each side's times are multiplied by that side's scale. The largest change comes first.
 std::vector<LayerChange> layer_changes(const TimedModel& a, double a_scale, const TimedModel& b, double b_scale,
-                                       Grouping grouping = Grouping::for_time);
+                                       std::span<const Counterparts> groups);
 
 // The sums of the layers in a block. A time is absent if that side has none of them.
 struct BlockChange : BlockPlace {

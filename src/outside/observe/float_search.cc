@@ -2,7 +2,7 @@
 
 #include "common/base/units.h"
 #include "common/tracefile/clock.h"
-#include "outside/diff/output_difference.h"
+#include "outside/accuracy/predictions.h"
 
 namespace opscope {
 namespace {
@@ -75,20 +75,31 @@ std::vector<uint32_t> layers_to_try(const ReducedLayers& reduced, std::span<cons
   return layers;
 }
 
-// Changing one layer changes the rounding in all later ones. With few output values, that alone moves the error a lot,
-// and the best of many trials may only be lucky. No layer really does harm in float, so the trials that came out worse
-// than the median show how large this chance is. Returns a factor that allows for it.
-double allowance_for_chance(const std::multimap<double, uint32_t>& errors) {
+// About how many independent numbers an example's error is made of. A few classes hold nearly all of a probability.
+double independent_values(std::span<const TensorValues> outputs) {
+  double count = 0;
+  for (const TensorValues& output : outputs) {
+    const auto size = static_cast<double>(product(output.dims).value_or(0));
+    const auto classes = static_cast<double>(output.dims.empty() ? 1 : std::ranges::max(output.dims));
+    count += scores_in(output, false) == Scores::probabilities ? size / classes : size / 2;
+  }
+  return std::max(count, 1.0);
+}
+
+// Changing one layer changes the rounding in all later ones, and that alone moves the outputs' error, so the best of
+// many trials may only be lucky. Returns the factor by which luck may have lowered it. That is two standard deviations
+// for so many values, or else what the trials show: no layer does real harm in float, so the worst one was unlucky.
+double factor_of_luck(const std::multimap<double, uint32_t>& errors, double values) {
   const double median = std::next(errors.begin(), std::ssize(errors) / 2)->first;
   const double worst = errors.rbegin()->first;
-  return median > 0 && std::isfinite(worst) ? std::pow(worst / median, 2) : 1;
+  return std::max(std::exp(std::sqrt(2 / values)), median > 0 && std::isfinite(worst) ? worst / median : 1);
 }
 
 }  // namespace
 
 Result<FloatChoice> search_float_layers(ObservedSides& sides, std::span<const TensorPair> pairs,
                                         const ReducedLayers& reduced, std::span<const LayerError> errors,
-                                        double output_error, const Progress& progress) {
+                                        const AllOutputs& outputs, const Progress& progress) {
   FloatSearch search(sides, pairs);
   const std::vector<uint32_t> candidates = layers_to_try(reduced, errors);
   const int64_t start_ns = now_ns();
@@ -116,9 +127,11 @@ Result<FloatChoice> search_float_layers(ObservedSides& sides, std::span<const Te
     }
   }
   if (choice.layers.empty()) return choice;
-  choice.expected_error = TRY(search.largest_error_on_all(choice.layers)) * allowance_for_chance(alone);
-  const double error_now = std::min(output_error, TRY(search.largest_error_on_all({})));
-  if (!(choice.expected_error < error_now * (1 - least_gain_of_advice))) choice.layers.clear();
+  const auto trial_examples = static_cast<double>(std::min(sides.examples.size(), most_trial_examples));
+  const double luck = factor_of_luck(alone, trial_examples * independent_values(outputs.first_values[0]));
+  choice.expected_error = TRY(search.largest_error_on_all(choice.layers)) * luck;
+  const double error_now = std::min(*largest_error(outputs.differences), TRY(search.largest_error_on_all({})));
+  if (!(choice.expected_error * std::max(luck, 1 / (1 - least_gain_of_advice)) < error_now)) choice.layers.clear();
   return choice;
 }
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "outside/accuracy/precision.h"
+#include "outside/observe/all_outputs.h"
 #include "outside/observe/layer_errors.h"
 
 namespace opscope {
@@ -14,9 +15,9 @@ struct FloatChoice {
   double expected_error = 0;     // the outputs' largest relative error on any example, with `layers` in float
 };
 
-// `output_error` is the outputs' largest relative error in the runs that nothing observed.
+// `outputs` are those of the runs that nothing observed. They must have an error.
 Result<FloatChoice> search_float_layers(ObservedSides& sides, std::span<const TensorPair> pairs,
                                         const ReducedLayers& reduced, std::span<const LayerError> errors,
-                                        double output_error, const Progress& progress);
+                                        const AllOutputs& outputs, const Progress& progress);
 
 }  // namespace opscope

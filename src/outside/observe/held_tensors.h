@@ -18,6 +18,7 @@ class HeldTensors {
   Result<ShownTensor*> get(const TensorId& id);
   void erase(const TensorId& id);
   int64_t bytes() const { return bytes_; }
+  int64_t bytes_in_memory() const { return bytes_in_memory_; }
 
  private:
   struct Held {

@@ -26,7 +26,7 @@ double added_error_of(const ErrorSums& shared, const ErrorSums& own) {
 std::optional<double> if_finite(double value) { return std::isfinite(value) ? std::optional(value) : std::nullopt; }
 
 LayerError error_of(const TensorPair& pair, const ErrorSums& own, size_t reference) {
-  LayerError error{.relative_error = if_finite(own.relative_error()),
+  LayerError error{.relative_error = own.has_any_number() ? if_finite(own.relative_error()) : std::nullopt,
                    .a_tensor = pair.tensors[0].name,
                    .b_tensor = pair.tensors[1].name};
   if (own.has_problem())
@@ -42,7 +42,7 @@ class NonfiniteFinder {
  public:
   void add(std::span<const TensorPair> pairs, std::span<const ErrorSums> sums, const std::string& example) {
     for (size_t pair = 0; pair < pairs.size(); ++pair) {
-      for (const uint32_t side : {1, 0}) {
+      for (const uint32_t side : {0, 1}) {
         const auto rank = std::pair(sums[pair].nonfinite_alone[side] == 0, pair);
         if (sums[pair].nans[side] + sums[pair].infinities[side] == 0 || (first_ && rank >= rank_)) continue;
         first_ = {side, pairs[pair].layer, sums[pair].nans[side] > 0, example};
@@ -59,6 +59,17 @@ class NonfiniteFinder {
   std::pair<bool, size_t> rank_;
 };
 
+// For each pair, the first one that is the same output of the same layer.
+std::vector<size_t> first_iterations(std::span<const TensorPair> pairs) {
+  std::map<std::array<uint32_t, 3>, size_t> firsts;
+  std::vector<size_t> found;
+  for (const TensorPair& pair : pairs) {
+    const TensorId& id = pair.tensors[0].id;
+    found.push_back(firsts.try_emplace({pair.layer, id.site, id.output}, found.size()).first->second);
+  }
+  return found;
+}
+
 std::optional<uint32_t> layer_that_adds_most(const std::vector<LayerError>& layers) {
   const auto most = std::ranges::max_element(layers, {}, &LayerError::added_error);
   if (most == layers.end() || most->added_error.value_or(0) == 0) return std::nullopt;
@@ -67,13 +78,18 @@ std::optional<uint32_t> layer_that_adds_most(const std::vector<LayerError>& laye
 
 }  // namespace
 
-Result<std::vector<TensorPair>> choose_pairs(ObservedSides& sides, std::vector<TensorPair> possible,
-                                             std::optional<double> output_error) {
+Result<std::vector<TensorPair>> measured_on_first_example(ObservedSides& sides, std::vector<TensorPair> pairs) {
+  if (pairs.empty()) return pairs;
+  const std::vector<ErrorSums> own = TRY(sums_on(sides, pairs, 0, Inputs::own));
+  for (size_t i = 0; i < pairs.size(); ++i) {
+    pairs[i].first_error = own[i].relative_error();
+    pairs[i].correlation = own[i].correlation;
+  }
+  return pairs;
+}
+
+Result<std::vector<TensorPair>> verified_pairs(ObservedSides& sides, TensorPairing pairing) {
   constexpr int most_rounds = 12;
-  const std::vector<ErrorSums> own = TRY(sums_on(sides, possible, 0, Inputs::own));
-  for (size_t i = 0; i < possible.size(); ++i) possible[i].first_error = own[i].relative_error();
-  TensorPairing pairing(std::move(possible), sides.reference);
-  if (output_error) pairing.reject_far_above(*output_error);
   for (int round = 0; round < most_rounds; ++round) {
     const std::vector<TensorPair> pairs = pairing.pairs();
     if (!TensorPairing::has_suspects(pairs)) break;
@@ -87,6 +103,7 @@ Result<std::vector<TensorPair>> choose_pairs(ObservedSides& sides, std::vector<T
 
 Result<Accuracy> measure_layer_errors(ObservedSides& sides, std::span<const TensorPair> pairs, size_t layer_count,
                                       const Progress& progress) {
+  const std::vector<size_t> first = first_iterations(pairs);
   std::vector<ErrorSums> own(pairs.size());
   std::vector<ErrorSums> shared(pairs.size());
   NonfiniteFinder nonfinite;
@@ -94,9 +111,9 @@ Result<Accuracy> measure_layer_errors(ObservedSides& sides, std::span<const Tens
     progress("comparing layers", example / static_cast<double>(sides.examples.size()));
     std::vector<ErrorSums> sums = TRY(sums_on(sides, pairs, example, Inputs::own));
     nonfinite.add(pairs, sums, sides.examples[example]);
-    for (size_t i = 0; i < pairs.size(); ++i) own[i].add(sums[i]);
+    for (size_t i = 0; i < pairs.size(); ++i) own[first[i]].add(sums[i]);
     if (std::ranges::any_of(sums, differs)) sums = TRY(sums_on(sides, pairs, example, Inputs::shared));
-    for (size_t i = 0; i < pairs.size(); ++i) shared[i].add(sums[i]);
+    for (size_t i = 0; i < pairs.size(); ++i) shared[first[i]].add(sums[i]);
   }
 
   Accuracy accuracy{.examples = static_cast<uint32_t>(sides.examples.size()),

@@ -17,12 +17,13 @@ struct ObservedSides {
   size_t reference = 0;  // the more precise side, whose tensors can hold the other's values
 };
 
-// Chooses among `possible` on the first example. If `output_error` is given, a pair that differs far more than that is
-// taken to be two different tensors.
-Result<std::vector<TensorPair>> choose_pairs(ObservedSides& sides, std::vector<TensorPair> possible,
-                                             std::optional<double> output_error);
+// Fills in each pair's error and correlation on the first example.
+Result<std::vector<TensorPair>> measured_on_first_example(ObservedSides& sides, std::vector<TensorPair> pairs);
 
-// Fills the layers, the worst one and the first NaN or infinity.
+// Returns the pairs that remain when the misleading ones have been rejected.
+Result<std::vector<TensorPair>> verified_pairs(ObservedSides& sides, TensorPairing pairing);
+
+// Fills the layers, the worst one and the first NaN or infinity. A layer in a loop may have a pair for each iteration.
 Result<Accuracy> measure_layer_errors(ObservedSides& sides, std::span<const TensorPair> pairs, size_t layer_count,
                                       const Progress& progress);
 

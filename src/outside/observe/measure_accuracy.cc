@@ -2,6 +2,7 @@
 
 #include "common/base/units.h"
 #include "common/tracefile/trace_file.h"
+#include "outside/accuracy/branches.h"
 #include "outside/accuracy/candidates.h"
 #include "outside/import/read_profile.h"
 #include "outside/observe/float_search.h"
@@ -48,11 +49,7 @@ Result<std::optional<double>> list_tensors(Worker& worker, const TimedSide& side
 class AccuracyMeasurer {
  public:
   AccuracyMeasurer(const std::array<TimedSide, 2>& timed, const AllOutputs& outputs, Warnings& warnings)
-      : timed_(timed),
-        outputs_(outputs),
-        output_error_(largest_error(outputs.differences)),
-        warnings_(warnings),
-        groups_(align(timed[0].model, timed[1].model, Grouping::for_outputs)) {}
+      : timed_(timed), outputs_(outputs), output_error_(largest_error(outputs.differences)), warnings_(warnings) {}
 
   Result<Accuracy> measure(const Progress& progress) && {
     progress("finding the layers' tensors", std::nullopt);
@@ -61,40 +58,60 @@ class AccuracyMeasurer {
     const auto b_file = TRY(tracefile::TraceFile::create(scratch.path(), "b"));
     const std::array specs = {observed_worker(timed_[0], a_file.path()), observed_worker(timed_[1], b_file.path())};
     ObservedSides sides{TRY(start_sides(specs)), example_names(specs)};
-    for (const size_t side : {0, 1})
-      TRY(about(side_letters[side], find_candidates(side, sides.workers[side], specs[side].trace)));
-    const ReducedLayers reduced = reduced_layers(types_);
-    sides.reference = 1 - reduced.side;
-
-    const bool is_same_runtime = &timed_[0].runtime == &timed_[1].runtime;
-    const std::vector<TensorPair> pairs =
-        TRY(choose_pairs(sides, all_possible_pairs(), is_same_runtime ? std::nullopt : output_error_));
+    for (const size_t side : {0, 1}) {
+      check_observed_outputs(
+          side, TRY(about(side_letters[side], list_tensors(sides.workers[side], timed_[side], specs[side].trace,
+                                                           outputs_.first_values[side], listed_[side]))));
+    }
+    const std::vector<TensorPair> pairs = TRY(find_pairs(sides));
     if (pairs.empty()) return fail(ErrorId::mismatch, "no layer has an output of the same size on both sides");
     Accuracy accuracy = TRY(measure_layer_errors(sides, pairs, groups_.size(), progress));
+    accuracy.groups = groups_;
     accuracy.undone_delegates = std::move(undone_delegates_);
     warn_of_layers_left_out(accuracy);
-    if (reduced.types.empty() || output_error_ < least_error_to_advise_on) return accuracy;
+    if (reduced_.types.empty() || output_error_ < least_error_to_advise_on) return accuracy;
 
-    const FloatChoice choice =
-        TRY(search_float_layers(sides, pairs, reduced, accuracy.layers, *output_error_, progress));
+    const FloatChoice choice = TRY(search_float_layers(sides, pairs, reduced_, accuracy.layers, outputs_, progress));
     accuracy.found_no_advice = choice.layers.empty();
     if (!choice.layers.empty()) {
-      accuracy.advice = {static_cast<uint32_t>(reduced.side), choice.layers, *output_error_, choice.expected_error,
-                         code_to_leave_in_float(reduced, choice.layers)};
+      accuracy.advice = {static_cast<uint32_t>(reduced_.side), choice.layers, *output_error_, choice.expected_error,
+                         code_to_leave_in_float(choice.layers)};
     }
     return accuracy;
   }
 
  private:
-  Result<> find_candidates(size_t side, Worker& worker, const Path& trace) {
-    const TimedSide& timed = timed_[side];
-    ListedTensors listed;
-    check_observed_outputs(side, TRY(list_tensors(worker, timed, trace, outputs_.first_values[side], listed)));
-    candidates_[side] =
-        candidates_of({timed.trace, timed.model, listed, *timed.runtime.observing}, groups_, layers_of_side[side]);
-    types_[side] = narrowest_types(timed.model, groups_, layers_of_side[side], candidates_[side]);
-    return {};
+  // Aligns the models, and measures every pair of tensors that could be a layer's output.
+  Result<TensorPairing> align_and_pair(ObservedSides& sides, const std::map<int, int>& partners) {
+    groups_ = align_outputs(timed_[0].model, timed_[1].model, partners);
+    std::array<std::vector<std::vector<ObservedTensor>>, 2> candidates;
+    std::array<std::vector<ElementType>, 2> types;
+    for (const size_t side : {0, 1}) {
+      const TimedSide& timed = timed_[side];
+      candidates[side] = candidates_of({timed.trace, timed.model, listed_[side], *timed.runtime.observing}, groups_,
+                                       layers_of_side[side]);
+      types[side] = narrowest_types(timed.model, groups_, layers_of_side[side], candidates[side]);
+    }
+    reduced_ = reduced_layers(types);
+    sides.reference = 1 - reduced_.side;
+    std::vector<TensorPair> possible;
+    for (uint32_t group = 0; group < groups_.size(); ++group)
+      std::ranges::move(possible_pairs(group, candidates[0][group], candidates[1][group]),
+                        std::back_inserter(possible));
+    return TensorPairing(TRY(measured_on_first_example(sides, std::move(possible))), sides.reference);
   }
+
+  Result<std::vector<TensorPair>> find_pairs(ObservedSides& sides) {
+    TensorPairing pairing = TRY(align_and_pair(sides, {}));
+    const BranchMatcher branches(timed_[0].model, timed_[1].model, groups_, pairing.pairs());
+    const std::map<int, int> partners =
+        branches.better_partners(TRY(measured_on_first_example(sides, branches.crossed_pairs())));
+    if (!partners.empty()) pairing = TRY(align_and_pair(sides, partners));
+    if (!is_same_runtime() && output_error_) pairing.reject_far_above(*output_error_);
+    return with_later_iterations(TRY(verified_pairs(sides, std::move(pairing))), listed_, sides.reference);
+  }
+
+  bool is_same_runtime() const { return &timed_[0].runtime == &timed_[1].runtime; }
 
   // The layers' errors explain the real outputs only if observing changes those by less than the sides differ.
   void check_observed_outputs(size_t side, std::optional<double> change) {
@@ -114,21 +131,15 @@ class AccuracyMeasurer {
             had_delegate ? "which turns its delegate off" : "so it may have state or draw random numbers")});
   }
 
-  std::vector<TensorPair> all_possible_pairs() const {
-    std::vector<TensorPair> all;
-    for (uint32_t group = 0; group < groups_.size(); ++group)
-      std::ranges::move(possible_pairs(group, candidates_[0][group], candidates_[1][group]), std::back_inserter(all));
-    return all;
-  }
-
-  // A layer that only works out shapes or moves data cannot add any error, so it is not mentioned.
+  // A layer that only works out shapes, moves data or calls other layers cannot add any error, so it is not mentioned.
   void warn_of_layers_left_out(const Accuracy& accuracy) {
     std::vector<std::string_view> names;
     for (size_t group = 0; group < groups_.size(); ++group) {
       const size_t side = groups_[group].a.empty() ? 1 : 0;
       for (const int index : groups_[group].*layers_of_side[side]) {
         const ModelLayer& layer = timed_[side].model.layers[index];
-        const bool computes = layer.kind != Kind::shape && layer.kind != Kind::layout && layer.kind != Kind::control;
+        const bool computes = layer.kind != Kind::shape && layer.kind != Kind::layout && layer.kind != Kind::control &&
+                              !dialect_of(layer).holds_several_layers(layer.type);
         if (accuracy.layers[group].position || !computes) continue;
         names.push_back(layer.name);
         break;
@@ -143,7 +154,7 @@ class AccuracyMeasurer {
             plural(std::ssize(names), "layer"), names[0])});
   }
 
-  std::string code_to_leave_in_float(const ReducedLayers& reduced, std::span<const uint32_t> chosen) const {
+  std::string code_to_leave_in_float(std::span<const uint32_t> chosen) const {
     const auto layers_in = [&](size_t side) {
       std::vector<AdvisedLayer> layers;
       for (const uint32_t group : chosen) {
@@ -156,9 +167,9 @@ class AccuracyMeasurer {
       }
       return layers;
     };
-    FloatLayers layers{.reduced = layers_in(reduced.side), .type = reduced.types.at(chosen[0])};
-    if (&timed_[0].runtime == &timed_[1].runtime) layers.original = layers_in(1 - reduced.side);
-    return timed_[reduced.side].runtime.observing->leave_in_float(layers);
+    FloatLayers layers{.reduced = layers_in(reduced_.side), .type = reduced_.types.at(chosen[0])};
+    if (is_same_runtime()) layers.original = layers_in(1 - reduced_.side);
+    return timed_[reduced_.side].runtime.observing->leave_in_float(layers);
   }
 
   const std::array<TimedSide, 2>& timed_;
@@ -166,8 +177,8 @@ class AccuracyMeasurer {
   std::optional<double> output_error_;
   Warnings& warnings_;
   std::vector<Counterparts> groups_;
-  std::array<std::vector<std::vector<ObservedTensor>>, 2> candidates_;  // for each side, by group
-  std::array<std::vector<ElementType>, 2> types_;
+  std::array<ListedTensors, 2> listed_;
+  ReducedLayers reduced_;
   std::vector<UndoneDelegate> undone_delegates_;
 };
 

@@ -15,7 +15,7 @@ struct TimedSide {
   const TimedModel& model;
 };
 
-// `outputs` are those of the runs that nothing observed. Its layers are the groups of Grouping::for_outputs.
+// `outputs` are those of the runs that nothing observed.
 Result<Accuracy> measure_accuracy(const std::array<TimedSide, 2>& timed, const AllOutputs& outputs, Warnings& warnings,
                                   const Progress& progress);
 

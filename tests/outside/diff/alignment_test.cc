@@ -68,7 +68,7 @@ RC_GTEST_PROP(Alignment, CountsEachSidesTimeExactlyOnce, ()) {
   const TimedModel b = any_model();
   double a_ns = 0;
   double b_ns = 0;
-  for (const LayerChange& change : layer_changes(a, 1, b, 1)) {
+  for (const LayerChange& change : layer_changes(a, 1, b, 1, align(a, b))) {
     a_ns += static_cast<double>(change.a_ns.value_or(0));
     b_ns += static_cast<double>(change.b_ns.value_or(0));
   }

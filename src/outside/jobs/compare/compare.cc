@@ -79,10 +79,10 @@ void warn_if_gate_is_unsure(Difference& found) {
 
 // The profiles give each layer's share of a run. Those shares are applied to the unprofiled times, `a_ns` and `b_ns`.
 std::vector<LayerChange> scaled_changes(const std::array<Trace, 2>& traces, int64_t a_ns, int64_t b_ns,
-                                        Grouping grouping) {
+                                        const std::optional<Accuracy>& accuracy) {
   const auto [a, b] = timed_models(traces[0], traces[1]);
   return layer_changes(a, static_cast<double>(a_ns) / std::max(a.run_ns, 1.0), b,
-                       static_cast<double>(b_ns) / std::max(b.run_ns, 1.0), grouping);
+                       static_cast<double>(b_ns) / std::max(b.run_ns, 1.0), accuracy ? accuracy->groups : align(a, b));
 }
 
 void add_accuracy(Difference& found, Accuracy accuracy) {
@@ -125,8 +125,7 @@ Difference difference_of(const ComparisonPlan& plan, const MeasuredComparison& m
   }
   warn_if_busy(found.warnings, measured.other_load);
   if (measured.traces) {
-    found.layers = scaled_changes(*measured.traces, a_ns, a_ns + found.difference_ns,
-                                  measured.accuracy ? Grouping::for_outputs : Grouping::for_time);
+    found.layers = scaled_changes(*measured.traces, a_ns, a_ns + found.difference_ns, measured.accuracy);
     drop_layers_of_one_side(found);
     if (measured.accuracy) add_accuracy(found, *measured.accuracy);
   } else if (measured.traces.error().id != ErrorId::interrupted) {

@@ -116,7 +116,7 @@ Result<> compare_profiles(const Trace& a, const Trace& b, Difference& found) {
   }
   found.ratio = has_runs ? ratio_of(times[0], times[1], miss_chance) : Ratio{whole_ns[1] / whole_ns[0]};
   found.difference_ns = std::llround(whole_ns[1] - whole_ns[0]);
-  found.layers = layer_changes(models[0], scales[0], models[1], scales[1]);
+  found.layers = layer_changes(models[0], scales[0], models[1], scales[1], align(models[0], models[1]));
   drop_layers_of_one_side(found);
   if (!found.ratio.low)
     found.warnings.push_back(Warning{"too-few-samples", "an interval needs the times of four or more runs a side"});

@@ -45,7 +45,7 @@ def verdict_colour(browser):
     return browser.value("getComputedStyle(document.querySelector('#verdict h2')).backgroundColor")
 
 
-@pytest.mark.parametrize(("factor", "words"), [(1.15, "its outputs are 15% off"), (np.nan, "its outputs do not match")])
+@pytest.mark.parametrize(("factor", "words"), [(1.15, "outputs are 15% off"), (np.nan, "outputs do not match")])
 def test_the_verdict_has_the_texts_words_on_a_large_error_without_accuracy(browser, factor, words):
     printed = text("compare", chain("a.onnx"), chain("b.onnx", {1: factor}), "--runs", 2, "--html", "page.html")
     browser.open("page.html")

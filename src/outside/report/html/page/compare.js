@@ -227,7 +227,8 @@ function comparisonVerdict(found) {
   const { verdict, pairs, large_error: isLarge, largest_error: error } = found;
   const [word, time] = verdictWords(found);
   const joint = verdict === "faster" || verdict === "same" ? "but" : "and";
-  const outputs = known(error) ? `its outputs are ${errorPercent(error)} off` : "its outputs do not match";
+  const whose = verdict === "unsure" ? "B's" : "its";
+  const outputs = `${whose} outputs ${known(error) ? `are ${errorPercent(error)} off` : "do not match"}`;
   const drawn = verdictCard(
     word,
     isLarge ? el("span", "", `${time}, `, el("span", "bad", `${joint} ${outputs}`)) : time,

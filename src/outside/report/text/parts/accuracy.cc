@@ -99,8 +99,8 @@ std::string render_advice(const Difference& found, const FloatAdvice& advice, co
 std::string large_error_in_words(const Difference& found) {
   if (!found.has_large_error()) return "";
   const double error = *largest_error(found.outputs);
-  return std::isfinite(error) ? fmt::format("its outputs are {} off", relative_error(error))
-                              : "its outputs do not match";
+  return fmt::format("{} outputs {}", found.verdict == Verdict::unsure ? "B's" : "its",
+                     std::isfinite(error) ? fmt::format("are {} off", relative_error(error)) : "do not match");
 }
 
 std::vector<Line> accuracy_lines(const Difference& found) {
@@ -121,7 +121,9 @@ std::string render_accuracy(const Difference& found, size_t layers, const Output
   if (const Table errors = errors_table(found, layers); !errors.rows.empty()) text += '\n' + render(errors, output);
   if (const auto& advice = found.accuracy->advice) text += '\n' + render_advice(found, *advice, output);
   if (found.accuracy->found_no_advice)
-    text += '\n' + sentence("No few layers remove much of the outputs' error when they are left in float.", output);
+    text +=
+        '\n' +
+        sentence("On these inputs, leaving a few layers in float would not clearly lower the outputs' error.", output);
   return text;
 }
 
