@@ -208,10 +208,11 @@ struct Reply {
   bool probes_stay_on = false;  // Sent with runs: no run that follows a profiled one is free of the probes' cost.
   std::optional<ObservedTensor> shown;
   std::vector<ObservedTensor> listed;
+  std::vector<ObservedCall> calls;
 
   void fields(auto& field) {
     field(1, error), field(2, loaded), field(3, runs), field(4, finished), field(5, probes_stay_on);
-    field(6, shown), field(7, listed);
+    field(6, shown), field(7, listed), field(8, calls);
   }
 };
 

@@ -47,6 +47,10 @@ class TensorObserver {
   // computed, and is shown when an operator first reads a tensor of its name, or when the run returns it.
   virtual void announce(const OutputFacts& output) = 0;
   virtual void show_if_announced(std::string_view name, const DenseTensor& memory) = 0;
+  // A runtime that has no graph brackets each call with these two, which gives the edges. Each tensor is named by any
+  // address that is its own for as long as it lives.
+  virtual void enter_call(const TensorId& call, std::span<const void* const> inputs) = 0;
+  virtual void leave_call(std::span<const void* const> outputs) = 0;
 
  protected:
   ~TensorObserver() = default;
@@ -67,6 +71,15 @@ struct ObservedTensor {
   }
 };
 
+// The numbers are places in the list of a run's calls, which is in the order of their starts.
+struct ObservedCall {
+  TensorId id;
+  std::optional<uint32_t> caller;
+  std::vector<uint32_t> producers;  // the innermost calls that returned its inputs
+
+  void fields(auto& field) { field(1, id), field(2, caller), field(3, producers); }
+};
+
 // One run that is not timed.
 //
 // For each wanted tensor the worker sends a Reply with `shown`, and then the values as floats. It waits for one byte,
@@ -74,7 +87,7 @@ struct ObservedTensor {
 struct ObserveRequest {
   uint32_t example = 0;
   std::vector<TensorId> wanted;
-  bool lists_tensors = false;  // The last reply lists every tensor that could have been shown.
+  bool lists_tensors = false;  // The last reply lists the calls, and every tensor that could have been shown.
   bool with_outputs = false;   // The last reply has the values of the model's outputs.
 
   void fields(auto& field) { field(1, example), field(2, wanted), field(3, lists_tensors), field(4, with_outputs); }

@@ -78,7 +78,7 @@ void RunObserver::offer(ObservedTensor tensor, const DenseTensor& memory) {
   tensor.tensor = {memory.type, {memory.dims.begin(), memory.dims.end()}};
   if (memory.data == nullptr || !is_numeric(memory.type) || product(memory.dims).value_or(0) == 0) return;
   if (exchanged_ && wanted_.erase(tensor.id) != 0) exchanged_ = exchange_values(tensor, memory.data);
-  if (lists_tensors_) listed_.push_back(std::move(tensor));
+  if (lists_tensors_) listed_.listed.push_back(std::move(tensor));
 }
 
 void RunObserver::show(const OutputFacts& output, const DenseTensor& memory) {
@@ -94,7 +94,25 @@ void RunObserver::show_if_announced(std::string_view name, const DenseTensor& me
     offer(std::move(announced_.extract(found).mapped()), memory);
 }
 
-Result<std::vector<ObservedTensor>> RunObserver::finish() {
+void RunObserver::enter_call(const TensorId& call, std::span<const void* const> inputs) {
+  if (!lists_tensors_) return;
+  ObservedCall entered{call, open_calls_.empty() ? std::nullopt : std::optional(open_calls_.back())};
+  for (const void* input : inputs) {
+    if (const auto found = producers_.find(input); found != producers_.end())
+      entered.producers.push_back(found->second);
+  }
+  open_calls_.push_back(static_cast<uint32_t>(listed_.calls.size()));
+  listed_.calls.push_back(std::move(entered));
+}
+
+void RunObserver::leave_call(std::span<const void* const> outputs) {
+  if (open_calls_.empty()) return;
+  // A call inside this one has a higher number, and stays the producer of what it returned.
+  for (const void* output : outputs) producers_[output] = std::max(producers_[output], open_calls_.back());
+  open_calls_.pop_back();
+}
+
+Result<Reply> RunObserver::finish() {
   TRY(exchanged_);
   return std::move(listed_);
 }

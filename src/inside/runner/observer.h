@@ -20,9 +20,11 @@ class RunObserver final : public TensorObserver {
   void show(const OutputFacts& output, const DenseTensor& memory) override;
   void announce(const OutputFacts& output) override;
   void show_if_announced(std::string_view name, const DenseTensor& memory) override;
+  void enter_call(const TensorId& call, std::span<const void* const> inputs) override;
+  void leave_call(std::span<const void* const> outputs) override;
 
-  // Returns the tensors that the request asked to list, or the error if the command could not be reached.
-  Result<std::vector<ObservedTensor>> finish();
+  // Returns what the request asked to list, or the error if the command could not be reached.
+  Result<Reply> finish();
 
  private:
   std::optional<ObservedTensor> begin_describing(const OutputFacts& output);
@@ -33,7 +35,9 @@ class RunObserver final : public TensorObserver {
   std::map<uint32_t, uint32_t> calls_;
   uint32_t computed_ = 0;
   std::map<std::string, ObservedTensor, std::less<>> announced_;
-  std::vector<ObservedTensor> listed_;
+  Reply listed_;
+  std::vector<uint32_t> open_calls_;
+  std::map<const void*, uint32_t> producers_;
   Result<> exchanged_;
 };
 

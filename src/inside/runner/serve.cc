@@ -197,7 +197,7 @@ class Server {
       const auto& [name, tensor, is_constant] = finished.outputs[i];
       observer.show_if_announced(name, {tensor.type, tensor.dims, const_cast<void*>(runner_.output(i).data)});
     }
-    Reply reply{.listed = TRY(observer.finish())};
+    Reply reply = TRY(observer.finish());
     if (request.with_outputs) reply.finished.output_values = values_of_outputs(finished);
     return reply;
   }

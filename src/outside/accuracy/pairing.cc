@@ -1,6 +1,7 @@
 #include "outside/accuracy/pairing.h"
 
 #include <algorithm>
+#include <set>
 
 namespace opscope {
 namespace {
@@ -13,8 +14,6 @@ constexpr double least_telling_error = 1e-4;
 constexpr double alike_correlation = 0.8;
 constexpr double unlike_correlation = 0.4;
 
-bool is_far_larger(double error, double other) { return error > far_factor * other + least_telling_error; }
-
 bool is_same_pair(const TensorPair& x, const TensorPair& y) {
   return x.tensors[0].id == y.tensors[0].id && x.tensors[1].id == y.tensors[1].id;
 }
@@ -23,7 +22,26 @@ bool is_other_output_of_call(const TensorId& x, const TensorId& y) {
   return x.site == y.site && x.call == y.call && x.output != y.output;
 }
 
+// The last of `pairs` was misled. Returns the nearest pair from `first` on whose own error stands out against it. If
+// there is none, it returns the one among the last few that adds most, or else the misled one itself.
+size_t culprit_before(std::span<const TensorPair> pairs, std::span<const double> added_errors, size_t first) {
+  constexpr size_t few = 6;
+  const size_t misled = pairs.size() - 1;
+  size_t culprit = misled;
+  double most_added = least_telling_error;
+  for (size_t earlier = misled; earlier-- > first;) {
+    const double error = pairs[earlier].first_error;
+    const double added = added_errors[earlier];
+    if (!pairs[earlier].tensors[0].is_real() || !std::isfinite(error) || is_far_larger(added, error)) continue;
+    if (is_far_larger(error, pairs[misled].first_error) && !is_far_larger(error, added)) return earlier;
+    if (misled - earlier <= few && added > most_added) std::tie(culprit, most_added) = std::pair(earlier, added);
+  }
+  return culprit;
+}
+
 }  // namespace
+
+bool is_far_larger(double error, double other) { return error > far_factor * other + least_telling_error; }
 
 std::vector<TensorPair> possible_pairs(uint32_t layer, std::span<const ObservedTensor> a,
                                        std::span<const ObservedTensor> b) {
@@ -85,31 +103,28 @@ void TensorPairing::reject(const TensorPair& pair) {
   });
 }
 
-bool TensorPairing::has_suspects(std::span<const TensorPair> pairs) {
-  double largest = 0;
-  for (const TensorPair& pair : pairs) {
-    if (is_far_larger(largest, pair.first_error)) return true;
-    if (std::isfinite(pair.first_error)) largest = std::max(largest, pair.first_error);
-  }
-  return false;
-}
-
 bool TensorPairing::reject_misleading(std::span<const double> added_errors) {
   const std::vector<TensorPair> all = pairs();
-  std::vector<bool> is_rejected(all.size());
+  constexpr double most_error_of_view = 0.2;
+  std::set<size_t> culprits;
+  // The layers after a misled one are misled too, so only the first of a series shows where the fault is.
+  size_t series_start = 0;
+  bool is_in_series = false;
   for (size_t later = 0; later < all.size(); ++later) {
-    if (!is_far_larger(added_errors[later], all[later].first_error)) continue;
-    for (size_t earlier = later; earlier-- > 0;) {
-      const bool is_suspect = all[earlier].tensors[reference_].is_real() && std::isfinite(all[earlier].first_error) &&
-                              is_far_larger(all[earlier].first_error, all[later].first_error) &&
-                              added_errors[earlier] * far_factor > all[earlier].first_error;
-      if (!is_suspect) continue;
-      if (!is_rejected[earlier]) reject(all[earlier]);
-      is_rejected[earlier] = true;
-      break;
+    const bool is_misled =
+        is_far_larger(added_errors[later], all[later].first_error) && all[later].tensors[0].is_real();
+    if (is_misled && !is_in_series) {
+      culprits.insert(culprit_before(std::span(all).first(later + 1), added_errors, series_start));
+      series_start = later;
     }
+    is_in_series = is_misled;
+    // A view cannot be replaced, so nothing would show that it is another tensor. It cannot add much error either.
+    if (!all[later].tensors[reference_].is_writable && !is_misled && added_errors[later] > most_error_of_view &&
+        std::isfinite(added_errors[later]))
+      culprits.insert(later);
   }
-  return std::ranges::count(is_rejected, true) > 0;
+  for (const size_t culprit : culprits) reject(all[culprit]);
+  return !culprits.empty();
 }
 
 void TensorPairing::reject_far_above(double output_error) {

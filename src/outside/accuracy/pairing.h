@@ -18,6 +18,9 @@ struct TensorPair {
   double correlation = 0;
 };
 
+// A layer cannot add far more error than its output has. If it seems to, it was given a wrong tensor.
+bool is_far_larger(double error, double other);
+
 // Every pair of one layer's candidates that could be the same tensor, in their order.
 std::vector<TensorPair> possible_pairs(uint32_t layer, std::span<const ObservedTensor> a,
                                        std::span<const ObservedTensor> b);
@@ -29,9 +32,6 @@ class TensorPairing {
 
   // In the order in which the reference computes them.
   std::vector<TensorPair> pairs() const;
-
-  // Whether reject_misleading() could reject any of them, which takes a pair that differs far more than a later one.
-  static bool has_suspects(std::span<const TensorPair> pairs);
 
   // `added_errors` has one figure for each of pairs(), from the first example. Giving the reference the other side's
   // tensors should bring its later layers closer to that side's. If one gets much further away instead, an earlier pair

@@ -13,6 +13,7 @@
 #include <numeric>
 
 #include "common/base/text.h"
+#include "outside/diff/outline.h"
 #include "outside/diff/sequences.h"
 #include "outside/runtimes/dialect.h"
 
@@ -39,108 +40,11 @@ class Groups {
   std::vector<int> parent_;
 };
 
-// A spelling of the layer's type that is the same in every dialect. All activations that only clamp become "relu".
-std::string comparable_type_of(const ModelLayer& layer) {
-  const std::string type = dialect_of(layer).comparable_type(layer.type);
-  return one_of(type, {"clip", "clamp", "hardtanh", "relu6"}) ? "relu" : type;
-}
-
-// One model's layers, arranged for pairing. The lists other than `order` and `anchors` are indexed by layer.
-struct Outline {
-  const TimedModel& model;
-  int first;  // the number of its first layer, when the layers of both models are numbered together
-  std::vector<std::string> types;  // in their comparable spelling
-  std::vector<int> order;          // the layers, in the order in which they are paired
-  std::vector<int> before;         // the layer that it follows, or `none`
-  std::vector<int> after;          // the layer that follows it, or `none`
-  std::vector<int> depth;          // the most anchors on a path from the inputs, including itself
-  std::vector<int> steps;          // how many layers it comes after the last anchor
-  std::vector<int> height;         // the most anchors on a path to the outputs, excluding itself
-  std::vector<int> anchors;        // the layers that multiply, in the same order as `order`
-
-  Outline(const TimedModel& timed, int first_number, bool by_edges, Grouping grouping)
-      : model(timed),
-        first(first_number),
-        order(timed.layers.size()),
-        before(order.size(), none),
-        after(before),
-        depth(order.size()),
-        height(depth) {
-    for (const ModelLayer& layer : model.layers) types.push_back(comparable_type_of(layer));
-    std::iota(order.begin(), order.end(), 0);
-    if (by_edges) {
-      follow_edges();
-      sort_by_place();
-    } else if (model.has_edges && grouping == Grouping::for_outputs) {
-      // The other side has only its order of calls, so places in the graph cannot be compared.
-      follow_edges();
-      depth = height = std::vector<int>(order.size());
-    } else {
-      for (int i = 1; i < std::ssize(order); ++i) after[before[i] = i - 1] = i;
-    }
-    place_inserted();
-    std::ranges::copy_if(order, std::back_inserter(anchors), [&](int layer) { return has_macs(at(layer).kind); });
-  }
-
-  const ModelLayer& at(int layer) const { return model.layers[layer]; }
-
-  // Sets each layer's neighbours, depth, steps and height from the graph's edges.
-  void follow_edges() {
-    steps.resize(order.size());
-    for (const int layer : order) {
-      for (const int producer : at(layer).producers) {
-        if (after[producer] == none) after[producer] = layer;
-        if (before[layer] == none ||
-            std::pair(depth[producer], steps[producer]) > std::pair(depth[before[layer]], steps[before[layer]]))
-          before[layer] = producer;
-      }
-      const bool is_anchor = has_macs(at(layer).kind);
-      depth[layer] = (before[layer] == none ? 0 : depth[before[layer]]) + (is_anchor ? 1 : 0);
-      steps[layer] = is_anchor || before[layer] == none ? 0 : steps[before[layer]] + 1;
-    }
-    for (auto layer = static_cast<int>(order.size()); layer-- > 0;) {
-      for (const int producer : at(layer).producers)
-        height[producer] = std::max(height[producer], height[layer] + (has_macs(at(layer).kind) ? 1 : 0));
-    }
-  }
-
-  // Two files may list the same parallel branches in different orders. Branches that are alike, as an attention's
-  // queries and keys are, differ in which operand they become where they meet another.
-  void sort_by_place() {
-    std::vector<int> operand(order.size());
-    for (auto layer = static_cast<int>(order.size()); layer-- > 0;) {
-      if (after[layer] == none) continue;
-      std::vector<int> branches = at(after[layer]).producers;
-      std::erase_if(branches, [&](int producer) { return depth[producer] == 0; });
-      operand[layer] = branches.size() > 1 ? static_cast<int>(std::ranges::find(branches, layer) - branches.begin())
-                                           : operand[after[layer]];
-    }
-    std::ranges::stable_sort(
-        order, {}, [&](int layer) { return std::tuple(depth[layer], steps[layer], -height[layer], operand[layer]); });
-  }
-
-  // An operator that the runtime inserted has no edges, so its neighbours are those that ran just before and after it.
-  void place_inserted() {
-    for (size_t i = 0; model.has_edges && i < model.work.size(); ++i) {
-      const int layer = model.work[i].layers[0];
-      if (!at(layer).inserted) continue;
-      before[layer] = i > 0 ? model.work[i - 1].layers[0] : none;
-      after[layer] = i + 1 < model.work.size() ? model.work[i + 1].layers[0] : none;
-    }
-  }
-
-  bool has_kind(Kind kind) const { return std::ranges::count(model.layers, kind, &ModelLayer::kind) != 0; }
-  double macs() const {
-    return std::accumulate(anchors.begin(), anchors.end(), 0.0,
-                           [&](double sum, int layer) { return sum + at(layer).macs.value_or(0); });
-  }
-};
-
 class Aligner {
  public:
   Aligner(const TimedModel& a, const TimedModel& b, Grouping grouping)
-      : a_(a, 0, a.has_edges && b.has_edges, grouping),
-        b_(b, static_cast<int>(a.layers.size()), a.has_edges && b.has_edges, grouping),
+      : a_(a, 0, a.has_edges && b.has_edges),
+        b_(b, static_cast<int>(a.layers.size()), a.has_edges && b.has_edges),
         grouping_(grouping),
         is_rewritten_(grouping == Grouping::for_outputs || a.runtime != b.runtime ||
                       a_.has_kind(Kind::quantize) != b_.has_kind(Kind::quantize)),
@@ -148,7 +52,7 @@ class Aligner {
         pair_of_(a.layers.size() + b.layers.size(), none) {}
 
   std::vector<Counterparts> align(const std::map<int, int>& partners) && {
-    for (const Outline* side : {&a_, &b_}) {
+    for (const LayerOutline* side : {&a_, &b_}) {
       for (const LayerWork& work : side->model.work) {
         for (const int layer : work.layers) groups_.join(side->first + work.layers[0], side->first + layer);
       }
@@ -171,7 +75,11 @@ class Aligner {
     for (const int b : b_.anchors) {
       if (const int a = pair_of_[b_.first + b]; a != none) groups_.join(a, b_.first + b);
     }
-    if (grouping_ == Grouping::for_outputs) join_biases();
+    if (grouping_ == Grouping::for_outputs && a_.model.has_edges && b_.model.has_edges) {
+      join_biases();
+      join_attentions(a_, b_);
+      join_attentions(b_, a_);
+    }
     std::map<int, Counterparts> stretches;
     list_stretches(a_, stretches, &Counterparts::a);
     list_stretches(b_, stretches, &Counterparts::b);
@@ -181,7 +89,7 @@ class Aligner {
 
   void pair_by_name() {
     std::map<std::string_view, int> firsts;
-    for (const Outline* side : {&a_, &b_}) {
+    for (const LayerOutline* side : {&a_, &b_}) {
       for (const int layer : side->order)
         groups_.join(firsts.try_emplace(side->at(layer).name, side->first + layer).first->second, side->first + layer);
     }
@@ -254,53 +162,84 @@ class Aligner {
     }
   }
 
-  // For each pair of anchors, by its layer in A, the layer that adds a constant to this side's anchor.
-  std::map<int, int> biases_of(const Outline& side) const {
-    std::map<int, int> biases;
-    for (const int layer : side.order) {
-      std::vector<int> producers = side.at(layer).producers;
-      std::erase_if(producers, [&](int producer) {
-        return side.at(producer).kind == Kind::quantize && side.at(producer).producers.empty();
-      });
-      if (side.types[layer] == "add" && producers.size() == 1 && has_macs(side.at(producers[0]).kind))
-        biases.try_emplace(pair_of_[side.first + producers[0]], layer);
-    }
+  // Makes the layer a part of the pair whose layer in A is `paired`.
+  void join_pair(const LayerOutline& side, int layer, int paired) {
+    groups_.join(paired, side.first + layer);
+    pair_of_[side.first + layer] = paired;
+  }
+
+  // The side's biases, by the layer in A of their anchor's pair.
+  std::map<int, std::vector<int>> biases_of(const LayerOutline& side) const {
+    std::map<int, std::vector<int>> biases;
+    for (auto& [anchor, steps] : side.biases()) biases[pair_of_[side.first + anchor]] = std::move(steps);
     biases.erase(none);
     return biases;
   }
 
   void join_biases() {
-    const std::map<int, int> in_a = biases_of(a_);
-    const std::map<int, int> in_b = biases_of(b_);
-    const auto join_unmatched = [&](const Outline& side, const auto& own, const auto& others) {
-      for (const auto& [anchor, bias] : own) {
-        if (others.contains(anchor)) continue;
-        groups_.join(anchor, side.first + bias);
-        pair_of_[side.first + bias] = anchor;
+    const auto in_a = biases_of(a_);
+    const auto in_b = biases_of(b_);
+    const auto join_unmatched = [&](const LayerOutline& side, const auto& own, const auto& others) {
+      for (const auto& [anchor, steps] : own) {
+        for (const int step : others.contains(anchor) ? std::vector<int>() : steps) join_pair(side, step, anchor);
       }
     };
     join_unmatched(a_, in_a, in_b);
     join_unmatched(b_, in_b, in_a);
   }
 
+  // Joins each fused attention of `side` with the two products that stand before the same projection in `other`.
+  void join_attentions(const LayerOutline& side, const LayerOutline& other) {
+    std::map<int, int> anchor_of_pair;
+    for (const int anchor : other.anchors) anchor_of_pair[pair_of_[other.first + anchor]] = anchor;
+    for (const int attention : side.anchors) {
+      if (side.at(attention).kind != Kind::attention || pair_of_[side.first + attention] != none) continue;
+      int next = side.after[attention];
+      while (next != none && !has_macs(side.at(next).kind)) next = side.after[next];
+      if (next == none || pair_of_[side.first + next] == none) continue;
+      const auto projection = anchor_of_pair.find(pair_of_[side.first + next]);
+      if (projection == anchor_of_pair.end()) continue;
+      std::vector<int> steps;
+      for (int layer = other.before[projection->second]; layer != none && pair_of_[other.first + layer] == none;
+           layer = other.before[layer])
+        steps.push_back(layer);
+      if (std::ranges::none_of(steps, [&](int layer) { return has_macs(other.at(layer).kind); })) continue;
+      keep_between_products(other, steps);
+      const int paired = side.first == 0 ? attention : steps[0];
+      join_pair(side, attention, paired);
+      for (const int step : steps) join_pair(other, step, paired);
+    }
+  }
+
   // Adds each of one side's unpaired layers, except auxiliary ones, to the stretch of the anchor that it follows.
-  void list_stretches(const Outline& side, std::map<int, Counterparts>& stretches,
+  void list_stretches(const LayerOutline& side, std::map<int, Counterparts>& stretches,
                       std::vector<int> Counterparts::* list) const {
+    const std::vector<bool> is_inner = grouping_ == Grouping::for_outputs
+                                           ? side.inner_steps(a_.model.runtime != b_.model.runtime)
+                                           : std::vector<bool>(side.order.size());
     std::vector<int> stretch_of(side.order.size(), none);
     for (const int layer : side.order) {
       const int paired = pair_of_[side.first + layer];
       stretch_of[layer] = paired != none || side.before[layer] == none ? paired : stretch_of[side.before[layer]];
-      if (paired == none && !is_auxiliary(side, layer)) (stretches[stretch_of[layer]].*list).push_back(layer);
+      if (paired == none && !is_auxiliary(side, layer) && !is_inner[layer])
+        (stretches[stretch_of[layer]].*list).push_back(layer);
     }
   }
 
   double light_score(int a, int b) const {
     const ModelLayer& ours = a_.at(a);
     const ModelLayer& theirs = b_.at(b);
+    // Unrelated steps, such as those that build a mask, must not keep two normalizations apart.
+    constexpr double norms_score = 10;
+    if (grouping_ == Grouping::for_outputs && a_.runs_as_norm(a) && b_.runs_as_norm(b)) return norms_score;
     const bool same_type = a_.types[a] == b_.types[b];
     const bool same_name = ours.name == theirs.name;
+    // It keeps the sum of two branches from pairing with a step that adds a constant.
+    const bool counts_operands = grouping_ == Grouping::for_outputs;
+    const double operands_bonus = counts_operands && a_.computed_operands(a) == b_.computed_operands(b) ? 0.5 : 0;
     // Some profiles give no types. Two empty types match only if the layers have the same name or A's kind is known.
-    if (same_type && (ours.kind != Kind::other || !ours.type.empty() || same_name)) return same_name ? 4 : 3;
+    if (same_type && (ours.kind != Kind::other || !ours.type.empty() || same_name))
+      return (same_name ? 4 : 3) + operands_bonus;
     const auto is_pool = [](Kind kind) { return kind == Kind::pool || kind == Kind::reduce; };
     if (ours.kind != theirs.kind) return is_pool(ours.kind) && is_pool(theirs.kind) ? 1 : 0;
     return ours.kind == Kind::other || is_fused_away(a_, a) || is_fused_away(b_, b) ? 0 : 1;
@@ -323,7 +262,7 @@ class Aligner {
 
   // If both sides have unpaired layers between the same two pairs, B's are taken to replace A's. They form one group.
   void join_replaced(std::span<const int> a_layers, std::span<const int> b_layers) {
-    const auto significant = [&](const Outline& side, std::span<const int> layers) {
+    const auto significant = [&](const LayerOutline& side, std::span<const int> layers) {
       std::vector<int> found;
       for (const int layer : layers) {
         if (!is_fused_away(side, layer) && side.at(layer).kind != Kind::other && side.at(layer).kind != Kind::control)
@@ -334,7 +273,7 @@ class Aligner {
     auto ours = significant(a_, a_layers);
     auto theirs = significant(b_, b_layers);
     // A layer that multiplies can be replaced only by layers of which at least one multiplies.
-    const auto multiplies_in = [](const Outline& side) {
+    const auto multiplies_in = [](const LayerOutline& side) {
       return [&side](int layer) { return has_macs(side.at(layer).kind); };
     };
     if (std::ranges::none_of(ours, multiplies_in(a_))) std::erase_if(theirs, multiplies_in(b_));
@@ -350,29 +289,29 @@ class Aligner {
     for (const int b : theirs) pair(ours[0], b);
   }
 
-  static bool has_attention(const Outline& side, std::span<const int> layers) {
+  static bool has_attention(const LayerOutline& side, std::span<const int> layers) {
     return std::ranges::any_of(layers, [&](int layer) { return side.at(layer).kind == Kind::attention; });
   }
 
   // At least one of the layers must multiply.
-  static void keep_between_products(const Outline& side, std::vector<int>& layers) {
+  static void keep_between_products(const LayerOutline& side, std::vector<int>& layers) {
     const auto multiplies = [&](int layer) { return has_macs(side.at(layer).kind); };
     layers.erase(std::find_if(layers.rbegin(), layers.rend(), multiplies).base(), layers.end());
     layers.erase(layers.begin(), std::ranges::find_if(layers, multiplies));
   }
 
   // Whether the layer only converts or reshapes data for its neighbours.
-  static bool is_auxiliary(const Outline& side, int layer) {
+  static bool is_auxiliary(const LayerOutline& side, int layer) {
     return side.at(layer).inserted || side.at(layer).kind == Kind::quantize || side.at(layer).kind == Kind::shape;
   }
 
   // Whether exporters and runtimes often fold this layer into the previous one. If so, its absence is not a change.
-  static bool is_fused_away(const Outline& side, int layer) {
+  static bool is_fused_away(const LayerOutline& side, int layer) {
     const std::string& type = side.types[layer];
     return one_of(type, {"relu", "dropout", "identity"}) || contains(type, "batchnorm");
   }
 
-  bool is_absorbed(const Outline& side, int layer) const {
+  bool is_absorbed(const LayerOutline& side, int layer) const {
     const Kind kind = side.at(layer).kind;
     if (kind == Kind::control) return false;
     return is_auxiliary(side, layer) || is_fused_away(side, layer) ||
@@ -382,13 +321,13 @@ class Aligner {
   // A layer with no counterpart joins a neighbour's group, unless it is a real difference between the models.
   void absorb_leftovers() {
     std::vector<bool> is_kept(pair_of_.size());  // for each group, whether it gets its own row in the diff
-    for (const Outline* side : {&a_, &b_}) {
+    for (const LayerOutline* side : {&a_, &b_}) {
       for (const int layer : side->order) {
         if (pair_of_[side->first + layer] != none || !is_absorbed(*side, layer))
           is_kept[groups_.of(side->first + layer)] = true;
       }
     }
-    for (const Outline* side : {&a_, &b_}) {
+    for (const LayerOutline* side : {&a_, &b_}) {
       const auto absorb = [&](int layer, int neighbour) {
         if (neighbour != none && !is_kept[groups_.of(side->first + layer)] &&
             is_kept[groups_.of(side->first + neighbour)])
@@ -396,9 +335,9 @@ class Aligner {
       };
       const auto serves_next = [&](int layer) {
         const ModelLayer& found = side->at(layer);
-        // The rows that are looked up in a quantized table are real numbers only after the conversion.
-        const bool follows_lookup = found.producers.size() == 1 && side->at(found.producers[0]).kind == Kind::gather;
-        if (grouping_ == Grouping::for_outputs && follows_lookup) return false;
+        // What follows a dequantization may still be a part of the earlier layer's output, as a ReLU that was folded
+        // into the next quantization is.
+        if (grouping_ == Grouping::for_outputs && side->types[layer].starts_with("dequantize")) return false;
         return side->types[layer] == "pad" || dialect_of(found).prepares_next_input(found.type);
       };
       const auto layers = static_cast<int>(side->order.size());
@@ -413,7 +352,7 @@ class Aligner {
 
   // Pairs the layers that found no neighbour to join, such as a conversion that goes from an input to an output.
   void pair_isolated(const std::vector<bool>& is_kept) {
-    const auto isolated_in = [&](const Outline& side) {
+    const auto isolated_in = [&](const LayerOutline& side) {
       std::vector<int> found;
       std::ranges::copy_if(side.order, std::back_inserter(found),
                            [&](int layer) { return !is_kept[groups_.of(side.first + layer)]; });
@@ -425,8 +364,8 @@ class Aligner {
     for (const auto& [i, j] : pair_in_order(ours.size(), theirs.size(), score).pairs) pair(ours[i], theirs[j]);
   }
 
-  Outline a_;
-  Outline b_;
+  LayerOutline a_;
+  LayerOutline b_;
   Grouping grouping_;
   // Whether the models went through different exporters, or only one through a quantizer. Those tools express small
   // elementwise and layout steps differently, so such steps are not reported as changes.

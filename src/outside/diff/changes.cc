@@ -39,11 +39,13 @@ class GroupSide {
     return listed;
   }
 
-  // The layer with the most MACs. If none multiplies, the slowest one, preferring those that are not conversions.
+  // The layer with the most MACs. If none multiplies, the slowest one, preferring those that are not conversions or
+  // views.
   const ModelLayer& main_layer(const std::vector<int>& layers) const {
     return model_.layers[std::ranges::max(layers, {}, [&](int index) {
       const ModelLayer& layer = model_.layers[index];
-      return std::tuple(has_macs(layer.kind), layer.macs, !layer.inserted && layer.kind != Kind::quantize, ns_[index]);
+      return std::tuple(has_macs(layer.kind), layer.macs, !layer.inserted && layer.kind != Kind::quantize,
+                        layer.kind != Kind::shape, ns_[index]);
     })];
   }
 

@@ -92,7 +92,7 @@ Result<std::vector<TensorPair>> verified_pairs(ObservedSides& sides, TensorPairi
   constexpr int most_rounds = 12;
   for (int round = 0; round < most_rounds; ++round) {
     const std::vector<TensorPair> pairs = pairing.pairs();
-    if (!TensorPairing::has_suspects(pairs)) break;
+    if (std::ranges::all_of(pairs, [](const TensorPair& pair) { return pair.first_error == 0; })) break;
     std::vector<double> added_errors;
     for (const ErrorSums& shared : TRY(sums_on(sides, pairs, 0, Inputs::shared)))
       added_errors.push_back(shared.relative_error());
@@ -127,8 +127,9 @@ Result<Accuracy> measure_layer_errors(ObservedSides& sides, std::span<const Tens
   }
   for (size_t i = 0; i < pairs.size(); ++i) {
     LayerError& layer = accuracy.layers[pairs[i].layer];
-    if (layer.relative_error && shared[i].count > 0)
-      layer.added_error = std::max(layer.added_error, if_finite(added_error_of(shared[i], own[i])));
+    const double added = added_error_of(shared[i], own[i]);
+    if (layer.relative_error && shared[i].count > 0 && !is_far_larger(added, own[i].relative_error()))
+      layer.added_error = std::max(layer.added_error, if_finite(added));
   }
   accuracy.worst_layer = nonfinite.is_on_one_side() ? nonfinite.first()->layer : layer_that_adds_most(accuracy.layers);
   return accuracy;

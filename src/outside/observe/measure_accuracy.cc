@@ -34,7 +34,7 @@ WorkerSpec observed_worker(const TimedSide& side, const Path& trace) {
 
 // Returns the error of the observed outputs against the real ones, as largest_error() does.
 Result<std::optional<double>> list_tensors(Worker& worker, const TimedSide& side, const Path& trace,
-                                           std::span<const TensorValues> real_outputs, ListedTensors& listed) {
+                                           std::span<const TensorValues> real_outputs, ObservedModel& observed) {
   Reply reply = TRY(worker.observe({.lists_tensors = true, .with_outputs = true}));
   const auto output_error = largest_error(output_differences(real_outputs, reply.finished.output_values));
   // A framework's first run may call operators that later ones do not.
@@ -42,7 +42,8 @@ Result<std::optional<double>> list_tensors(Worker& worker, const TimedSide& side
   if (reply.listed.empty())
     return fail(ErrorId::unsupported,
                 fmt::format("the probe found no tensors in this release of {}", side.runtime.title));
-  listed = {std::move(reply.listed), TRY(read_profile(trace)).sites};
+  std::vector<Site> sites = TRY(read_profile(trace)).sites;
+  observed = observed_model(side.trace, side.model, *side.runtime.observing, std::move(reply), std::move(sites));
   return output_error;
 }
 
@@ -61,7 +62,7 @@ class AccuracyMeasurer {
     for (const size_t side : {0, 1}) {
       check_observed_outputs(
           side, TRY(about(side_letters[side], list_tensors(sides.workers[side], timed_[side], specs[side].trace,
-                                                           outputs_.first_values[side], listed_[side]))));
+                                                           outputs_.first_values[side], observed_[side]))));
     }
     const std::vector<TensorPair> pairs = TRY(find_pairs(sides));
     if (pairs.empty()) return fail(ErrorId::mismatch, "no layer has an output of the same size on both sides");
@@ -83,14 +84,16 @@ class AccuracyMeasurer {
  private:
   // Aligns the models, and measures every pair of tensors that could be a layer's output.
   Result<TensorPairing> align_and_pair(ObservedSides& sides, const std::map<int, int>& partners) {
-    groups_ = align_outputs(timed_[0].model, timed_[1].model, partners);
+    groups_ = align_outputs(observed_[0].model, observed_[1].model, partners);
     std::array<std::vector<std::vector<ObservedTensor>>, 2> candidates;
     std::array<std::vector<ElementType>, 2> types;
+    has_real_tensor_.assign(groups_.size(), false);
     for (const size_t side : {0, 1}) {
-      const TimedSide& timed = timed_[side];
-      candidates[side] = candidates_of({timed.trace, timed.model, listed_[side], *timed.runtime.observing}, groups_,
-                                       layers_of_side[side]);
-      types[side] = narrowest_types(timed.model, groups_, layers_of_side[side], candidates[side]);
+      candidates[side] = candidates_of(observed_[side], groups_, layers_of_side[side]);
+      types[side] = narrowest_types(observed_[side].model, groups_, layers_of_side[side], candidates[side]);
+      for (size_t group = 0; group < groups_.size(); ++group) {
+        if (std::ranges::any_of(candidates[side][group], &ObservedTensor::is_real)) has_real_tensor_[group] = true;
+      }
     }
     reduced_ = reduced_layers(types);
     sides.reference = 1 - reduced_.side;
@@ -103,12 +106,12 @@ class AccuracyMeasurer {
 
   Result<std::vector<TensorPair>> find_pairs(ObservedSides& sides) {
     TensorPairing pairing = TRY(align_and_pair(sides, {}));
-    const BranchMatcher branches(timed_[0].model, timed_[1].model, groups_, pairing.pairs());
+    const BranchMatcher branches(observed_[0].model, observed_[1].model, groups_, pairing.pairs());
     const std::map<int, int> partners =
         branches.better_partners(TRY(measured_on_first_example(sides, branches.crossed_pairs())));
     if (!partners.empty()) pairing = TRY(align_and_pair(sides, partners));
     if (!is_same_runtime() && output_error_) pairing.reject_far_above(*output_error_);
-    return with_later_iterations(TRY(verified_pairs(sides, std::move(pairing))), listed_, sides.reference);
+    return with_later_iterations(TRY(verified_pairs(sides, std::move(pairing))), observed_, sides.reference);
   }
 
   bool is_same_runtime() const { return &timed_[0].runtime == &timed_[1].runtime; }
@@ -138,9 +141,10 @@ class AccuracyMeasurer {
       const size_t side = groups_[group].a.empty() ? 1 : 0;
       for (const int index : groups_[group].*layers_of_side[side]) {
         const ModelLayer& layer = timed_[side].model.layers[index];
-        const bool computes = layer.kind != Kind::shape && layer.kind != Kind::layout && layer.kind != Kind::control &&
-                              !dialect_of(layer).holds_several_layers(layer.type);
-        if (accuracy.layers[group].position || !computes) continue;
+        const bool computes = layer.kind != Kind::shape && layer.kind != Kind::layout && layer.kind != Kind::gather &&
+                              layer.kind != Kind::control && !dialect_of(layer).holds_several_layers(layer.type);
+        if (accuracy.layers[group].position || !computes || !(has_real_tensor_[group] || has_macs(layer.kind)))
+          continue;
         names.push_back(layer.name);
         break;
       }
@@ -177,7 +181,8 @@ class AccuracyMeasurer {
   std::optional<double> output_error_;
   Warnings& warnings_;
   std::vector<Counterparts> groups_;
-  std::array<ListedTensors, 2> listed_;
+  std::array<ObservedModel, 2> observed_;
+  std::vector<bool> has_real_tensor_;  // for each group, on either side
   ReducedLayers reduced_;
   std::vector<UndoneDelegate> undone_delegates_;
 };

@@ -173,7 +173,7 @@ def test_branches_that_only_their_values_tell_apart_are_paired_rightly():
     random = np.random.default_rng(0)
     left, right = random.normal(size=(2, 16, 16)).astype(np.float32)
     for path, first, second in (("a.onnx", left, right), ("b.onnx", right, 1.5 * left)):
-        nodes = [node("MatMul", "x u", "first"), node("MatMul", "x v", "second"), node("Add", "first second", "y")]
+        nodes = [node("MatMul", "x u", "first"), node("MatMul", "x v", "second"), node("Mul", "first second", "y")]
         graphs.save(graphs.graph(nodes, [tensor("x", [16, 16])], [tensor("y")], u=first, v=second), path)
     found = compared("a.onnx", "b.onnx")
     assert (found["worst_layer"]["a_layers"], found["worst_layer"]["b_layers"]) == (["first_node"], ["second_node"])

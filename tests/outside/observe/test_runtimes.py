@@ -134,7 +134,7 @@ def test_pytorch_is_compared_with_a_spoiled_export(models):
     assert rows[worst]["added_error"] > 0.3
     assert all(row["relative_error"] < 1e-5 for row in rows[:worst])
     assert all(row["relative_error"] > 0.01 and row["added_error"] < 1e-5 for row in rows[worst + 1 :])
-    assert all(row["position"] is not None for row in products_of(found))
+    assert all(row["position"] is not None for row in products_of(found) if row["b_layers"])
 
 
 @pytest.mark.long

@@ -1,8 +1,8 @@
 #include "inside/runtimes/pytorch/observed_operators.h"
 
-#include <numeric>
 #include <set>
 
+#include "common/base/text.h"
 #include "common/graph/torch_operators.h"
 #include "inside/probe/observing.h"
 #include "inside/probe/scoped.h"
@@ -29,7 +29,7 @@ std::set<uint32_t>& open_sites() {
   return *all;
 }
 
-struct ObservedCall final : Context {
+struct OpenCall final : Context {
   TensorId id;
   bool only_moves_data = false;
   // The memory of its first input, unless it works in place. Some operators return that input, which may be a weight.
@@ -80,29 +80,43 @@ Quantization quantization_of_tensor(const Value& tensor) {
   }
 }
 
+std::vector<const void*> tensors_among(std::span<const Value> values) {
+  std::vector<const void*> tensors;
+  for (const Value& value : values) {
+    if (value.is_tensor() && found_layout()->fields(value).elements > 0)
+      tensors.push_back(reinterpret_cast<const void*>(value.payload));
+  }
+  return tensors;
+}
+
 std::unique_ptr<Context> start_observed(const RecordFunction& call) {
   if (tensor_observer == nullptr || hides_operators) return nullptr;
   const std::string_view name = tensor_functions.name_of(call);
   if (!contains(name, "::")) return nullptr;
   const uint32_t site = site_of_operator(name);
   if (!open_sites().insert(site).second) return nullptr;
-  auto observed = std::make_unique<ObservedCall>();
+  auto observed = std::make_unique<OpenCall>();
   observed->id = {site, tensor_observer->count_call(site)};
   const Kind kind = torch::kind_of(name);
   observed->only_moves_data = (kind == Kind::layout || kind == Kind::shape) && !name.ends_with("cat");
   const auto inputs = found_layout()->inputs(call);
   if (Dims dims; !inputs.empty() && !name.ends_with('_')) observed->input_data = dense_data(inputs[0], dims);
+  const bool joins_list =
+      one_of(name, {"aten::cat", "aten::concat", "aten::stack"}) && !inputs.empty() && inputs[0].is_list();
+  tensor_observer->enter_call(observed->id, tensors_among(joins_list ? inputs[0].elements() : inputs));
   return observed;
 }
 
 void end_observed(const RecordFunction& call, Context* context) {
   if (context == nullptr) return;
-  auto& ended = *static_cast<ObservedCall*>(context);
+  auto& ended = *static_cast<OpenCall*>(context);
   open_sites().erase(ended.id.site);
   const Scoped hidden(hides_operators, true);  // Reading a tensor's scale calls an operator.
   // An interpreter's call gives its whole stack, which ends with the outputs.
   const auto stack = found_layout()->outputs(call);
-  for (const Value& output : stack.last(std::min(stack.size(), tensor_functions.count_outputs(call)))) {
+  const auto outputs = stack.last(std::min(stack.size(), tensor_functions.count_outputs(call)));
+  tensor_observer->leave_call(tensors_among(outputs));
+  for (const Value& output : outputs) {
     Dims dims;
     if (void* data = dense_data(output, dims)) {
       tensor_observer->show(
