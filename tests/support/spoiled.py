@@ -128,7 +128,8 @@ def rename(path):
         step.name = f"n{index}"
         step.input[:] = [names.get(name, name) for name in step.input]
         step.output[:] = [
-            name if name == "logits" else names.setdefault(name, f"t{len(names)}") for name in step.output
+            name if name == model.graph.output[0].name else names.setdefault(name, f"t{len(names)}")
+            for name in step.output
         ]
     del model.graph.value_info[:]
     onnx.save(model, path)

@@ -36,7 +36,7 @@ struct FloatAdvice {
   uint32_t side = 0;             // the quantized one
   std::vector<uint32_t> layers;  // the most useful first
   double error = 0;              // the outputs' largest relative error now
-  double expected_error = 0;     // the same, measured with those layers computed by the other side
+  double expected_error = 0;     // the same with those layers in float, from a trial and an allowance for luck
   std::string code;              // what to give the quantizer; empty if it is unknown
 
   void fields(auto& field) {

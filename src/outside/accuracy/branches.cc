@@ -18,9 +18,15 @@ BranchMatcher::BranchMatcher(const TimedModel& a, const TimedModel& b, std::span
                              std::span<const TensorPair> pairs) {
   constexpr double sure_correlation = 0.9;
   for (const TensorPair& pair : pairs) {
-    if (!pair.is_main || pair.first_error == 0 || pair.correlation > sure_correlation) continue;
+    if (!pair.is_main || pair.error == 0 || pair.correlation > sure_correlation) continue;
     const std::array products = {only_product(a, groups[pair.layer].a), only_product(b, groups[pair.layer].b)};
-    if (products[0] != none && products[1] != none) suspects_.push_back({pair, products, a.layers[products[0]].macs});
+    if (products[0] == none || products[1] == none) continue;
+    // If the names agree, apart from a quantizer's ending, then exchanged values are the very fault to report.
+    const std::string& name = a.layers[products[0]].name;
+    const std::string& other = b.layers[products[1]].name;
+    if (a.runtime == b.runtime && (name == other || other.starts_with(name + "_") || name.starts_with(other + "_")))
+      continue;
+    suspects_.push_back({pair, products, a.layers[products[0]].macs});
   }
 }
 

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <set>
 
+#include "outside/diff/layer_error.h"
+
 namespace opscope {
 namespace {
 
 // One error is far larger than another if it is at least this many times as large.
 constexpr double far_factor = 3;
-// A smaller error is the rounding of float32, and shows nothing.
-constexpr double least_telling_error = 1e-4;
 
 constexpr double alike_correlation = 0.8;
 constexpr double unlike_correlation = 0.4;
@@ -28,12 +28,12 @@ size_t culprit_before(std::span<const TensorPair> pairs, std::span<const double>
   constexpr size_t few = 6;
   const size_t misled = pairs.size() - 1;
   size_t culprit = misled;
-  double most_added = least_telling_error;
+  double most_added = rounding_error;
   for (size_t earlier = misled; earlier-- > first;) {
-    const double error = pairs[earlier].first_error;
+    const double error = pairs[earlier].error;
     const double added = added_errors[earlier];
     if (!pairs[earlier].tensors[0].is_real() || !std::isfinite(error) || is_far_larger(added, error)) continue;
-    if (is_far_larger(error, pairs[misled].first_error) && !is_far_larger(error, added)) return earlier;
+    if (is_far_larger(error, pairs[misled].error) && !is_far_larger(error, added)) return earlier;
     if (misled - earlier <= few && added > most_added) std::tie(culprit, most_added) = std::pair(earlier, added);
   }
   return culprit;
@@ -41,7 +41,7 @@ size_t culprit_before(std::span<const TensorPair> pairs, std::span<const double>
 
 }  // namespace
 
-bool is_far_larger(double error, double other) { return error > far_factor * other + least_telling_error; }
+bool is_far_larger(double error, double other) { return error > far_factor * other + rounding_error; }
 
 std::vector<TensorPair> possible_pairs(uint32_t layer, std::span<const ObservedTensor> a,
                                        std::span<const ObservedTensor> b) {
@@ -61,7 +61,7 @@ TensorPairing::TensorPairing(std::vector<TensorPair> possible, size_t reference)
   for (auto& [layer, of_layer] : possible_) {
     if (std::ranges::max(of_layer, {}, &TensorPair::correlation).correlation < alike_correlation) continue;
     std::erase_if(of_layer, [](const TensorPair& pair) {
-      return pair.correlation < unlike_correlation && std::isfinite(pair.first_error);
+      return pair.correlation < unlike_correlation && std::isfinite(pair.error);
     });
   }
 }
@@ -69,7 +69,7 @@ TensorPairing::TensorPairing(std::vector<TensorPair> possible, size_t reference)
 void TensorPairing::add_further_outputs(const TensorPair& main, std::vector<TensorPair>& pairs) const {
   constexpr double largest_error = 1;
   std::vector<TensorPair> others = possible_.at(main.layer);
-  std::ranges::stable_sort(others, {}, &TensorPair::first_error);
+  std::ranges::stable_sort(others, {}, &TensorPair::error);
   std::vector<TensorPair> taken = {main};
   for (TensorPair& other : others) {
     const auto shares_tensor = [&](const TensorPair& pair) {
@@ -77,7 +77,7 @@ void TensorPairing::add_further_outputs(const TensorPair& main, std::vector<Tens
     };
     const bool is_output = is_other_output_of_call(other.tensors[0].id, main.tensors[0].id) ||
                            is_other_output_of_call(other.tensors[1].id, main.tensors[1].id);
-    if (!is_output || other.first_error >= largest_error || std::ranges::any_of(taken, shares_tensor)) continue;
+    if (!is_output || other.error >= largest_error || std::ranges::any_of(taken, shares_tensor)) continue;
     other.is_main = false;
     taken.push_back(other);
     pairs.push_back(std::move(other));
@@ -99,7 +99,7 @@ std::vector<TensorPair> TensorPairing::pairs() const {
 void TensorPairing::reject(const TensorPair& pair) {
   std::vector<TensorPair>& possible = possible_.at(pair.layer);
   std::erase_if(possible, [&](const TensorPair& other) {
-    return is_same_pair(other, pair) || (pair.is_main && other.first_error * far_factor > pair.first_error);
+    return is_same_pair(other, pair) || (pair.is_main && other.error * far_factor > pair.error);
   });
 }
 
@@ -111,8 +111,7 @@ bool TensorPairing::reject_misleading(std::span<const double> added_errors) {
   size_t series_start = 0;
   bool is_in_series = false;
   for (size_t later = 0; later < all.size(); ++later) {
-    const bool is_misled =
-        is_far_larger(added_errors[later], all[later].first_error) && all[later].tensors[0].is_real();
+    const bool is_misled = is_far_larger(added_errors[later], all[later].error) && all[later].tensors[0].is_real();
     if (is_misled && !is_in_series) {
       culprits.insert(culprit_before(std::span(all).first(later + 1), added_errors, series_start));
       series_start = later;
@@ -127,12 +126,20 @@ bool TensorPairing::reject_misleading(std::span<const double> added_errors) {
   return !culprits.empty();
 }
 
-void TensorPairing::reject_far_above(double output_error) {
+void TensorPairing::reject_harmless() {
   constexpr double most_damping = 1000;
-  const double limit = std::max(most_damping * output_error, 10 * least_telling_error);
-  for (auto& [layer, possible] : possible_) {
-    std::erase_if(possible,
-                  [&](const TensorPair& pair) { return pair.first_error > limit && std::isfinite(pair.first_error); });
+  constexpr int fewest_later_pairs = 3;  // A confident softmax at the end hides a real error too.
+  const std::vector<TensorPair> all = pairs();
+  double largest_later = 0;
+  int later_pairs = 0;
+  for (auto pair = all.rbegin(); pair != all.rend(); ++pair) {
+    const double limit = std::max(most_damping * largest_later, 10 * rounding_error);
+    if (later_pairs >= fewest_later_pairs && pair->error > limit && std::isfinite(pair->error)) {
+      reject(*pair);
+    } else {
+      largest_later = std::max(largest_later, pair->error);
+      ++later_pairs;
+    }
   }
 }
 

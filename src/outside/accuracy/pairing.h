@@ -13,8 +13,8 @@ struct TensorPair {
   uint32_t layer = 0;
   std::array<ObservedTensor, 2> tensors;
   bool is_main = true;  // If not, it is a further output of the layer, such as the sum inside a fused normalization.
-  // These two are measured on the first example.
-  double first_error = INFINITY;
+  // These two are measured on the worst example.
+  double error = INFINITY;
   double correlation = 0;
 };
 
@@ -33,13 +33,13 @@ class TensorPairing {
   // In the order in which the reference computes them.
   std::vector<TensorPair> pairs() const;
 
-  // `added_errors` has one figure for each of pairs(), from the first example. Giving the reference the other side's
+  // `added_errors` has one figure for each of pairs(), from the worst example. Giving the reference the other side's
   // tensors should bring its later layers closer to that side's. If one gets much further away instead, an earlier pair
   // is not the same tensor. Replaces or drops such pairs, and returns whether there were any.
   bool reject_misleading(std::span<const double> added_errors);
 
-  // Replaces or drops the pairs that differ far more than the models' outputs do.
-  void reject_far_above(double output_error);
+  // Replaces or drops the pairs whose error leaves no trace in any later one, as a bias on an attention's keys does.
+  void reject_harmless();
 
  private:
   void reject(const TensorPair& pair);

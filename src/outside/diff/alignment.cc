@@ -48,6 +48,7 @@ class Aligner {
         grouping_(grouping),
         is_rewritten_(grouping == Grouping::for_outputs || a.runtime != b.runtime ||
                       a_.has_kind(Kind::quantize) != b_.has_kind(Kind::quantize)),
+        has_same_frame_(a.has_edges && b.has_edges && a_.places_of_anchors() == b_.places_of_anchors()),
         groups_(a.layers.size() + b.layers.size()),
         pair_of_(a.layers.size() + b.layers.size(), none) {}
 
@@ -116,6 +117,7 @@ class Aligner {
   // One pair with equal MACs scores more than two pairs that only share a kind. With equal MACs, even a matrix product
   // and a convolution can pair.
   double anchor_score(int a, int b, double scale) const {
+    if (has_same_frame_ && same_place(a, b) < 2) return 0;
     const double likeness = macs_likeness(a, b, scale);
     const bool is_equal = likeness > 0.999;
     const Kind ours = a_.at(a).kind;
@@ -221,6 +223,11 @@ class Aligner {
     for (const int layer : side.order) {
       const int paired = pair_of_[side.first + layer];
       stretch_of[layer] = paired != none || side.before[layer] == none ? paired : stretch_of[side.before[layer]];
+      // Where branches of equal depth meet, both sides must choose the same one, whatever its place among the operands.
+      for (const int producer : side.at(layer).producers) {
+        if (grouping_ == Grouping::for_outputs && paired == none && side.depth[producer] == side.depth[layer])
+          stretch_of[layer] = std::max(stretch_of[layer], stretch_of[producer]);
+      }
       if (paired == none && !is_auxiliary(side, layer) && !is_inner[layer])
         (stretches[stretch_of[layer]].*list).push_back(layer);
     }
@@ -370,6 +377,9 @@ class Aligner {
   // Whether the models went through different exporters, or only one through a quantizer. Those tools express small
   // elementwise and layout steps differently, so such steps are not reported as changes.
   bool is_rewritten_;
+  // Whether both graphs have their anchors in the same places. A product then never pairs with one at another depth,
+  // as the first of an MLP's two otherwise might with the second, whose MACs are equal.
+  bool has_same_frame_;
   Groups groups_;
   std::vector<int> pair_of_;  // for each paired layer of either model, the pair's layer in A; otherwise `none`
 };

@@ -7,6 +7,9 @@
 
 namespace opscope {
 
+// The rounding of float32 stays below this relative error, so a smaller one shows nothing.
+inline constexpr double rounding_error = 1e-4;
+
 // The figures cover all examples. They are absent if the layer was not compared, or if it has a problem.
 struct LayerError {
   std::optional<double> relative_error;  // the norm of the difference, divided by that of A's output

@@ -91,6 +91,12 @@ double LayerOutline::macs() const {
                          [&](double sum, int layer) { return sum + at(layer).macs.value_or(0); });
 }
 
+std::multiset<std::pair<int, int>> LayerOutline::places_of_anchors() const {
+  std::multiset<std::pair<int, int>> places;
+  for (const int anchor : anchors) places.emplace(depth[anchor], height[anchor]);
+  return places;
+}
+
 int64_t LayerOutline::computed_operands(int layer) const {
   return std::ranges::count_if(at(layer).producers, [&](int producer) {
     return at(producer).kind != Kind::quantize || !at(producer).producers.empty();
@@ -116,9 +122,11 @@ std::vector<bool> LayerOutline::inner_steps(bool has_other_runtime) const {
   for (const LayerWork& work : model.work) {
     const int main = work.layers[0];
     const bool is_product = has_macs(at(main).kind) && at(main).kind != Kind::attention;
-    for (const int layer : std::span(work.layers).subspan(1))
-      is_inner[layer] =
-          is_product ? layer < main && !has_macs(at(layer).kind) : has_other_runtime && runs_as_norm(main);
+    for (const int layer : std::span(work.layers).subspan(1)) {
+      const bool is_residual_sum = types[layer] == "add" && computed_operands(layer) == 2;
+      is_inner[layer] = is_product ? layer < main && !has_macs(at(layer).kind)
+                                   : has_other_runtime && runs_as_norm(main) && !is_residual_sum;
+    }
   }
   for (const int layer : order) {
     const std::vector<int>& producers = at(layer).producers;

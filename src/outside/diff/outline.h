@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "outside/diff/timed_model.h"
 
@@ -24,6 +25,7 @@ struct LayerOutline {
   const ModelLayer& at(int layer) const { return model.layers[layer]; }
   bool has_kind(Kind kind) const;
   double macs() const;
+  std::multiset<std::pair<int, int>> places_of_anchors() const;  // their depths and heights
 
   // How many of the layer's operands are computed, as opposed to constants, which may be stored in quantized form.
   int64_t computed_operands(int layer) const;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace opscope {
 namespace {
@@ -18,6 +19,7 @@ OutputDifference difference(const TensorValues& a, const TensorValues& b) {
     result.problem = "opscope cannot read its values";
     result.is_readable = false;
   }
+  result.is_cut_short = ours && std::cmp_less(count, product(b.dims).value_or(0));
   // The square of a double can overflow a double, but not a long double.
   long double a_squares = 0;
   long double b_squares = 0;
@@ -40,7 +42,11 @@ OutputDifference difference(const TensorValues& a, const TensorValues& b) {
   }
   if (!result.problem.empty()) return result;
   result.max_abs_diff = static_cast<double>(largest);
-  if (errors == 0) return {a.name, 0, 1, 0};
+  if (errors == 0) {
+    result.cosine = 1;
+    result.relative_error = 0;
+    return result;
+  }
   result.cosine = a_squares > 0 && b_squares > 0
                       ? std::clamp(static_cast<double>(products / std::sqrt(a_squares * b_squares)), -1.0, 1.0)
                       : 0;
@@ -92,7 +98,9 @@ std::vector<OutputDifference> output_differences(std::span<const TensorValues> a
 void keep_worst(std::vector<OutputDifference>& worst, std::vector<OutputDifference> more, const std::string& example) {
   for (size_t i = 0; i < std::min(more.size(), worst.size()); ++i) {
     if (!more[i].problem.empty()) more[i].problem += ", on " + example;
+    const bool is_cut_short = worst[i].is_cut_short || more[i].is_cut_short;
     if (severity_of(more[i]) > severity_of(worst[i])) worst[i] = std::move(more[i]);
+    worst[i].is_cut_short = is_cut_short;
   }
 }
 

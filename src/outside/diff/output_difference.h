@@ -19,13 +19,15 @@ struct OutputDifference {
   // False if opscope cannot read values of this element type, and so cannot tell whether they differ.
   bool is_readable = true;
   bool is_on_one_side = false;
+  bool is_cut_short = false;  // on some example, not all of its values were compared
   // For the scores of a classifier or a language model, these cover every prediction of every example.
   std::optional<double> top1_agreement;
   std::optional<double> kl_divergence;
 
   void fields(auto& field) {
     field(1, name), field(2, max_abs_diff), field(3, cosine), field(4, relative_error), field(5, problem);
-    field(6, is_readable), field(7, top1_agreement), field(8, kl_divergence), field(9, is_on_one_side);
+    field(6, is_readable), field(7, top1_agreement), field(8, kl_divergence), field(9, is_on_one_side),
+        field(10, is_cut_short);
   }
 };
 

@@ -77,11 +77,20 @@ Result<AllOutputs> compare_all_outputs(const std::array<WorkerSpec, 2>& specs, b
   Predictions predictions(a_ends_in_product);
   for (uint32_t example = 0; example < examples.size(); ++example) {
     progress("comparing outputs", example / static_cast<double>(examples.size()));
-    SideOutputs outputs = TRY(run_in_lockstep(workers, {.example = example, .with_outputs = true}));
-    predictions.add(outputs);
-    std::vector<OutputDifference> differences = output_differences(outputs[0], outputs[1]);
+    Result<SideOutputs> outputs = run_in_lockstep(workers, {.example = example, .with_outputs = true});
+    if (!outputs) {
+      if (all.differences.empty() || outputs.error().id == ErrorId::interrupted) return tl::unexpected(outputs.error());
+      all.differences[0] = {.name = all.differences[0].name, .problem = outputs.error().message};
+      break;
+    }
+    predictions.add(*outputs);
+    std::vector<OutputDifference> differences = output_differences((*outputs)[0], (*outputs)[1]);
+    if (example == 0 || largest_error(differences) > largest_error(all.differences)) {
+      all.worst_example = example;
+      all.worst_values = beginnings_of(std::move(*outputs));
+    }
     if (example == 0) {
-      all = {std::move(differences), beginnings_of(std::move(outputs))};
+      all.differences = std::move(differences);
     } else {
       keep_worst(all.differences, std::move(differences), examples[example]);
     }

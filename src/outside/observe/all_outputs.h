@@ -14,7 +14,8 @@ Result<std::array<Worker, 2>> start_sides(const std::array<WorkerSpec, 2>& specs
 
 struct AllOutputs {
   std::vector<OutputDifference> differences;  // each output's largest on any example
-  SideOutputs first_values;                   // the beginning of each output on the first example
+  uint32_t worst_example = 0;
+  SideOutputs worst_values;  // the beginning of each output on that example
 };
 
 // `a_ends_in_product` helps to tell whether the first output holds logits.

@@ -47,7 +47,8 @@ class FloatSearch {
         {.example = example,
          .pairs = {pairs_.begin(), end},
          .receiver_of = [&](const TensorPair& pair) { return is_in_float(pair) ? 1 - reference : reference; },
-         .with_outputs = true}));
+         .with_outputs = true,
+         .reference = reference}));
     if (!layers.empty()) {
       outputs[reference].clear();
       outputs[reference] =
@@ -62,10 +63,9 @@ class FloatSearch {
 
 // A layer in which a NaN or an infinity may have arisen comes first, and then those that add most error.
 std::vector<uint32_t> layers_to_try(const ReducedLayers& reduced, std::span<const LayerError> errors) {
-  constexpr double least_added_error = 1e-4;
   std::vector<uint32_t> layers;
   for (const auto& [layer, type] : reduced.types) {
-    if (!errors[layer].problem.empty() || errors[layer].added_error > least_added_error) layers.push_back(layer);
+    if (!errors[layer].problem.empty() || errors[layer].added_error > rounding_error) layers.push_back(layer);
   }
   std::ranges::stable_sort(layers, std::greater(), [&](uint32_t layer) {
     const LayerError& error = errors[layer];
@@ -102,6 +102,7 @@ Result<FloatChoice> search_float_layers(ObservedSides& sides, std::span<const Te
                                         const AllOutputs& outputs, const Progress& progress) {
   FloatSearch search(sides, pairs);
   const std::vector<uint32_t> candidates = layers_to_try(reduced, errors);
+  if (candidates.empty()) return FloatChoice();
   const int64_t start_ns = now_ns();
   std::multimap<double, uint32_t> alone;
   for (const uint32_t layer : candidates) {
@@ -113,7 +114,8 @@ Result<FloatChoice> search_float_layers(ObservedSides& sides, std::span<const Te
   }
 
   // A layer may help only beside another, whose larger error had hidden its own. So the list is tried to its end.
-  FloatChoice choice;
+  FloatChoice choice{.has_tried_any = true};
+  progress("combining layers in float", std::nullopt);
   double error = TRY(search.trial_error({}));
   for (const auto& [error_alone, layer] : alone) {
     const bool is_out_of_time = !choice.layers.empty() && now_ns() - start_ns > 2 * longest_trying_ns;
@@ -127,8 +129,9 @@ Result<FloatChoice> search_float_layers(ObservedSides& sides, std::span<const Te
     }
   }
   if (choice.layers.empty()) return choice;
+  progress("checking the advice on all examples", std::nullopt);
   const auto trial_examples = static_cast<double>(std::min(sides.examples.size(), most_trial_examples));
-  const double luck = factor_of_luck(alone, trial_examples * independent_values(outputs.first_values[0]));
+  const double luck = factor_of_luck(alone, trial_examples * independent_values(outputs.worst_values[0]));
   choice.expected_error = TRY(search.largest_error_on_all(choice.layers)) * luck;
   const double error_now = std::min(*largest_error(outputs.differences), TRY(search.largest_error_on_all({})));
   if (!(choice.expected_error * std::max(luck, 1 / (1 - least_gain_of_advice)) < error_now)) choice.layers.clear();

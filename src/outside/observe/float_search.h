@@ -13,6 +13,7 @@ namespace opscope {
 struct FloatChoice {
   std::vector<uint32_t> layers;  // the most useful first; empty if no few layers help much
   double expected_error = 0;     // the outputs' largest relative error on any example, with `layers` in float
+  bool has_tried_any = false;
 };
 
 // `outputs` are those of the runs that nothing observed. They must have an error.

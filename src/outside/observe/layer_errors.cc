@@ -78,11 +78,11 @@ std::optional<uint32_t> layer_that_adds_most(const std::vector<LayerError>& laye
 
 }  // namespace
 
-Result<std::vector<TensorPair>> measured_on_first_example(ObservedSides& sides, std::vector<TensorPair> pairs) {
+Result<std::vector<TensorPair>> measured_on_worst_example(ObservedSides& sides, std::vector<TensorPair> pairs) {
   if (pairs.empty()) return pairs;
-  const std::vector<ErrorSums> own = TRY(sums_on(sides, pairs, 0, Inputs::own));
+  const std::vector<ErrorSums> own = TRY(sums_on(sides, pairs, sides.worst_example, Inputs::own));
   for (size_t i = 0; i < pairs.size(); ++i) {
-    pairs[i].first_error = own[i].relative_error();
+    pairs[i].error = own[i].relative_error();
     pairs[i].correlation = own[i].correlation;
   }
   return pairs;
@@ -92,9 +92,9 @@ Result<std::vector<TensorPair>> verified_pairs(ObservedSides& sides, TensorPairi
   constexpr int most_rounds = 12;
   for (int round = 0; round < most_rounds; ++round) {
     const std::vector<TensorPair> pairs = pairing.pairs();
-    if (std::ranges::all_of(pairs, [](const TensorPair& pair) { return pair.first_error == 0; })) break;
+    if (std::ranges::all_of(pairs, [](const TensorPair& pair) { return pair.error == 0; })) break;
     std::vector<double> added_errors;
-    for (const ErrorSums& shared : TRY(sums_on(sides, pairs, 0, Inputs::shared)))
+    for (const ErrorSums& shared : TRY(sums_on(sides, pairs, sides.worst_example, Inputs::shared)))
       added_errors.push_back(shared.relative_error());
     if (!pairing.reject_misleading(added_errors)) break;
   }

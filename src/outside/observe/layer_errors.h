@@ -14,11 +14,12 @@ namespace opscope {
 struct ObservedSides {
   std::array<Worker, 2> workers;
   std::vector<std::string> examples;
-  size_t reference = 0;  // the more precise side, whose tensors can hold the other's values
+  uint32_t worst_example = 0;  // Its outputs differ most, so it is not a blank one on which all tensors look alike.
+  size_t reference = 0;        // the more precise side, whose tensors can hold the other's values
 };
 
-// Fills in each pair's error and correlation on the first example.
-Result<std::vector<TensorPair>> measured_on_first_example(ObservedSides& sides, std::vector<TensorPair> pairs);
+// Fills in each pair's error and correlation on the worst example.
+Result<std::vector<TensorPair>> measured_on_worst_example(ObservedSides& sides, std::vector<TensorPair> pairs);
 
 // Returns the pairs that remain when the misleading ones have been rejected.
 Result<std::vector<TensorPair>> verified_pairs(ObservedSides& sides, TensorPairing pairing);

@@ -49,11 +49,10 @@ class Lockstep {
            std::ranges::any_of(own.open_pairs.at(own.current), [&](size_t pair) { return receives(pair, side); });
   }
 
-  // If each side awaits a tensor that the other computes later, A goes on with its own values.
   size_t next_side() const {
     if (sides_[0].has_ended || sides_[1].has_ended) return sides_[0].has_ended ? 1 : 0;
-    if (awaits_values(1)) return 0;
-    if (awaits_values(0)) return 1;
+    if (awaits_values(1 - run_.reference)) return run_.reference;
+    if (awaits_values(run_.reference)) return 1 - run_.reference;
     const auto is_done_with_current = [](const Side& side) {
       return !side.has_begun || side.open_pairs.at(side.current).empty();
     };

@@ -19,6 +19,7 @@ struct LockstepRun {
   // If set, it gets the sums of each pair that both runs compute, from before any replacing.
   std::function<void(size_t pair, const ErrorSums&)> on_compared;
   bool with_outputs = false;
+  size_t reference = 0;  // If each side awaits a tensor that the other computes later, this one goes on without.
 };
 
 Result<SideOutputs> run_in_lockstep(std::array<Worker, 2>& workers, const LockstepRun& run);

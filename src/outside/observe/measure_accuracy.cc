@@ -32,21 +32,6 @@ WorkerSpec observed_worker(const TimedSide& side, const Path& trace) {
   return spec;
 }
 
-// Returns the error of the observed outputs against the real ones, as largest_error() does.
-Result<std::optional<double>> list_tensors(Worker& worker, const TimedSide& side, const Path& trace,
-                                           std::span<const TensorValues> real_outputs, ObservedModel& observed) {
-  Reply reply = TRY(worker.observe({.lists_tensors = true, .with_outputs = true}));
-  const auto output_error = largest_error(output_differences(real_outputs, reply.finished.output_values));
-  // A framework's first run may call operators that later ones do not.
-  if (side.runtime.running->worker == WorkerKind::python) reply = TRY(worker.observe({.lists_tensors = true}));
-  if (reply.listed.empty())
-    return fail(ErrorId::unsupported,
-                fmt::format("the probe found no tensors in this release of {}", side.runtime.title));
-  std::vector<Site> sites = TRY(read_profile(trace)).sites;
-  observed = observed_model(side.trace, side.model, *side.runtime.observing, std::move(reply), std::move(sites));
-  return output_error;
-}
-
 class AccuracyMeasurer {
  public:
   AccuracyMeasurer(const std::array<TimedSide, 2>& timed, const AllOutputs& outputs, Warnings& warnings)
@@ -58,22 +43,19 @@ class AccuracyMeasurer {
     const auto a_file = TRY(tracefile::TraceFile::create(scratch.path(), "a"));
     const auto b_file = TRY(tracefile::TraceFile::create(scratch.path(), "b"));
     const std::array specs = {observed_worker(timed_[0], a_file.path()), observed_worker(timed_[1], b_file.path())};
-    ObservedSides sides{TRY(start_sides(specs)), example_names(specs)};
-    for (const size_t side : {0, 1}) {
-      check_observed_outputs(
-          side, TRY(about(side_letters[side], list_tensors(sides.workers[side], timed_[side], specs[side].trace,
-                                                           outputs_.first_values[side], observed_[side]))));
-    }
+    ObservedSides sides{TRY(start_sides(specs)), example_names(specs), outputs_.worst_example};
+    for (const size_t side : {0, 1})
+      TRY(about(side_letters[side], list_tensors(side, sides.workers[side], specs[side].trace)));
     const std::vector<TensorPair> pairs = TRY(find_pairs(sides));
     if (pairs.empty()) return fail(ErrorId::mismatch, "no layer has an output of the same size on both sides");
     Accuracy accuracy = TRY(measure_layer_errors(sides, pairs, groups_.size(), progress));
     accuracy.groups = groups_;
     accuracy.undone_delegates = std::move(undone_delegates_);
     warn_of_layers_left_out(accuracy);
-    if (reduced_.types.empty() || output_error_ < least_error_to_advise_on) return accuracy;
+    if (!is_repeatable_ || output_error_ < least_error_to_advise_on) return accuracy;
 
     const FloatChoice choice = TRY(search_float_layers(sides, pairs, reduced_, accuracy.layers, outputs_, progress));
-    accuracy.found_no_advice = choice.layers.empty();
+    accuracy.found_no_advice = choice.layers.empty() && choice.has_tried_any;
     if (!choice.layers.empty()) {
       accuracy.advice = {static_cast<uint32_t>(reduced_.side), choice.layers, *output_error_, choice.expected_error,
                          code_to_leave_in_float(choice.layers)};
@@ -82,6 +64,22 @@ class AccuracyMeasurer {
   }
 
  private:
+  // A framework's first run may call operators that later ones do not. A second run also shows if a model has state.
+  Result<> list_tensors(size_t side, Worker& worker, const Path& trace) {
+    const TimedSide& timed = timed_[side];
+    TRY(worker.observe({.example = outputs_.worst_example, .lists_tensors = true}));
+    Reply reply = TRY(worker.observe({.example = outputs_.worst_example, .lists_tensors = true, .with_outputs = true}));
+    if (reply.listed.empty())
+      return fail(ErrorId::unsupported,
+                  fmt::format("the probe found no tensors in this release of {}", timed.runtime.title));
+    check_observed_outputs(
+        side, largest_error(output_differences(outputs_.worst_values[side], reply.finished.output_values)));
+    std::vector<Site> sites = TRY(read_profile(trace)).sites;
+    observed_[side] =
+        observed_model(timed.trace, timed.model, *timed.runtime.observing, std::move(reply), std::move(sites));
+    return {};
+  }
+
   // Aligns the models, and measures every pair of tensors that could be a layer's output.
   Result<TensorPairing> align_and_pair(ObservedSides& sides, const std::map<int, int>& partners) {
     groups_ = align_outputs(observed_[0].model, observed_[1].model, partners);
@@ -101,37 +99,39 @@ class AccuracyMeasurer {
     for (uint32_t group = 0; group < groups_.size(); ++group)
       std::ranges::move(possible_pairs(group, candidates[0][group], candidates[1][group]),
                         std::back_inserter(possible));
-    return TensorPairing(TRY(measured_on_first_example(sides, std::move(possible))), sides.reference);
+    return TensorPairing(TRY(measured_on_worst_example(sides, std::move(possible))), sides.reference);
   }
 
   Result<std::vector<TensorPair>> find_pairs(ObservedSides& sides) {
     TensorPairing pairing = TRY(align_and_pair(sides, {}));
     const BranchMatcher branches(observed_[0].model, observed_[1].model, groups_, pairing.pairs());
     const std::map<int, int> partners =
-        branches.better_partners(TRY(measured_on_first_example(sides, branches.crossed_pairs())));
+        branches.better_partners(TRY(measured_on_worst_example(sides, branches.crossed_pairs())));
     if (!partners.empty()) pairing = TRY(align_and_pair(sides, partners));
-    if (!is_same_runtime() && output_error_) pairing.reject_far_above(*output_error_);
+    if (!is_same_runtime()) pairing.reject_harmless();
     return with_later_iterations(TRY(verified_pairs(sides, std::move(pairing))), observed_, sides.reference);
   }
 
   bool is_same_runtime() const { return &timed_[0].runtime == &timed_[1].runtime; }
 
-  // The layers' errors explain the real outputs only if observing changes those by less than the sides differ.
+  // Without its delegate a side rounds differently. That is harmless while it is small beside the sides' difference.
   void check_observed_outputs(size_t side, std::optional<double> change) {
-    constexpr double rounding_error = 1e-4;
-    const bool agree = !change || *change <= std::max(rounding_error, output_error_.value_or(0) / 2);
-    const bool is_known = change && std::isfinite(*change);
     const bool had_delegate =
         std::ranges::any_of(timed_[side].trace.sites, [](const Site& site) { return is_delegate_call(site); });
+    const bool agree = !change || *change <= std::max(rounding_error, had_delegate ? output_error_.value_or(0) / 2 : 0);
+    const bool is_known = change && std::isfinite(*change);
+    is_repeatable_ &= agree || had_delegate;
     if (had_delegate)
       undone_delegates_.push_back({static_cast<uint32_t>(side), is_known ? change : std::nullopt, agree});
     if (agree) return;
-    warnings_.push_back(Warning{
-        "observed-run-differs",
-        fmt::format(
-            "{}'s outputs {} when its layers are observed, {}; so the layers' errors may not explain the outputs'",
-            side_letters[side], is_known ? fmt::format("change by {:.3g}%", 100 * *change) : "change",
-            had_delegate ? "which turns its delegate off" : "so it may have state or draw random numbers")});
+    const std::string_view cause =
+        had_delegate
+            ? "when its layers are observed without its delegate, so the layers' errors may not explain the outputs'"
+            : "from run to run, so it may have state or draw random numbers; a layer that reads those may be "
+              "blamed for error that it did not add";
+    warnings_.push_back(
+        Warning{"observed-run-differs", fmt::format("{}'s outputs change {}{}", side_letters[side],
+                                                    is_known ? fmt::format("by {:.3g}% ", 100 * *change) : "", cause)});
   }
 
   // A layer that only works out shapes, moves data or calls other layers cannot add any error, so it is not mentioned.
@@ -152,10 +152,9 @@ class AccuracyMeasurer {
     if (names.empty()) return;
     warnings_.push_back(Warning{
         "layers-not-compared",
-        fmt::format(
-            "no output was found on both sides for {}, such as \"{}\"; any error that arises there counts in the "
-            "next layer that was compared",
-            plural(std::ssize(names), "layer"), names[0])});
+        fmt::format("no output that means the same on both sides was found for {}, such as \"{}\"; any error that "
+                    "arises there counts in the next layer that was compared, if there is one",
+                    plural(std::ssize(names), "layer"), names[0])});
   }
 
   std::string code_to_leave_in_float(std::span<const uint32_t> chosen) const {
@@ -184,6 +183,7 @@ class AccuracyMeasurer {
   std::array<ObservedModel, 2> observed_;
   std::vector<bool> has_real_tensor_;  // for each group, on either side
   ReducedLayers reduced_;
+  bool is_repeatable_ = true;  // If not, trials of layers in float could not be compared.
   std::vector<UndoneDelegate> undone_delegates_;
 };
 

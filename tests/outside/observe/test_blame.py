@@ -175,6 +175,41 @@ def test_branches_that_only_their_values_tell_apart_are_paired_rightly():
     for path, first, second in (("a.onnx", left, right), ("b.onnx", right, 1.5 * left)):
         nodes = [node("MatMul", "x u", "first"), node("MatMul", "x v", "second"), node("Mul", "first second", "y")]
         graphs.save(graphs.graph(nodes, [tensor("x", [16, 16])], [tensor("y")], u=first, v=second), path)
+    assert layer_of(compared("a.onnx", "b.onnx"), "second_node")["added_error"] > 1  # Equal names are believed.
+    spoiled.rename("b.onnx")
     found = compared("a.onnx", "b.onnx")
-    assert (found["worst_layer"]["a_layers"], found["worst_layer"]["b_layers"]) == (["first_node"], ["second_node"])
+    assert (found["worst_layer"]["a_layers"], found["worst_layer"]["b_layers"]) == (["first_node"], ["n1"])
     assert layer_of(found, "second_node")["relative_error"] == 0
+
+
+def test_mlps_that_are_listed_in_another_order_keep_their_products_apart():
+    """The two products of an MLP have equal MACs."""
+    for path, widths in (("a.onnx", (48, 64)), ("b.onnx", (64, 48))):
+        net, ends = spoiled.Network([8, 32]), []
+        for width in widths:
+            net.random = np.random.default_rng(width)
+            ends.append(net.dense(f"down{width}", net.dense(f"up{width}", "x", 32, width), width, 32))
+        net.add("Mul", "join", *ends)
+        net.weights["down64.w"] *= 1 if path == "a.onnx" else 1.5
+        net.save(path)
+    spoiled.rename("b.onnx")
+    found = compared("a.onnx", "b.onnx")
+    assert "down64" in found["worst_layer"]["a_layers"]
+    assert [layer_of(found, name)["added_error"] for name in ("up48", "up64", "down48")] == [0, 0, 0]
+
+
+def test_a_blank_first_example_does_not_hide_a_moved_scale():
+    weights = np.random.default_rng(0).normal(size=(3, 16, 16)).astype(np.float32)
+    for path, (w0, w1, w2) in (("a.onnx", weights), ("b.onnx", weights * np.float32([[[4]], [[0.25]], [[1.1]]]))):
+        nodes = [node("MatMul", "x w0", "h0"), node("MatMul", "h0 w1", "h1"), node("MatMul", "h1 w2", "y")]
+        graphs.save(graphs.graph(nodes, [tensor("x", [8, 16])], [tensor("y")], w0=w0, w1=w1, w2=w2), path)
+    spoiled.write_examples([8, 16])
+    np.save("inputs/0.npy", np.zeros([8, 16], np.float32))
+    assert compared("a.onnx", "b.onnx", "--inputs", "inputs")["worst_layer"]["name"] == "y_node"
+
+
+def test_an_error_that_no_compared_layer_has_is_called_unexplained():
+    for path, more in (("a.onnx", []), ("b.onnx", [node("Softmax", "y", "p")])):
+        nodes = [node("MatMul", "x w", "y"), *more]
+        graphs.save(graphs.graph(nodes, [tensor("x", [8, 8])], [tensor(nodes[-1].output[0])], w=(8, 8)), path)
+    assert "error-unexplained" in diagnostics(compared("a.onnx", "b.onnx"))

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -53,6 +54,37 @@ def test_outputs_that_cannot_be_compared_leave_the_gate_unsure():
     assert found["gate"]["error_unsure"]
     assert "outputs' error" in diagnostics(found)["gate-unsure"]
     assert opscope("compare", *sides, "--runs", 8, "--fail-if-error", "1%", "--fail-if-unsure").returncode == 3
+
+
+def test_an_example_that_b_cannot_run_fails_the_gate():
+    for path, rows in (("a.onnx", 10), ("b.onnx", 5)):
+        table = np.ones((rows, 4), np.float32)
+        graphs.save(
+            graphs.graph(
+                [node("Gather", "table x", "y")], [tensor("x", [1], graphs.INT64)], [tensor("y")], table=table
+            ),
+            path,
+        )
+    Path("inputs").mkdir()
+    for index in range(3000):
+        np.save(f"inputs/{index:04}.npy", np.array([7 if index == 2345 else 1]))
+    done = opscope("compare", "a.onnx", "b.onnx", "--inputs", "inputs", "--runs", 8, "--fail-if-error", "1%")
+    assert done.returncode == 3
+    assert "2345.npy" in done.stderr
+
+
+@pytest.mark.long
+def test_values_past_the_limit_leave_the_gate_unsure():
+    size = np.array([2**24 + 1])
+    graphs.save(graphs.graph([node("Expand", "x size", "y")], [tensor("x", [1])], [tensor("y")], size=size))
+    assert result("compare", "model.onnx", "model.onnx", "--runs", 8, "--fail-if-error", "1%")["gate"]["error_unsure"]
+
+
+def test_a_gate_on_error_alone_does_not_judge_the_time():
+    found = result(
+        "compare", graphs.cnn(), "model.onnx", "--runs", 8, "--margin", 0, "--fail-if-error", "1%", "--fail-if-unsure"
+    )
+    assert not found["gate"]["failed"]
 
 
 @pytest.mark.parametrize("form", ["text", "md"])

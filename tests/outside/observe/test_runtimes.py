@@ -148,6 +148,22 @@ def test_pytorch_is_compared_with_itself_in_another_layout(models):
 
 
 @pytest.mark.long
+def test_weights_and_state_are_never_overwritten():
+    """einsum returns a view of the weight, and add_ returns the state itself."""
+    Path("models.py").write_text(
+        "import torch\n"
+        "def make(factor):\n"
+        "    weight, state = factor * torch.randn(16, 16), torch.zeros(4, 16)\n"
+        "    return lambda x: state.add_(x @ torch.einsum('ij->ji', weight)).tanh(), (torch.randn(4, 16),)\n"
+        "def a(): return make(1)\n"
+        "def b(): return make(1.5)\n"
+    )
+    found = compared("models.py:a", "models.py:b")
+    assert max(row["relative_error"] or 0 for row in products_of(found)) == pytest.approx(0.5)
+    assert "may have state" in diagnostics(found)["observed-run-differs"]
+
+
+@pytest.mark.long
 def test_resnet18_in_pytorch_equals_its_export():
     Path("resnet.py").write_text(
         f"import sys, torch\nsys.path.insert(0, {str(Path(spoiled.__file__).parents[1])!r})\n"

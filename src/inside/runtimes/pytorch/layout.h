@@ -102,6 +102,8 @@ class Layout {
   // The values that a call has returned. Only an end callback with `needs_outputs` may ask. It is empty if this
   // release keeps them elsewhere.
   std::span<const Value> outputs(const RecordFunction& call) const;
+  // A tensor and all its views have one storage. A TensorImpl points to it after its vtable and reference counts.
+  static const void* storage_of(const Value& tensor) { return reinterpret_cast<const void* const*>(tensor.payload)[2]; }
   const TensorFields& fields(const Value& tensor) const {
     return *reinterpret_cast<const TensorFields*>(reinterpret_cast<const uintptr_t*>(tensor.payload) + sizes_word_);
   }

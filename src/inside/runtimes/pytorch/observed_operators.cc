@@ -1,5 +1,6 @@
 #include "inside/runtimes/pytorch/observed_operators.h"
 
+#include <map>
 #include <set>
 
 #include "common/base/text.h"
@@ -29,10 +30,16 @@ std::set<uint32_t>& open_sites() {
   return *all;
 }
 
+// For each storage that has been seen, whether an operator made it. The others are weights, state and inputs.
+std::map<const void*, bool>& made_storages() {
+  static auto* all = new std::map<const void*, bool>;
+  return *all;
+}
+
 struct OpenCall final : Context {
   TensorId id;
   bool only_moves_data = false;
-  // The memory of its first input, unless it works in place. Some operators return that input, which may be a weight.
+  // The memory of its first input, unless it works in place. Some operators return that input unchanged.
   const void* input_data = nullptr;
 };
 
@@ -101,9 +108,18 @@ std::unique_ptr<Context> start_observed(const RecordFunction& call) {
   observed->only_moves_data = (kind == Kind::layout || kind == Kind::shape) && !name.ends_with("cat");
   const auto inputs = found_layout()->inputs(call);
   if (Dims dims; !inputs.empty() && !name.ends_with('_')) observed->input_data = dense_data(inputs[0], dims);
-  const bool joins_list =
-      one_of(name, {"aten::cat", "aten::concat", "aten::stack"}) && !inputs.empty() && inputs[0].is_list();
-  tensor_observer->enter_call(observed->id, tensors_among(joins_list ? inputs[0].elements() : inputs));
+  // Only ATen's own operators are known to take nothing else that looks like a list.
+  std::vector<Value> operands;
+  for (const Value& input : inputs) {
+    const auto values = input.is_list() && name.starts_with("aten::") ? input.elements() : std::span(&input, 1);
+    operands.insert(operands.end(), values.begin(), values.end());
+  }
+  // An inner call may get a result that its caller is still making. A single number is often a passing copy.
+  for (const Value& operand : open_sites().size() == 1 ? operands : std::vector<Value>()) {
+    if (operand.is_tensor() && found_layout()->fields(operand).elements > 1)
+      made_storages().try_emplace(Layout::storage_of(operand), false);
+  }
+  tensor_observer->enter_call(observed->id, tensors_among(operands));
   return observed;
 }
 
@@ -118,10 +134,12 @@ void end_observed(const RecordFunction& call, Context* context) {
   tensor_observer->leave_call(tensors_among(outputs));
   for (const Value& output : outputs) {
     Dims dims;
+    const bool was_made =
+        output.is_tensor() && made_storages().try_emplace(Layout::storage_of(output), true).first->second;
     if (void* data = dense_data(output, dims)) {
-      tensor_observer->show(
-          {ended.id, "", quantization_of_tensor(output), !ended.only_moves_data && data != ended.input_data},
-          {found_layout()->fields(output).tensor().type, dims, data});
+      tensor_observer->show({ended.id, "", quantization_of_tensor(output),
+                             was_made && !ended.only_moves_data && !dims.empty() && data != ended.input_data},
+                            {found_layout()->fields(output).tensor().type, dims, data});
     }
     ++ended.id.output;
   }

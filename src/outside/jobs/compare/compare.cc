@@ -61,9 +61,10 @@ void warn_if_unrelated(Difference& found) {
 
 void warn_if_gate_is_unsure(Difference& found) {
   if (found.is_error_gate_unsure()) {
-    found.warnings.push_back(Warning{
-        "gate-unsure", fmt::format("the gate could not judge the outputs' error, because they were not all compared{}",
-                                   found.fail_if_unsure ? "" : "; make this fail with --fail-if-unsure")});
+    found.warnings.push_back(
+        Warning{"gate-unsure",
+                fmt::format("the gate could not judge the outputs' error, because not all values were compared{}",
+                            found.fail_if_unsure ? "" : "; make this fail with --fail-if-unsure")});
   }
   if (!found.is_time_gate_unsure()) return;
   const std::string question =
@@ -90,6 +91,15 @@ void add_accuracy(Difference& found, Accuracy accuracy) {
   for (LayerChange& layer : found.layers) layer.error = std::move(accuracy.layers[layer.group]);
   accuracy.layers.clear();
   found.accuracy = std::move(accuracy);
+  constexpr double most_growth = 100;  // of the error, from any one layer to the outputs
+  const auto could_explain = [error = largest_error(found.outputs)](const LayerChange& layer) {
+    return !layer.error.problem.empty() || layer.error.relative_error.value_or(0) * most_growth > error;
+  };
+  if (found.has_large_error() && std::ranges::none_of(found.layers, could_explain)) {
+    found.warnings.push_back(Warning{"error-unexplained",
+                                     "the layers that were compared do not explain the outputs' error; it may arise in "
+                                     "a layer that was not compared, or that only one side has"});
+  }
   if (found.inputs_are_made_up) {
     found.warnings.push_back(Warning{"made-up-inputs",
                                      "the errors are those on made-up inputs, which prove little about accuracy; give "
@@ -169,13 +179,15 @@ Result<Difference> compare_sides(const ComparisonPlan& plan, const Progress& pro
 }  // namespace
 
 bool Difference::is_time_gate_unsure() const {
-  if (!gate) return fail_if_unsure && verdict == Verdict::unsure;
+  if (!gate) return has_time_gate() && verdict == Verdict::unsure;
   const bool is_within_limit = ratio.high && *ratio.high <= 1 + *gate;
   return !is_within_limit && !is_past_limit();
 }
 
 bool Difference::is_error_gate_unsure() const {
-  return error_limit && !is_past_error_limit() && !(outputs_cover_all_examples && largest_error(outputs));
+  const bool compared_all = outputs_cover_all_examples && largest_error(outputs) &&
+                            std::ranges::none_of(outputs, &OutputDifference::is_cut_short);
+  return error_limit && !is_past_error_limit() && !compared_all;
 }
 
 bool Difference::has_large_error() const {

@@ -41,14 +41,14 @@ struct Difference {
   std::optional<Accuracy> accuracy;  // its `layers` have been moved into those above
   Warnings warnings;
 
-  bool has_time_gate() const { return gate || fail_if_unsure; }
+  bool has_time_gate() const { return gate || (fail_if_unsure && !error_limit); }
   bool is_past_limit() const { return gate && ratio.low > 1 + *gate; }
   // The interval is missing or contains the limit. If --fail-if-unsure has no limit to judge, the verdict is `unsure`.
   bool is_time_gate_unsure() const;
   bool fails_time_gate() const { return is_past_limit() || (fail_if_unsure && is_time_gate_unsure()); }
 
   bool is_past_error_limit() const { return error_limit && largest_error(outputs) > *error_limit; }
-  bool is_error_gate_unsure() const;  // the outputs were not compared on every example
+  bool is_error_gate_unsure() const;  // some of the outputs' values were not compared
   bool fails_error_gate() const { return is_past_error_limit() || (fail_if_unsure && is_error_gate_unsure()); }
 
   bool has_gate() const { return has_time_gate() || error_limit; }

@@ -92,7 +92,8 @@ std::string time_gate_outcome(const Difference& found) {
 std::string error_gate_outcome(const Difference& found) {
   const std::string limit = fmt::format("{:g}%", 100 * *found.error_limit);
   if (found.is_error_gate_unsure())
-    return fmt::format("{}: the outputs were not all compared", found.fails_error_gate() ? "failed" : "unsure");
+    return fmt::format("{}: not all of the outputs' values were compared",
+                       found.fails_error_gate() ? "failed" : "unsure");
   return found.fails_error_gate() ? fmt::format("failed: the outputs are more than {} off", limit)
                                   : fmt::format("passed: the outputs are within {}", limit);
 }

@@ -10,9 +10,6 @@
 namespace opscope {
 namespace {
 
-// Float32's rounding stays below this, so a layer that adds less does no damage.
-constexpr double negligible_error = 1e-4;
-
 Line predictions_line(const OutputDifference& output) {
   Line line{"Choices", {fmt::format("the top one agrees in {:.4g}% of predictions", 100 * *output.top1_agreement)}};
   if (output.kl_divergence) line.parts.push_back(fmt::format("KL divergence {:.2g}", *output.kl_divergence));
@@ -20,12 +17,13 @@ Line predictions_line(const OutputDifference& output) {
 }
 
 Line worst_layer_line(const Difference& found) {
-  if (!found.accuracy->worst_layer) return {"Layers", {"none adds any error"}};
+  if (!found.accuracy->worst_layer) return {"Layers", {"none that was compared adds any error"}};
   const LayerChange& worst = found.layer_of_group(*found.accuracy->worst_layer);
   const LayerError& error = worst.error;
   if (!error.added_error) return {"Worst", {worst.name, error.problem}};
-  if (*error.added_error < negligible_error)
-    return {"Layers", {fmt::format("none adds more than {} of error", relative_error(*error.added_error))}};
+  if (*error.added_error < rounding_error)
+    return {"Layers",
+            {fmt::format("none that was compared adds more than {} of error", relative_error(*error.added_error))}};
   Line line{"Worst", {worst.name, fmt::format("adds {} of error", relative_error(*error.added_error))}};
   if (error.saturated > 0)
     line.parts.push_back(fmt::format("{} of its values saturate their range", relative_error(*error.saturated)));
@@ -52,7 +50,7 @@ Line delegate_line(const UndoneDelegate& undone) {
 Table errors_table(const Difference& found, size_t limit) {
   std::vector<const LayerChange*> layers;
   for (const LayerChange& layer : found.layers) {
-    if (layer.error.added_error >= negligible_error ||
+    if (layer.error.added_error >= rounding_error ||
         (layer.group == found.accuracy->worst_layer && !layer.error.problem.empty()))
       layers.push_back(&layer);
   }
