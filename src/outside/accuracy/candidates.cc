@@ -50,7 +50,8 @@ std::vector<ObservedTensor> last_few(std::vector<Computed> all) {
   for (const Computed& computed : all) {
     const auto input = std::ranges::find(results.rbegin(), results.rend(), computed.count(), &Computed::count);
     if (input != results.rend() && is_conversion(*computed.site)) {
-      if (computed.bits() <= input->bits()) *input = computed;
+      // A conversion to the type that a tensor has already returns that tensor, and is not writable.
+      if (computed.bits() <= input->bits() && computed.tensor->is_writable) *input = computed;
     } else {
       (input != results.rend() && only_rearranges(computed) ? rearranged : results).push_back(computed);
     }

@@ -6,9 +6,7 @@ std::vector<ElementType> narrowest_types(const TimedModel& model, std::span<cons
                                          std::vector<int> Counterparts::* layers,
                                          std::span<const std::vector<ObservedTensor>> candidates) {
   std::vector<ElementType> of_layer(model.layers.size());
-  const auto narrow = [](ElementType& narrowest, ElementType type) {
-    if (bits_of(type) != 0 && (bits_of(narrowest) == 0 || bits_of(type) < bits_of(narrowest))) narrowest = type;
-  };
+  const auto narrow = [](ElementType& narrowest, ElementType type) { narrowest = narrower(narrowest, type); };
   for (const LayerWork& work : model.work) narrow(of_layer[work.layers[0]], work.narrowest);
   std::vector<ElementType> types(groups.size(), ElementType::fp32);
   for (size_t group = 0; group < groups.size(); ++group) {

@@ -84,7 +84,10 @@ class Aligner {
     std::map<int, Counterparts> stretches;
     list_stretches(a_, stretches, &Counterparts::a);
     list_stretches(b_, stretches, &Counterparts::b);
-    for (const auto& [anchor, stretch] : stretches) pair_stretch(stretch);
+    for (auto& [anchor, stretch] : stretches) {
+      if (grouping_ == Grouping::for_outputs) pair_equal_names(stretch);
+      pair_stretch(stretch);
+    }
     absorb_leftovers();
   }
 
@@ -250,6 +253,22 @@ class Aligner {
     const auto is_pool = [](Kind kind) { return kind == Kind::pool || kind == Kind::reduce; };
     if (ours.kind != theirs.kind) return is_pool(ours.kind) && is_pool(theirs.kind) ? 1 : 0;
     return ours.kind == Kind::other || is_fused_away(a_, a) || is_fused_away(b_, b) ? 0 : 1;
+  }
+
+  // Parallel small steps, such as those that pick the sizes from a shape, may be listed in any order. Those that have
+  // the same name, type and output on both sides are paired, and removed from the stretch.
+  void pair_equal_names(Counterparts& stretch) {
+    std::map<std::string_view, int> in_b;
+    for (const int b : stretch.b) {
+      if (!b_.at(b).outputs.empty()) in_b.try_emplace(b_.at(b).outputs[0], b);
+    }
+    for (const int a : stretch.a) {
+      const auto found = a_.at(a).outputs.empty() ? in_b.end() : in_b.find(a_.at(a).outputs[0]);
+      if (found != in_b.end() && a_.at(a).name == b_.at(found->second).name && a_.types[a] == b_.types[found->second])
+        pair(a, found->second);
+    }
+    std::erase_if(stretch.a, [&](int a) { return pair_of_[a] != none; });
+    std::erase_if(stretch.b, [&](int b) { return pair_of_[b_.first + b] != none; });
   }
 
   void pair_stretch(const Counterparts& stretch) {

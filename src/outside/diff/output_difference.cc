@@ -98,9 +98,12 @@ std::vector<OutputDifference> output_differences(std::span<const TensorValues> a
 void keep_worst(std::vector<OutputDifference>& worst, std::vector<OutputDifference> more, const std::string& example) {
   for (size_t i = 0; i < std::min(more.size(), worst.size()); ++i) {
     if (!more[i].problem.empty()) more[i].problem += ", on " + example;
+    more[i].example = example;
+    const std::optional<double> max_abs_diff = std::max(worst[i].max_abs_diff, more[i].max_abs_diff);
     const bool is_cut_short = worst[i].is_cut_short || more[i].is_cut_short;
     if (severity_of(more[i]) > severity_of(worst[i])) worst[i] = std::move(more[i]);
     worst[i].is_cut_short = is_cut_short;
+    if (worst[i].problem.empty()) worst[i].max_abs_diff = max_abs_diff;
   }
 }
 

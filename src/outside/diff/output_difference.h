@@ -20,14 +20,16 @@ struct OutputDifference {
   bool is_readable = true;
   bool is_on_one_side = false;
   bool is_cut_short = false;  // on some example, not all of its values were compared
+  std::string example;        // with several examples, the file that `relative_error` and `cosine` are from
   // For the scores of a classifier or a language model, these cover every prediction of every example.
+  int64_t predictions = 0;
   std::optional<double> top1_agreement;
   std::optional<double> kl_divergence;
 
   void fields(auto& field) {
     field(1, name), field(2, max_abs_diff), field(3, cosine), field(4, relative_error), field(5, problem);
     field(6, is_readable), field(7, top1_agreement), field(8, kl_divergence), field(9, is_on_one_side),
-        field(10, is_cut_short);
+        field(10, is_cut_short), field(11, example), field(12, predictions);
   }
 };
 

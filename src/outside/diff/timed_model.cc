@@ -23,6 +23,7 @@ struct Unit {
   std::vector<double> times;  // one for each run in which it was called
   double macs = 0;            // summed over those runs
   uint32_t call = 0;          // see LayerWork::call
+  ElementType narrowest = ElementType::unknown;
 };
 
 // Whether the row is an eager framework's operator, whose calls may each belong to a different layer. A runtime with
@@ -37,6 +38,16 @@ bool is_one_layer(const Row& row) {
   return !dialect_of(row).holds_several_layers(row.type);
 }
 
+// Some libraries convert quantized weights in a call of its own, before they multiply in float.
+ElementType narrowest_type(const Row& row) {
+  if (has_macs(row.kind)) return narrower(row.precision, row.stored_as);
+  const auto is_quantized_matrix = [](const NamedTensor& input) {
+    return input.tensor.type == ElementType::int8 && input.tensor.dims.size() > 1;
+  };
+  return is_eager(row) && std::ranges::any_of(row.inputs, is_quantized_matrix) ? ElementType::int8
+                                                                               : ElementType::unknown;
+}
+
 // Walks the spans of the counted runs, and sums their times into units.
 class UnitCounter {
  public:
@@ -44,7 +55,7 @@ class UnitCounter {
     int64_t calls = 0;
     for (const Row& row : breakdown.rows) {
       if (row.level != Level::op) continue;
-      sites_[row.site] = {&row, is_eager(row), is_one_layer(row)};
+      sites_[row.site] = {&row, is_eager(row), is_one_layer(row), narrowest_type(row)};
       calls = add(calls, row.calls);
     }
     by_call_ = breakdown.runs > 0 && calls / breakdown.runs <= static_cast<int64_t>(most_calls);
@@ -65,6 +76,7 @@ class UnitCounter {
     const Row* row = nullptr;  // null unless the site is an operator that was called
     bool is_eager = false;
     bool is_one_layer = false;
+    ElementType narrowest = ElementType::unknown;
   };
 
   struct Open {
@@ -140,6 +152,7 @@ class UnitCounter {
       if (lane.start_ns[next] >= outer.last_end_ns) outer = {outer.count + 1, lane.end_ns(next)};
       const size_t index = is_part ? stack.back().unit : unit_of(*row, lane.start_ns[next], outer.count - 1);
       Unit& unit = units_[index];
+      if (site.narrowest != unit.narrowest) unit.narrowest = narrower(unit.narrowest, site.narrowest);
       if (lane.start_ns[next] >= macs_counted_until_ns && add_macs(unit, *row, lane.shapes[next]) && site.is_eager)
         macs_counted_until_ns = lane.end_ns(next);
       if (is_part) continue;
@@ -278,11 +291,6 @@ void name_after_modules(std::vector<ModelLayer>& layers) {
   }
 }
 
-ElementType narrowest_type(const Row& row) {
-  if (!has_macs(row.kind)) return ElementType::unknown;
-  return bits_of(row.stored_as) != 0 && bits_of(row.stored_as) < bits_of(row.precision) ? row.stored_as : row.precision;
-}
-
 TimedModel timed_model(const Trace& trace, const Breakdown& breakdown) {
   const auto runs = static_cast<double>(std::max<int64_t>(breakdown.runs, 1));
   const auto latency = latency_of_runs(trace, indices_of_all_runs(trace), Counting::steady_runs);
@@ -298,9 +306,8 @@ TimedModel timed_model(const Trace& trace, const Breakdown& breakdown) {
   const bool takes_means = trace.measurement && ran_on_several_shapes(*trace.measurement);
   LayerLister lister(model, trace, units);
   for (const Unit& unit : units) {
-    const LayerWork& work =
-        model.work.emplace_back(LayerWork{lister.layers_of(unit), time_in_a_run(unit, runs, takes_means),
-                                          unit.row->site, unit.call, narrowest_type(*unit.row)});
+    const LayerWork& work = model.work.emplace_back(LayerWork{
+        lister.layers_of(unit), time_in_a_run(unit, runs, takes_means), unit.row->site, unit.call, unit.narrowest});
     model.layers[work.layers[0]].place = place_of(unit, breakdown);
     const auto multiplies = [&](int layer) { return has_macs(model.layers[layer].kind); };
     if (unit.macs > 0 && std::ranges::count_if(work.layers, multiplies) == 1)

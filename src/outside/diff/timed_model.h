@@ -27,6 +27,11 @@ struct ModelLayer {
   std::vector<std::string> outputs;  // the names of its tensors in the source model
 };
 
+// The type with fewer bits. One whose size is unknown does not count.
+inline ElementType narrower(ElementType a, ElementType b) {
+  return bits_of(b) != 0 && (bits_of(a) == 0 || bits_of(b) < bits_of(a)) ? b : a;
+}
+
 // One operator's time in one run.
 struct LayerWork {
   std::vector<int> layers;  // the layers that the operator computes, the main one first

@@ -38,6 +38,7 @@ class Predictions {
     for (size_t i = 0; i < std::min(outputs_.size(), differences.size()); ++i) {
       const auto& [predictions, agreements, divergence] = outputs_[i].sums;
       if (predictions == 0) continue;
+      differences[i].predictions = predictions;
       differences[i].top1_agreement = static_cast<double>(agreements) / static_cast<double>(predictions);
       if (std::isfinite(divergence))
         differences[i].kl_divergence = std::max(divergence, 0.0) / static_cast<double>(predictions);
@@ -91,6 +92,7 @@ Result<AllOutputs> compare_all_outputs(const std::array<WorkerSpec, 2>& specs, b
     }
     if (example == 0) {
       all.differences = std::move(differences);
+      for (OutputDifference& output : all.differences) output.example = examples.size() > 1 ? examples[0] : "";
     } else {
       keep_worst(all.differences, std::move(differences), examples[example]);
     }

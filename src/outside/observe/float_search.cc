@@ -128,6 +128,11 @@ Result<FloatChoice> search_float_layers(ObservedSides& sides, std::span<const Te
       choice.layers.pop_back();
     }
   }
+  // After an overflow, values may stay too large for several layers, and all of those must be in float.
+  for (size_t count = 2; std::isinf(error) && count <= std::min(candidates.size(), most_advised_layers); ++count) {
+    error = TRY(search.trial_error(std::span(candidates).first(count)));
+    if (std::isfinite(error)) choice.layers.assign(candidates.begin(), candidates.begin() + static_cast<int>(count));
+  }
   if (choice.layers.empty()) return choice;
   progress("checking the advice on all examples", std::nullopt);
   const auto trial_examples = static_cast<double>(std::min(sides.examples.size(), most_trial_examples));

@@ -121,7 +121,8 @@ Result<Accuracy> measure_layer_errors(ObservedSides& sides, std::span<const Tens
                     .first_nonfinite = nonfinite.first()};
   uint32_t position = 0;
   for (size_t i = 0; i < pairs.size(); ++i) {
-    if (!pairs[i].is_main || own[i].count == 0) continue;
+    // The distance between two different sizes or indices means nothing.
+    if (!pairs[i].is_main || own[i].count == 0 || (!pairs[i].tensors[0].is_real() && differs(own[i]))) continue;
     LayerError& layer = accuracy.layers[pairs[i].layer] = error_of(pairs[i], own[i], sides.reference);
     layer.position = position++;
   }

@@ -9,9 +9,10 @@ import pytest
 from onnxruntime import quantization
 from tokenizers import Tokenizer
 
-from support import public_models, spoiled
+from support import graphs, public_models, spoiled
 from support.accuracy import compared, largest_output_error, products_of, relative_error, tensors_of
 from support.command import diagnostics, text
+from support.graphs import node, tensor
 
 SENTENCES = [
     "Good morning.",
@@ -70,6 +71,49 @@ def test_the_advice_holds_for_static_quantization():
     options = {"activation_type": quantization.QuantType.QUInt8, "reduce_range": True}
     follow(advice, "a.onnx", "c.onnx", calibration_data_reader=spoiled.Reader(arrays), **options)
     assert_helps(advice, largest_output_error("a.onnx", "c.onnx", spoiled.Reader(arrays)))
+
+
+@pytest.mark.long
+def test_the_advice_holds_for_torchao():
+    models = """
+import torch
+from torchao.quantization import Int8WeightOnlyConfig, quantize_
+
+def make(advice=""):
+    torch.manual_seed(0)
+    model = torch.nn.Sequential(*(torch.nn.Linear(64, 64) for _ in range(3)))
+    model[0].weight.data[0], model[0].bias.data[0], model[1].weight.data[:, 0] = 0, 0, 20
+    config = Int8WeightOnlyConfig()
+    exec(advice, {"model": model, "config": config, **globals()})
+    return model, (torch.randn(32, 64),)
+
+def quantized():
+    return make("quantize_(model, config)")
+"""
+    Path("models.py").write_text(models)
+    advice = compared("models.py:make", "models.py:quantized")["accuracy"]["advice"]
+    assert advice["layers"][0] == "1"
+    names = {}
+    exec(models, names)
+    outputs = [model(*inputs).detach().numpy() for model, inputs in map(names["make"], ("", advice["code"]))]
+    assert_helps(advice, relative_error(*outputs))
+
+
+def test_an_overflow_is_mended_by_all_the_layers_whose_values_are_too_large():
+    """ONNX Runtime would compute an FP16 model in FP32 on this processor, so B rounds each product itself."""
+    weights = {f"w{i}": factor * np.eye(8, dtype=np.float32) for i, factor in enumerate((1e4, 1, 1e-4, 1))}
+    for path in ("a.onnx", "b.onnx"):
+        nodes, value = [], "x"
+        for i in range(4):
+            nodes.append(node("MatMul", f"{value} w{i}", value := f"y{i}", f"product{i}"))
+            if path == "b.onnx":
+                nodes.append(node("Cast", value, f"half{i}", to=onnx.TensorProto.FLOAT16))
+                nodes.append(node("Cast", f"half{i}", value := f"whole{i}", to=graphs.FLOAT))
+        graphs.save(graphs.graph(nodes, [tensor("x", [64, 8])], [tensor(value)], **weights), path)
+
+    advice = compared("a.onnx", "b.onnx", "--input", "x=10")["accuracy"]["advice"]
+    assert advice["code"] == 'convert_float_to_float16(..., node_block_list=["product0", "product1"])'
+    assert advice["expected_error"] < 0.01
 
 
 def test_a_float_model_gets_no_advice():

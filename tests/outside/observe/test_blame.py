@@ -213,3 +213,16 @@ def test_an_error_that_no_compared_layer_has_is_called_unexplained():
         nodes = [node("MatMul", "x w", "y"), *more]
         graphs.save(graphs.graph(nodes, [tensor("x", [8, 8])], [tensor(nodes[-1].output[0])], w=(8, 8)), path)
     assert "error-unexplained" in diagnostics(compared("a.onnx", "b.onnx"))
+
+
+@pytest.mark.parametrize("is_renamed", [False, True])
+def test_sizes_that_are_picked_in_another_order_are_no_error(is_renamed):
+    picks = [node("Gather", "shape zero", "rows"), node("Gather", "shape one", "columns")]
+    for path, order in (("a.onnx", picks), ("b.onnx", picks[::-1])):
+        nodes = [node("MatMul", "x w", "h"), node("Shape", "h", "shape"), *order]
+        nodes += [node("Mul", "rows columns", "count"), node("Reshape", "h count", "y")]
+        numbers = {"zero": np.array([0]), "one": np.array([1])}
+        graphs.save(graphs.graph(nodes, [tensor("x", ["n", 8])], [tensor("y")], w=(8, 32), **numbers), path)
+    if is_renamed:
+        spoiled.rename("b.onnx")
+    assert compared("a.onnx", "b.onnx", "--shape", "x=2x8")["worst_layer"] is None

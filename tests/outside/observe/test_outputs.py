@@ -37,6 +37,7 @@ def test_the_gate_sees_an_error_on_any_example(limit, status):
     found = json.loads(done.stdout)
     assert done.returncode == status
     assert found["outputs"][0]["relative_error"] == pytest.approx(0.05)
+    assert found["outputs"][0]["example"] == "inputs/77.npy"
     assert found["gate"]["failed"] == found["gate"]["error_failed"] == (status == 3)
     assert found["verdict"] in ("same", "faster", "slower", "unsure")
 

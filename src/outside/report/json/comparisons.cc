@@ -118,8 +118,11 @@ Json output_json(const OutputDifference& output) {
                       {"cosine", or_null(output.cosine)},
                       {"relative_error", or_null(output.relative_error)},
                       {"problem", or_null(output.problem)}});
+  if (!output.example.empty()) json["example"] = output.example;
   if (output.top1_agreement)
-    set_fields(json, {{"top1_agreement", *output.top1_agreement}, {"kl_divergence", or_null(output.kl_divergence)}});
+    set_fields(json, {{"predictions", output.predictions},
+                      {"top1_agreement", *output.top1_agreement},
+                      {"kl_divergence", or_null(output.kl_divergence)}});
   return json;
 }
 

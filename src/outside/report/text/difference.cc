@@ -75,6 +75,7 @@ Line outputs_line(std::vector<OutputDifference> outputs) {
                                            *output.relative_error * 100, *output.cosine, *output.max_abs_diff)
                              : fmt::format("\"{}\": {}", output.name, output.problem));
   }
+  if (outputs[0].problem.empty() && !outputs[0].example.empty()) line.parts.push_back("worst on " + outputs[0].example);
   if (outputs.size() > outputs_shown) line.parts.push_back(fmt::format("and {} more", outputs.size() - outputs_shown));
   return line;
 }
@@ -94,6 +95,7 @@ std::string error_gate_outcome(const Difference& found) {
   if (found.is_error_gate_unsure())
     return fmt::format("{}: not all of the outputs' values were compared",
                        found.fails_error_gate() ? "failed" : "unsure");
+  if (largest_error(found.outputs) == INFINITY) return "failed: the outputs do not match";
   return found.fails_error_gate() ? fmt::format("failed: the outputs are more than {} off", limit)
                                   : fmt::format("passed: the outputs are within {}", limit);
 }

@@ -87,7 +87,7 @@ def test_each_gate_has_its_own_outcome(browser, options, status, lines):
 
 def test_the_layer_that_adds_the_error_is_named_and_can_be_reached_in_both_plots(browser):
     open_accuracy_of(browser, {1: 1.02, 2: 1.5})
-    assert f"{MARKUP_NAME} adds 50% of error" in browser.texts("#accuracy dd")[0]
+    assert f"{MARKUP_NAME} adds an error of 50%" in browser.texts("#accuracy dd")[0]
     assert "made up" in browser.text("#accuracy header p")
     assert column(browser, "Adds error") == dict(zip(NAMES, ["0%", "2%", "50%", "0%"], strict=True))
     assert column(browser, "Error") == dict(zip(NAMES, ["0%", "2%", "53%", "53%"], strict=True))
@@ -140,7 +140,7 @@ def test_thousands_of_layers_share_bars_and_the_advice_is_shown(browser):
         accuracy={"examples": 8, "undone_delegates": [undone], "advice": advice},
     )
     assert browser.texts("#accuracy dd") == [
-        "n1234 adds 200% of error, and 3% of its values saturate their range.",
+        "n1234 adds an error of 200%, and 3% of its values saturate their range.",
         "The top one agrees in 87.5% of predictions, and the KL divergence is 0.012.",
         "A's layers ran without its delegate. Its outputs still agree, within 0.0001%.",
         "Leave 1 layer of B in float: the outputs' error should fall from 1000% to about 2%, and a run should take "

@@ -21,13 +21,12 @@ function worstLine(worst) {
   if (!worst) return accuracyLine("Layers", "None adds any error.");
   const { added_error: added, saturated, problem } = worst;
   if (!known(added)) return accuracyLine("Worst layer", layerLink(worst), problem && `: ${problem}.`);
-  if (added < negligibleError) return accuracyLine("Layers", `None adds more than ${errorPercent(added)} of error.`);
+  if (added < negligibleError) return accuracyLine("Layers", `None adds an error above ${errorPercent(added)}.`);
   return accuracyLine(
     "Worst layer",
     layerLink(worst),
-    " adds ",
+    " adds an error of ",
     el("b", "", errorPercent(added)),
-    " of error",
     saturated ? `, and ${errorPercent(saturated)} of its values saturate their range.` : ".",
   );
 }

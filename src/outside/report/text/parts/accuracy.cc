@@ -11,7 +11,9 @@ namespace opscope {
 namespace {
 
 Line predictions_line(const OutputDifference& output) {
-  Line line{"Choices", {fmt::format("the top one agrees in {:.4g}% of predictions", 100 * *output.top1_agreement)}};
+  Line line{"Choices",
+            {fmt::format("the top one agrees in {:.4g}% of {}", 100 * *output.top1_agreement,
+                         plural(output.predictions, "prediction"))}};
   if (output.kl_divergence) line.parts.push_back(fmt::format("KL divergence {:.2g}", *output.kl_divergence));
   return line;
 }
@@ -23,8 +25,8 @@ Line worst_layer_line(const Difference& found) {
   if (!error.added_error) return {"Worst", {worst.name, error.problem}};
   if (*error.added_error < rounding_error)
     return {"Layers",
-            {fmt::format("none that was compared adds more than {} of error", relative_error(*error.added_error))}};
-  Line line{"Worst", {worst.name, fmt::format("adds {} of error", relative_error(*error.added_error))}};
+            {fmt::format("none that was compared adds an error above {}", relative_error(*error.added_error))}};
+  Line line{"Worst", {worst.name, fmt::format("adds an error of {}", relative_error(*error.added_error))}};
   if (error.saturated > 0)
     line.parts.push_back(fmt::format("{} of its values saturate their range", relative_error(*error.saturated)));
   return line;
