@@ -112,7 +112,7 @@ def test_an_overflow_is_mended_by_all_the_layers_whose_values_are_too_large():
         graphs.save(graphs.graph(nodes, [tensor("x", [64, 8])], [tensor(value)], **weights), path)
 
     advice = compared("a.onnx", "b.onnx", "--input", "x=10")["accuracy"]["advice"]
-    assert advice["code"] == 'convert_float_to_float16(..., node_block_list=["product0", "product1"])'
+    assert advice["code"] == 'convert_float_to_float16(..., node_block_list=["product0", "product1", "product2"])'
     assert advice["expected_error"] < 0.01
 
 

@@ -72,10 +72,11 @@ def test_compare_tells_two_models_of_one_name_apart(board):
             graph([node("MatMul", "x w", "y", "product")], [tensor("x", [1, 64])], [tensor("y")], w=weights),
             f"{name}/m.onnx",
         )
-    found = result("compare", "a/m.onnx", "b/m.onnx", "--input", "x=1", "--runs", 8, *ON)
+    found = result("compare", "a/m.onnx", "b/m.onnx", "--input", "x=1", "--runs", 8, "--accuracy", *ON)
     assert (found["a"]["name"], found["b"]["name"]) == ("a/m.onnx", "b/m.onnx")
     assert [layer["name"] for layer in found["layers"]] == ["product"]
     assert found["outputs"][0]["max_abs_diff"] == 64
+    assert (found["worst_layer"]["name"], found["worst_layer"]["added_error"]) == ("product", 1)
 
 
 def test_compare_takes_a_saved_profile_as_one_side(board):
