@@ -2,6 +2,7 @@
 
 #include "outside/accuracy/arrangement.h"
 
+#include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
 #include <numeric>
