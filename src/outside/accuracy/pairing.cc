@@ -129,15 +129,16 @@ bool TensorPairing::reject_misleading(std::span<const double> added_errors) {
 void TensorPairing::reject_harmless() {
   constexpr double most_damping = 1000;
   constexpr int fewest_later_pairs = 3;  // A confident softmax at the end hides a real error too.
-  const std::vector<TensorPair> all = pairs();
+  std::vector<TensorPair> last_first = pairs();
+  std::ranges::reverse(last_first);
   double largest_later = 0;
   int later_pairs = 0;
-  for (auto pair = all.rbegin(); pair != all.rend(); ++pair) {
+  for (const TensorPair& pair : last_first) {
     const double limit = std::max(most_damping * largest_later, 10 * rounding_error);
-    if (later_pairs >= fewest_later_pairs && pair->error > limit && std::isfinite(pair->error)) {
-      reject(*pair);
+    if (later_pairs >= fewest_later_pairs && pair.error > limit && std::isfinite(pair.error)) {
+      reject(pair);
     } else {
-      largest_later = std::max(largest_later, pair->error);
+      largest_later = std::max(largest_later, pair.error);
       ++later_pairs;
     }
   }

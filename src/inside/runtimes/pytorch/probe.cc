@@ -86,9 +86,8 @@ void for_each_integer(std::span<const Value> inputs, auto take) {
       shapes.repeats.push_back(repeats);
     }
   }
-  for_each_integer(inputs.first(with_arguments ? inputs.size() : 0), [&](uint32_t position, int64_t value) {
-    add_integer(shapes, {position, value});
-  });
+  for_each_integer(inputs.first(with_arguments ? inputs.size() : 0),
+                   [&](uint32_t position, int64_t value) { add_integer(shapes, {position, value}); });
   return shapes;
 }
 
