@@ -78,7 +78,7 @@ def test_the_error_that_a_layer_adds_is_its_error_on_the_same_input():
 
 @pytest.mark.parametrize(("make", "level"), [(spoiled.convolutional, "all"), (spoiled.transformer, "disable")])
 def test_a_qdq_model_agrees_with_onnx_runtimes_debugger(make, level):
-    """The debugger turns optimizations off. With them, the transformer gets a softmax in integers, which differs."""
+    """The debugger turns optimizations off. With them, the transformer gets integer kernels that differ from it."""
     net = make()
     arrays = spoiled.write_examples(net.shape, 16)
     spoiled.quantize_statically(spoiled.fuse(net.save("a.onnx"), "a.onnx"), "b.onnx", arrays)
