@@ -12,12 +12,10 @@ using Axes = std::vector<Walk::Axis>;
 constexpr size_t most_permuted_axes = 5;
 constexpr std::array<int64_t, 2> channel_blocks = {8, 16};
 
-int64_t count_of(const Dims& dims) { return product(dims).value_or(0); }
-
 // The axes of a plain tensor, without those of size 1.
 Axes plain_axes(const Dims& dims) {
   Axes axes;
-  int64_t stride = count_of(dims);
+  int64_t stride = element_count(dims);
   for (const int64_t size : dims) {
     stride /= size;
     if (size > 1) axes.push_back({size, stride});
@@ -62,8 +60,8 @@ std::vector<Axes> orders_that_fit(const Dims& dims, const Axes& target) {
 
 // The likeliest comes first.
 std::vector<Arrangement> possible_arrangements(const std::array<const Dims*, 2>& dims) {
-  const int64_t count = std::min(count_of(*dims[0]), count_of(*dims[1]));
-  const bool is_same_count = count_of(*dims[0]) == count_of(*dims[1]);
+  const int64_t count = std::min(element_count(*dims[0]), element_count(*dims[1]));
+  const bool is_same_count = element_count(*dims[0]) == element_count(*dims[1]);
   std::vector<Arrangement> all;
   const auto add_against = [&](size_t side, const Axes& fixed) {
     for (Axes& order : orders_that_fit(*dims[1 - side], fixed)) {
@@ -77,7 +75,7 @@ std::vector<Arrangement> possible_arrangements(const std::array<const Dims*, 2>&
   }
   for (const size_t side : {0, 1}) {
     for (const int64_t block : channel_blocks) {
-      if (const auto axes = blocked_axes(*dims[side], block, count_of(*dims[1 - side]))) add_against(side, *axes);
+      if (const auto axes = blocked_axes(*dims[side], block, element_count(*dims[1 - side]))) add_against(side, *axes);
     }
   }
   if (is_same_count) all.push_back({.count = count});
@@ -121,7 +119,7 @@ void Walk::fill_offsets(int64_t first, std::span<int64_t> offsets) const {
 }
 
 bool may_be_same_tensor(const Dims& a, const Dims& b) {
-  return count_of(a) == count_of(b) || !possible_arrangements({&a, &b}).empty();
+  return element_count(a) == element_count(b) || !possible_arrangements({&a, &b}).empty();
 }
 
 std::optional<Arrangement> find_arrangement(const ShownTensor& a, const ShownTensor& b) {

@@ -9,6 +9,9 @@
 
 namespace opscope {
 
+// The tensors of a run have fixed sizes. Any other shape counts as empty.
+inline int64_t element_count(const Dims& dims) { return product(dims).value_or(0); }
+
 struct ShownTensor : ObservedTensor {
   std::vector<float> values;
 };

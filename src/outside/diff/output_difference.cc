@@ -30,8 +30,7 @@ OutputDifference difference(const TensorValues& a, const TensorValues& b) {
     const long double x = (*ours)[i];
     const long double y = b.values[i];
     if (!std::isfinite(x) || !std::isfinite(y)) {
-      if (x != y && !(std::isnan(x) && std::isnan(y)))
-        result.problem = fmt::format("{} has NaN or infinity where the other does not", std::isfinite(y) ? "A" : "B");
+      if (x != y && !(std::isnan(x) && std::isnan(y))) result.problem = nonfinite_problem(std::isfinite(y) ? "A" : "B");
       continue;
     }
     a_squares += x * x;
@@ -60,6 +59,10 @@ auto severity_of(const OutputDifference& difference) {
 }
 
 }  // namespace
+
+std::string nonfinite_problem(std::string_view side_letter) {
+  return fmt::format("{} has NaN or infinity where the other does not", side_letter);
+}
 
 std::vector<const TensorValues*> partners_of(std::span<const TensorValues> a, std::span<const TensorValues> b) {
   std::vector<const TensorValues*> partners(a.size());
@@ -95,10 +98,16 @@ std::vector<OutputDifference> output_differences(std::span<const TensorValues> a
   return differences;
 }
 
-void keep_worst(std::vector<OutputDifference>& worst, std::vector<OutputDifference> more, const std::string& example) {
+void keep_worst(std::vector<OutputDifference>& worst, std::vector<OutputDifference> more, const ExampleSet& set,
+                uint32_t example) {
+  const std::string file = set.examples.size() > 1 ? set.examples.at(example).file : "";
+  for (OutputDifference& output : more) output.example = file;
+  if (worst.empty()) {
+    worst = std::move(more);
+    return;
+  }
   for (size_t i = 0; i < std::min(more.size(), worst.size()); ++i) {
-    if (!more[i].problem.empty()) more[i].problem += ", on " + example;
-    more[i].example = example;
+    if (!more[i].problem.empty()) more[i].problem += ", on " + file;
     const std::optional<double> max_abs_diff = std::max(worst[i].max_abs_diff, more[i].max_abs_diff);
     const bool is_cut_short = worst[i].is_cut_short || more[i].is_cut_short;
     if (severity_of(more[i]) > severity_of(worst[i])) worst[i] = std::move(more[i]);

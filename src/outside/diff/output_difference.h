@@ -4,8 +4,10 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "common/base/messages.h"
 #include "common/base/values.h"
 
 namespace opscope {
@@ -33,6 +35,9 @@ struct OutputDifference {
   }
 };
 
+// The `problem` of an output or a layer in which only that side has a NaN or an infinity.
+std::string nonfinite_problem(std::string_view side_letter);
+
 // For each of A's outputs, its partner in B, or null. Outputs are paired first by name, then by their number of
 // elements, and then in order.
 std::vector<const TensorValues*> partners_of(std::span<const TensorValues> a, std::span<const TensorValues> b);
@@ -40,8 +45,10 @@ std::vector<const TensorValues*> partners_of(std::span<const TensorValues> a, st
 // The differences of A's outputs, followed by the outputs that only B has.
 std::vector<OutputDifference> output_differences(std::span<const TensorValues> a, std::span<const TensorValues> b);
 
-// Replaces each of `worst` by its difference on another example, if that is larger or has a problem.
-void keep_worst(std::vector<OutputDifference>& worst, std::vector<OutputDifference> more, const std::string& example);
+// Replaces each of `worst` by its difference on one example of `set`, if that is larger or has a problem. An empty
+// `worst` takes all of `more`. A model that runs without --inputs has an empty set, and only example 0.
+void keep_worst(std::vector<OutputDifference>& worst, std::vector<OutputDifference> more, const ExampleSet& set,
+                uint32_t example);
 
 // The largest `relative_error` of the outputs that both sides have. It is infinite if one of them has a problem, and
 // absent if none could be read.

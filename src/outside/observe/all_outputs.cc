@@ -73,11 +73,12 @@ Result<std::array<Worker, 2>> start_sides(const std::array<WorkerSpec, 2>& specs
 Result<AllOutputs> compare_all_outputs(const std::array<WorkerSpec, 2>& specs, bool a_ends_in_product,
                                        const Progress& progress) {
   std::array<Worker, 2> workers = TRY(start_sides(specs));
-  const std::vector<std::string> examples = example_names(specs);
+  const ExampleSet& set = examples_of_sides(specs[0].load, specs[1].load);
+  const size_t count = std::max<size_t>(set.examples.size(), 1);
   AllOutputs all;
   Predictions predictions(a_ends_in_product);
-  for (uint32_t example = 0; example < examples.size(); ++example) {
-    progress("comparing outputs", example / static_cast<double>(examples.size()));
+  for (uint32_t example = 0; example < count; ++example) {
+    progress("comparing outputs", example / static_cast<double>(count));
     Result<SideOutputs> outputs = run_in_lockstep(workers, {.example = example, .with_outputs = true});
     if (!outputs) {
       if (all.differences.empty() || outputs.error().id == ErrorId::interrupted) return tl::unexpected(outputs.error());
@@ -90,12 +91,7 @@ Result<AllOutputs> compare_all_outputs(const std::array<WorkerSpec, 2>& specs, b
       all.worst_example = example;
       all.worst_values = beginnings_of(std::move(*outputs));
     }
-    if (example == 0) {
-      all.differences = std::move(differences);
-      for (OutputDifference& output : all.differences) output.example = examples.size() > 1 ? examples[0] : "";
-    } else {
-      keep_worst(all.differences, std::move(differences), examples[example]);
-    }
+    keep_worst(all.differences, std::move(differences), set, example);
   }
   predictions.fill(all.differences);
   return all;

@@ -7,8 +7,9 @@ namespace {
 
 constexpr int64_t most_waiting_bytes = int64_t{128} << 20;
 
-int64_t count_of_values(const ObservedTensor& shown) { return product(shown.tensor.dims).value_or(0); }
-int64_t bytes_of_values(const ObservedTensor& shown) { return count_of_values(shown) * int64_t{sizeof(float)}; }
+int64_t bytes_of_values(const ObservedTensor& shown) {
+  return element_count(shown.tensor.dims) * int64_t{sizeof(float)};
+}
 
 }  // namespace
 
@@ -36,7 +37,7 @@ Result<ShownTensor*> HeldTensors::add(ObservedTensor tensor) {
   bytes_ += bytes_of_values(tensor);
   bytes_in_memory_ += bytes_of_values(tensor);
   ShownTensor& shown = tensors_[tensor.id].shown;
-  shown.values.resize(count_of_values(tensor));
+  shown.values.resize(element_count(tensor.tensor.dims));
   static_cast<ObservedTensor&>(shown) = std::move(tensor);
   return &shown;
 }
@@ -44,7 +45,7 @@ Result<ShownTensor*> HeldTensors::add(ObservedTensor tensor) {
 Result<ShownTensor*> HeldTensors::get(const TensorId& id) {
   auto& [shown, offset_in_file] = tensors_.at(id);
   if (!shown.values.empty() || !offset_in_file) return &shown;
-  shown.values.resize(count_of_values(shown));
+  shown.values.resize(element_count(shown.tensor.dims));
   bytes_in_memory_ += bytes_of_values(shown);
   if (!read_at(file_.get(), *offset_in_file,
                {reinterpret_cast<char*>(shown.values.data()), shown.values.size() * sizeof(float)}))

@@ -1,5 +1,7 @@
 #include "outside/observe/layer_errors.h"
 
+#include "outside/diff/output_difference.h"
+
 namespace opscope {
 namespace {
 
@@ -29,9 +31,7 @@ LayerError error_of(const TensorPair& pair, const ErrorSums& own, size_t referen
   LayerError error{.relative_error = own.has_any_number() ? if_finite(own.relative_error()) : std::nullopt,
                    .a_tensor = pair.tensors[0].name,
                    .b_tensor = pair.tensors[1].name};
-  if (own.has_problem())
-    error.problem =
-        fmt::format("{} has NaN or infinity where the other does not", own.nonfinite_alone[1] > 0 ? "B" : "A");
+  if (own.has_problem()) error.problem = nonfinite_problem(side_letters[own.nonfinite_alone[1] > 0 ? 1 : 0]);
   if (pair.tensors[1 - reference].quantization.scale != 0)
     error.saturated = static_cast<double>(own.saturated[1 - reference]) / static_cast<double>(own.count);
   return error;

@@ -80,12 +80,12 @@ Result<FirstRun> run_once(const WorkerSpec& spec, Testbed& testbed) {
 }
 
 std::vector<OutputDifference> worst_differences(const Finished& a, const Finished& b, const ExampleSet& set) {
-  std::vector<OutputDifference> worst = output_differences(a.output_values, b.output_values);
-  for (OutputDifference& output : worst) output.example = set.examples.size() > 1 ? set.examples[0].file : "";
+  std::vector<OutputDifference> worst;
+  keep_worst(worst, output_differences(a.output_values, b.output_values), set, 0);
   for (const ExampleOutputs& ours : a.checked_outputs) {
     const auto theirs = std::ranges::find(b.checked_outputs, ours.example, &ExampleOutputs::example);
     if (theirs == b.checked_outputs.end()) continue;
-    keep_worst(worst, output_differences(ours.values, theirs->values), set.examples.at(ours.example).file);
+    keep_worst(worst, output_differences(ours.values, theirs->values), set, ours.example);
   }
   return worst;
 }

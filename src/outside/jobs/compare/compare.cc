@@ -27,9 +27,11 @@ Result<std::optional<Trace>> open_if_profile(const std::string& name) {
   return TRY(std::move(trace));
 }
 
-void add_warnings_of_side(Warnings& warnings, std::string_view letter, const MeasuredSide& side) {
-  for (const Warning& warning : side.measurement.warnings.all())
-    warnings.push_back({warning.id, fmt::format("{}: {}", letter, warning.message)});
+void add_warnings_of_sides(Warnings& warnings, const MeasuredComparison& measured) {
+  for (const size_t side : {0, 1}) {
+    for (const Warning& warning : (side == 0 ? measured.a : measured.b).measurement.warnings.all())
+      warnings.push_back({warning.id, fmt::format("{}: {}", side_letters[side], warning.message)});
+  }
 }
 
 void warn_if_outputs_differ(Difference& found) {
@@ -121,8 +123,7 @@ Difference difference_of(const ComparisonPlan& plan, const MeasuredComparison& m
                    .ratio = measured.ratio,
                    .pairs = measured.pairs,
                    .difference_ns = std::llround(static_cast<double>(a_ns) * (measured.ratio.estimate - 1))};
-  add_warnings_of_side(found.warnings, "A", measured.a);
-  add_warnings_of_side(found.warnings, "B", measured.b);
+  add_warnings_of_sides(found.warnings, measured);
   append(found.warnings, measured.warnings);
   if (measured.outputs) {
     found.outputs = measured.outputs->differences;
