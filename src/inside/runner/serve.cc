@@ -193,12 +193,17 @@ class Server {
     TRY(about_example(invoke(RunMode::profiled)));
     switch_probes(false);
     const Finished finished = TRY(runner_.finish());
+    std::vector<TensorValues> values;
+    size_t room = most_values;
     for (size_t i = 0; i < finished.outputs.size(); ++i) {
-      const auto& [name, tensor, is_constant] = finished.outputs[i];
-      observer.show_if_announced(name, {tensor.type, tensor.dims, const_cast<void*>(runner_.output(i).data)});
+      const NamedTensor& output = finished.outputs[i];
+      const OutputData place = runner_.output(i);
+      // Showing an output may replace its values, so they are read afterwards.
+      observer.show_if_announced(output.name, {output.tensor.type, output.tensor.dims, const_cast<void*>(place.data)});
+      if (request.with_outputs) values.push_back(values_of(output, place, room));
     }
     Reply reply = TRY(observer.finish());
-    if (request.with_outputs) reply.finished.output_values = values_of_outputs(finished);
+    reply.finished.output_values = std::move(values);
     return reply;
   }
 

@@ -36,7 +36,8 @@ std::vector<double> log_probabilities(Scores scores, ScoreRow row) {
   const double largest = std::ranges::max(logs);
   double sum = 0;
   for (const double value : logs) sum += std::exp(value - largest);
-  for (double& value : logs) value -= largest + std::log(sum);
+  const double log_of_total = largest + std::log(sum);
+  for (double& value : logs) value -= log_of_total;
   return logs;
 }
 
@@ -80,9 +81,9 @@ void PredictionSums::add(Scores scores, const TensorValues& a, std::span<const d
   for (size_t first = 0; classes > 0 && first + classes <= std::min(a.values.size(), b.size()); first += classes) {
     const ScoreRow ours = ScoreRow(a.values).subspan(first, classes);
     const ScoreRow theirs = b.subspan(first, classes);
+    if (has_nan(ours)) continue;  // A predicts nothing there.
     const std::vector<double> p = log_probabilities(scores, ours);
     const std::vector<double> q = log_probabilities(scores, theirs);
-    if (has_nan(ours)) continue;  // A predicts nothing there.
     ++predictions;
     if (!has_nan(theirs) &&
         std::ranges::max_element(ours) - ours.begin() == std::ranges::max_element(theirs) - theirs.begin())

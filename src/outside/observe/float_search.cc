@@ -11,6 +11,7 @@ constexpr size_t most_tried_layers = 40;
 constexpr size_t fewest_tried_layers = 3;  // These are tried however long that takes.
 constexpr int64_t longest_trying_ns = 30 * second_ns;
 constexpr size_t most_trial_examples = 8;
+constexpr size_t most_reused_values = 1 << 18;  // of one example's outputs, which is 2 MiB
 constexpr size_t most_advised_layers = 5;
 constexpr double least_gain_of_layer = 0.03;  // the share of the error that one more layer must remove
 constexpr double least_gain_of_advice = 0.15;
@@ -36,7 +37,18 @@ class FloatSearch {
   }
 
  private:
-  // The float model's own outputs need a run of their own, because the mixed run changes its tensors.
+  // The float model's own outputs need a run of their own, because the mixed run changes its tensors. Every trial has
+  // the same few examples, so their outputs are kept if they are small.
+  Result<std::vector<TensorValues>> float_outputs_on(uint32_t example) {
+    if (const auto kept = float_outputs_.find(example); kept != float_outputs_.end()) return kept->second;
+    Reply reply = TRY(sides_.workers[sides_.reference].observe({.example = example, .with_outputs = true}));
+    std::vector<TensorValues> outputs = std::move(reply.finished.output_values);
+    size_t values = 0;
+    for (const TensorValues& output : outputs) values += output.values.size();
+    if (values <= most_reused_values && float_outputs_.size() < most_trial_examples) float_outputs_[example] = outputs;
+    return outputs;
+  }
+
   Result<double> error_on(uint32_t example, std::span<const uint32_t> layers) {
     const size_t reference = sides_.reference;
     const auto is_in_float = [&](const TensorPair& pair) { return std::ranges::count(layers, pair.layer) != 0; };
@@ -51,14 +63,14 @@ class FloatSearch {
          .reference = reference}));
     if (!layers.empty()) {
       outputs[reference].clear();
-      outputs[reference] =
-          TRY(sides_.workers[reference].observe({.example = example, .with_outputs = true})).finished.output_values;
+      outputs[reference] = TRY(float_outputs_on(example));
     }
     return largest_error(output_differences(outputs[0], outputs[1])).value_or(0);
   }
 
   ObservedSides& sides_;
   std::span<const TensorPair> pairs_;
+  std::map<uint32_t, std::vector<TensorValues>> float_outputs_;  // by example
 };
 
 // A layer in which a NaN or an infinity may have arisen comes first, and then those that add most error.
@@ -79,7 +91,7 @@ std::vector<uint32_t> layers_to_try(const ReducedLayers& reduced, std::span<cons
 double independent_values(std::span<const TensorValues> outputs) {
   double count = 0;
   for (const TensorValues& output : outputs) {
-    const auto size = static_cast<double>(product(output.dims).value_or(0));
+    const auto size = static_cast<double>(element_count(output.dims));
     const auto classes = static_cast<double>(output.dims.empty() ? 1 : std::ranges::max(output.dims));
     count += scores_in(output, false) == Scores::probabilities ? size / classes : size / 2;
   }
