@@ -103,6 +103,12 @@ int64_t LayerOutline::computed_operands(int layer) const {
   });
 }
 
+void LayerOutline::keep_between_products(std::vector<int>& layers) const {
+  const auto multiplies = [&](int layer) { return has_macs(at(layer).kind); };
+  layers.erase(std::find_if(layers.rbegin(), layers.rend(), multiplies).base(), layers.end());
+  layers.erase(layers.begin(), std::ranges::find_if(layers, multiplies));
+}
+
 std::map<int, std::vector<int>> LayerOutline::biases() const {
   std::map<int, std::vector<int>> found;
   for (const int layer : order) {

@@ -31,6 +31,9 @@ struct LayerOutline {
   int64_t computed_operands(int layer) const;
   bool runs_as_norm(int layer) const { return at(layer).place.kind == Kind::norm; }
 
+  // Drops the layers before the first that multiplies, and after the last. At least one of them must multiply.
+  void keep_between_products(std::vector<int>& layers) const;
+
   // For each anchor that has one, the layer that adds a constant to it, and those before it that scale an integer
   // product.
   std::map<int, std::vector<int>> biases() const;
