@@ -51,7 +51,8 @@ ElementType narrowest_type(const Row& row) {
 // Walks the spans of the counted runs, and sums their times into units.
 class UnitCounter {
  public:
-  UnitCounter(const Trace& trace, const Breakdown& breakdown) : trace_(trace), sites_(trace.sites.size()) {
+  UnitCounter(const Trace& trace, const Breakdown& breakdown)
+      : trace_(trace), sites_(trace.sites.size()), calls_(trace.sites.size()) {
     int64_t calls = 0;
     for (const Row& row : breakdown.rows) {
       if (row.level != Level::op) continue;
@@ -84,10 +85,12 @@ class UnitCounter {
     size_t unit;
   };
 
-  // A site's calls in the current run, without those inside another of its calls.
-  struct OuterCalls {
-    uint32_t count = 0;
-    int64_t last_end_ns = INT64_MIN;
+  // A site's calls in the last run that called it.
+  struct SiteCalls {
+    size_t run = 0;
+    uint64_t units = 0;  // those that are not a part of another layer
+    uint32_t outer = 0;  // those that are not inside another of its calls
+    int64_t outer_end_ns = INT64_MIN;
   };
 
   struct CallWork {
@@ -95,12 +98,22 @@ class UnitCounter {
     bool is_depthwise = false;
   };
 
-  size_t unit_of(const Row& row, int64_t start_ns, uint32_t call) {
-    const uint64_t nth = by_call_ && sites_[row.site].is_eager ? calls_in_run_[row.site]++ : 0;
+  void count_call(uint32_t site, int64_t start_ns, int64_t end_ns) {
+    SiteCalls& calls = calls_[site];
+    if (calls.run != run_) calls = {.run = run_};
+    if (start_ns < calls.outer_end_ns) return;
+    ++calls.outer;
+    calls.outer_end_ns = end_ns;
+  }
+
+  // The unit of the call that was last counted for the row's site.
+  size_t unit_of(const Row& row, int64_t start_ns) {
+    SiteCalls& calls = calls_[row.site];
+    const uint64_t nth = by_call_ && sites_[row.site].is_eager ? calls.units++ : 0;
     const auto [place, is_new] = places_.try_emplace(nth << 32 | row.site, units_.size());
     if (is_new) {
       starts_.emplace(start_ns, units_.size());
-      units_.push_back({.row = &row, .kind = row.kind, .call = call});
+      units_.push_back({.row = &row, .kind = row.kind, .call = calls.outer - 1});
       last_run_.push_back(0);
     }
     if (std::exchange(last_run_[place->second], run_) != run_) units_[place->second].times.push_back(0);
@@ -137,8 +150,6 @@ class UnitCounter {
 
   void add_run(const Lane& lane, Interval run, size_t& next) {
     ++run_;
-    calls_in_run_.clear();
-    std::unordered_map<uint32_t, OuterCalls> outer_calls;
     std::vector<Open> stack;
     // An eager operator may pass its operands on to nested operators. Their MACs must not be counted again.
     int64_t macs_counted_until_ns = INT64_MIN;
@@ -148,9 +159,8 @@ class UnitCounter {
       if (row == nullptr || lane.start_ns[next] < run.start) continue;
       while (!stack.empty() && stack.back().end_ns <= lane.start_ns[next]) stack.pop_back();
       const bool is_part = !stack.empty() && sites_[units_[stack.back().unit].row->site].is_one_layer;
-      OuterCalls& outer = outer_calls[row->site];
-      if (lane.start_ns[next] >= outer.last_end_ns) outer = {outer.count + 1, lane.end_ns(next)};
-      const size_t index = is_part ? stack.back().unit : unit_of(*row, lane.start_ns[next], outer.count - 1);
+      count_call(row->site, lane.start_ns[next], lane.end_ns(next));
+      const size_t index = is_part ? stack.back().unit : unit_of(*row, lane.start_ns[next]);
       Unit& unit = units_[index];
       if (site.narrowest != unit.narrowest) unit.narrowest = narrower(unit.narrowest, site.narrowest);
       if (lane.start_ns[next] >= macs_counted_until_ns && add_macs(unit, *row, lane.shapes[next]) && site.is_eager)
@@ -165,13 +175,13 @@ class UnitCounter {
 
   const Trace& trace_;
   std::vector<SiteFacts> sites_;
+  std::vector<SiteCalls> calls_;  // for each site
   std::map<std::pair<uint32_t, uint32_t>, CallWork> work_by_site_and_shapes_;
   bool by_call_ = false;
   std::vector<Unit> units_;
   std::vector<size_t> last_run_;  // for each unit, the last run that called it
   std::unordered_map<uint64_t, size_t> places_;
   std::multimap<int64_t, size_t> starts_;
-  std::unordered_map<uint32_t, uint64_t> calls_in_run_;
   size_t run_ = 0;
 };
 
@@ -309,9 +319,8 @@ TimedModel timed_model(const Trace& trace, const Breakdown& breakdown) {
     const LayerWork& work = model.work.emplace_back(LayerWork{
         lister.layers_of(unit), time_in_a_run(unit, runs, takes_means), unit.row->site, unit.call, unit.narrowest});
     model.layers[work.layers[0]].place = place_of(unit, breakdown);
-    const auto multiplies = [&](int layer) { return has_macs(model.layers[layer].kind); };
-    if (unit.macs > 0 && std::ranges::count_if(work.layers, multiplies) == 1)
-      model.layers[*std::ranges::find_if(work.layers, multiplies)].macs = unit.macs / runs;
+    if (const int layer = model.only_product(work.layers); layer != none && unit.macs > 0)
+      model.layers[layer].macs = unit.macs / runs;
   }
   if (takes_means) {
     model.run_ns = static_cast<double>(breakdown.profiled_ns) / runs;
@@ -323,6 +332,11 @@ TimedModel timed_model(const Trace& trace, const Breakdown& breakdown) {
 }
 
 }  // namespace
+
+int TimedModel::only_product(std::span<const int> among) const {
+  const auto multiplies = [&](int layer) { return has_macs(layers[layer].kind); };
+  return std::ranges::count_if(among, multiplies) == 1 ? *std::ranges::find_if(among, multiplies) : none;
+}
 
 std::array<TimedModel, 2> timed_models(const Trace& a, const Trace& b) {
   const std::array traces = {&a, &b};

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -49,6 +50,9 @@ struct TimedModel {
   std::string runtime;     // for another tool's profile, the name of its format
   int64_t runs = 0;        // if 0, times are totals and not per run
   double run_ns = 0;       // the duration of a typical profiled run, from medians where they are known
+
+  // The only layer among these that multiplies, or `none`.
+  int only_product(std::span<const int> among) const;
 };
 
 // Whether it ran on examples of several shapes. Its times per run are then means, since a median would be of one shape.

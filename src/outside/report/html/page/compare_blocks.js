@@ -10,8 +10,18 @@ const changeOf = ({ block, children }) => (block ? (block.b_ns ?? 0) - (block.a_
 /** @type {(ns: Maybe) => string} */
 const sideTime = (ns) => (ns == null ? "–" : duration(ns));
 
-/** @type {(branch: Branch) => number} All the changes in a block, even if they cancel out. */
-const reachOf = (branch) => Math.max(Math.abs(changeOf(branch)), sum(branch.children, reachOf));
+/** @type {WeakMap<Branch, number>} */
+const reaches = new WeakMap();
+
+/**
+ * All the changes in a block, even if they cancel out. It is kept, because every row asks for that of the top block.
+ * @type {(branch: Branch) => number}
+ */
+const reachOf = (branch) => {
+  const reach = reaches.get(branch) ?? Math.max(Math.abs(changeOf(branch)), sum(branch.children, reachOf));
+  reaches.set(branch, reach);
+  return reach;
+};
 
 /**
  * The tree of a comparison's blocks. A block weighs by its change in time or by the error that it adds, each as a share
