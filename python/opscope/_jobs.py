@@ -61,7 +61,8 @@ def gate_error(found: Comparison, gate: Fields) -> GateError:
             unsure.append("the outputs were not all compared")
             hints.append("give both sides the same inputs")
         else:
-            sure.append(f"the outputs are more than {100 * gate.error_limit:g}% off")
+            how = "do not match" if gate.outputs_mismatch else f"are more than {100 * gate.error_limit:g}% off"
+            sure.append(f"the outputs {how}")
             if "accuracy" not in found:
                 hints.append("find the layers that add the error with accuracy=True")
     message = f"the gate failed: {', and '.join(sure + unsure)}"

@@ -8,9 +8,9 @@ import opscope
 from support import graphs
 
 
-def product(path, factor=1.0):
+def product(path, factor=1.0, columns=8):
     """One matrix product, whose weights are multiplied by `factor`."""
-    weights = np.float32(factor * np.random.default_rng(0).normal(size=(8, 8)))
+    weights = np.float32(factor * np.random.default_rng(0).normal(size=(8, columns)))
     nodes, inputs = [graphs.node("MatMul", "x w", "y", "product")], [graphs.tensor("x", ["rows", 8])]
     return graphs.save(graphs.graph(nodes, inputs, [graphs.tensor("y")], w=weights), path)
 
@@ -45,6 +45,13 @@ def test_the_error_says_that_it_was_the_gate_on_the_outputs_that_failed(options,
         compared(**options)
     assert caught.value.message == f"the gate failed: the outputs are more than {limit} off"
     assert (caught.value.id, caught.value.comparison.gate.error_failed) == ("gate-failed", True)
+
+
+@pytest.mark.parametrize("fault", [{"factor": np.nan}, {"columns": 5}])
+def test_the_error_gives_no_figure_for_outputs_with_a_nan_or_another_shape(fault):
+    with pytest.raises(opscope.GateError) as caught:
+        opscope.compare(product("a.onnx"), product("b.onnx", **fault), shape=(2, 8), runs=2, fail_if_error=0.1)
+    assert (caught.value.id, caught.value.message) == ("gate-failed", "the gate failed: the outputs do not match")
 
 
 def test_outputs_that_were_not_compared_leave_the_gate_unsure():

@@ -90,6 +90,7 @@ Json gate_json(const Difference& found) {
     set_fields(json, {{"error_limit", *found.error_limit},
                       {"error_failed", found.fails_error_gate()},
                       {"error_unsure", found.is_error_gate_unsure()},
+                      {"outputs_mismatch", largest_error(found.outputs) == INFINITY},
                       {"time_failed", found.fails_time_gate()}});
   }
   return json;

@@ -1,5 +1,7 @@
 """Tests what a comparison's page says about the error of its outputs and of its layers."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -30,11 +32,11 @@ def open_comparison(browser, **fields):
     browser.open("page.html")
 
 
-def column(browser, title):
-    """The cells of one column of the layers' table, by the layer's name."""
-    place = browser.texts("#layers th").index(title) + 1
-    cells = browser.texts(f"#layers td:nth-child({place})")
-    return dict(zip(browser.texts("#layers td:first-child"), cells, strict=True))
+def column(browser, title, card="#layers"):
+    """The cells of one column of a card's table, by the row's name."""
+    place = browser.texts(f"{card} th").index(title) + 1
+    cells = browser.texts(f"{card} td:nth-child({place})")
+    return dict(zip(browser.texts(f"{card} td:first-child"), cells, strict=True))
 
 
 def count(browser, selector):
@@ -85,6 +87,32 @@ def test_each_gate_has_its_own_outcome(browser, options, status, lines):
     assert not any("time gate failed" in line for line in shown)
 
 
+def test_the_gate_gives_no_figure_for_outputs_with_a_nan(browser):
+    sides = chain("a.onnx"), chain("b.onnx", {1: np.nan})
+    done = opscope("compare", *sides, "--runs", 2, "--html", "page.html", "--fail-if-error", "1%")
+    browser.open("page.html")
+    assert "failed: the outputs do not match" in done.stdout
+    assert browser.texts("#verdict p b") == ["The error gate failed: the outputs do not match."]
+
+
+def test_the_outputs_have_their_worst_example_and_their_count_of_predictions(browser):
+    Path("inputs").mkdir()
+    for index, value in enumerate([0, 1, 0]):  # Zeros give the same outputs on both sides.
+        np.save(f"inputs/{index}.npy", np.full((2, 8), value, np.float32))
+    sides = chain("a.onnx"), chain("b.onnx", {1: 1.1})
+    open_page_of(browser, "compare", *sides, "--inputs", "inputs", "--accuracy", "--runs", 3)
+    assert column(browser, "Worst on", "#outputs") == {"t4": "inputs/1.npy"}
+    assert column(browser, "Predictions", "#outputs") == {"t4": "6"}
+    assert "agrees in 100% of 6 predictions" in browser.text("#accuracy dl")
+    assert_fits_a_phone(browser)
+
+
+def test_an_error_as_small_as_rounding_blames_no_layer(browser):
+    worst = {"name": "n", "added_error": 1e-6}
+    open_comparison(browser, worst_layer=worst, accuracy={"examples": 1, "undone_delegates": []})
+    assert browser.texts("#accuracy dd") == ["None that was compared adds an error above 0.0001%."]
+
+
 def test_the_layer_that_adds_the_error_is_named_and_can_be_reached_in_both_plots(browser):
     open_accuracy_of(browser, {1: 1.02, 2: 1.5})
     assert f"{MARKUP_NAME} adds an error of 50%" in browser.texts("#accuracy dd")[0]
@@ -116,7 +144,7 @@ def test_layers_after_a_nan_are_unknown_and_not_zero(browser):
 
 def test_a_model_without_error_has_no_plots(browser):
     open_accuracy_of(browser, {})
-    assert browser.texts("#accuracy dd")[0] == "None adds any error."
+    assert browser.texts("#accuracy dd")[0] == "None that was compared adds any error."
     assert browser.texts("#error-path, #error-cost") == []
     assert_fits_a_phone(browser)
 
@@ -136,12 +164,12 @@ def test_thousands_of_layers_share_bars_and_the_advice_is_shown(browser):
         layers=layers,
         layer_count=3000,
         compared_layer_count=3000,
-        outputs=[{"name": "y", "top1_agreement": 0.875, "kl_divergence": 0.0123}],
+        outputs=[{"name": "y", "predictions": 1200, "top1_agreement": 0.875, "kl_divergence": 0.0123}],
         accuracy={"examples": 8, "undone_delegates": [undone], "advice": advice},
     )
     assert browser.texts("#accuracy dd") == [
         "n1234 adds an error of 200%, and 3% of its values saturate their range.",
-        "The top one agrees in 87.5% of predictions, and the KL divergence is 0.012.",
+        "The top one agrees in 87.5% of 1,200 predictions, and the KL divergence is 0.012.",
         "A's layers ran without its delegate. Its outputs still agree, within 0.0001%.",
         "Leave 1 layer of B in float: the outputs' error should fall from 1000% to about 2%, and a run should take "
         "about 3.77 µs longer.a<b>Copy",

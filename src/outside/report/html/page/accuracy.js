@@ -18,10 +18,11 @@ const accuracyLine = (label, ...words) => el("div", "", el("dt", "", label), el(
 
 /** @param {ChangedLayer} [worst] */
 function worstLine(worst) {
-  if (!worst) return accuracyLine("Layers", "None adds any error.");
+  if (!worst) return accuracyLine("Layers", "None that was compared adds any error.");
   const { added_error: added, saturated, problem } = worst;
   if (!known(added)) return accuracyLine("Worst layer", layerLink(worst), problem && `: ${problem}.`);
-  if (added < negligibleError) return accuracyLine("Layers", `None adds an error above ${errorPercent(added)}.`);
+  if (added < negligibleError)
+    return accuracyLine("Layers", `None that was compared adds an error above ${errorPercent(added)}.`);
   return accuracyLine(
     "Worst layer",
     layerLink(worst),
@@ -49,12 +50,13 @@ const delegateLine = ({ side, output_error: error, outputs_agree: agree }) =>
   );
 
 /** @type {(output: Comparison["outputs"][0]) => HTMLElement} */
-const choicesLine = ({ top1_agreement: agreement, kl_divergence: divergence }) =>
+const choicesLine = ({ predictions, top1_agreement: agreement, kl_divergence: divergence }) =>
   accuracyLine(
     "Choices",
     "The top one agrees in ",
     el("b", "", agreementPercent(agreement)),
-    known(divergence) ? ` of predictions, and the KL divergence is ${significant(divergence, 2)}.` : " of predictions.",
+    ` of ${plural(predictions ?? 0, "prediction")}`,
+    known(divergence) ? `, and the KL divergence is ${significant(divergence, 2)}.` : ".",
   );
 
 /** @type {(advice: NonNullable<Accuracy["advice"]>) => HTMLElement} */

@@ -8,6 +8,7 @@ import { errorCostCard, errorPathCard } from "./error_plots.js";
 import {
   change,
   changeRange,
+  commas,
   digits,
   duration,
   errorPercent,
@@ -115,6 +116,9 @@ function outputsCard({ outputs, made_up_inputs: madeUp }) {
     ? "They are identical."
     : "How far B's are from A's, on the same inputs.";
   const hasProblems = outputs.some((output) => output.problem);
+  // A problem names its own example, and an output that is identical has no worst one.
+  const worstExample = (/** @type {outputs[0]} */ output) => (output.relative_error && output.example) || "";
+  const hasExamples = outputs.some(worstExample);
   return card(
     "outputs",
     "Outputs",
@@ -124,6 +128,13 @@ function outputsCard({ outputs, made_up_inputs: madeUp }) {
       { title: "Cosine", value: (output) => output.cosine, show: (cosine) => cosine.toFixed(6) },
       { title: "Largest difference", value: (output) => output.max_abs_diff, show: digits },
       { title: "Relative", value: (output) => output.relative_error, show: errorPercent },
+      {
+        title: "Worst on",
+        style: "words",
+        value: (output) => (hasExamples ? worstExample(output) : null),
+        show: (example) => el("span", "wrap", example),
+      },
+      { title: "Predictions", value: (output) => output.predictions, show: commas },
       { title: "Top-1 agrees", value: (output) => output.top1_agreement, show: agreementPercent },
       { title: "KL divergence", value: (output) => output.kl_divergence, show: (value) => significant(value, 2) },
       {
@@ -199,7 +210,8 @@ const timeGateOutcome = ({ limit, unsure, ...gate }) => {
 };
 
 /** @type {(gate: Gate) => GateOutcome} */
-const errorGateOutcome = ({ error_limit: limit = 0, error_failed: failed = false, error_unsure: unsure }) => {
+const errorGateOutcome = ({ error_limit: limit = 0, error_failed: failed = false, error_unsure: unsure, ...gate }) => {
+  if (gate.outputs_mismatch) return { failed, reason: "the outputs do not match" };
   const allowed = `${significant(limit * 100, 6)}%`;
   const how = unsure ? "were not all compared" : failed ? `are more than ${allowed} off` : `are within ${allowed}`;
   return { failed, unsure, reason: `the outputs ${how}` };

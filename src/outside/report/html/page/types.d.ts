@@ -460,14 +460,15 @@ interface Comparison extends Judged {
     limit?: number;
     failed: boolean; // either gate failed
     unsure?: boolean; // of the gate on time
-    error_limit?: number; // the other three are present only with it
+    error_limit?: number; // the other four are present only with it
     error_failed?: boolean;
     error_unsure?: boolean;
+    outputs_mismatch?: boolean; // an output has a NaN or another shape, so its error has no figure
     time_failed?: boolean;
   };
   has_time_gate: boolean;
-  outputs: ({ name: string; problem?: string } & Numbers<
-    "max_abs_diff" | "cosine" | "relative_error" | "top1_agreement" | "kl_divergence"
+  outputs: ({ name: string; problem?: string; example?: string } & Numbers<
+    "max_abs_diff" | "cosine" | "relative_error" | "predictions" | "top1_agreement" | "kl_divergence"
   >)[];
   large_error: boolean;
   largest_error?: number; // absent if no output was compared, or if one has a problem
