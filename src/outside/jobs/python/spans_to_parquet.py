@@ -24,7 +24,7 @@ LOOKUPS = [
 
 
 def column(data: bytes, kind: Any) -> Any:
-    return pa.Array.from_buffers(kind, len(data) // kind.byte_width, [None, pa.py_buffer(data)])
+    return pa.Array.from_buffers(kind, 8 * len(data) // kind.bit_width, [None, pa.py_buffer(data)])
 
 
 def write(channel: Channel, output: Any) -> None:
