@@ -1,8 +1,9 @@
-# Copies shared libraries into the wheel. python/CMakeLists.txt sets `programs`, `library_folders`, `processor` and
-# `strip`.
-#   lib/opscope/   what the programs need, apart from the libraries of glibc and GCC
-#   lib/system/    the libraries of glibc and GCC. No run path names this folder. It is for machines that have no C
-#                  library, where the loader in it is started with --library-path.
+# Copies shared libraries into the wheel. python/CMakeLists.txt sets `programs`, `library_folders`, `processor`, `strip`
+# and `drop_versions`.
+#   lib/opscope/     what the programs need, apart from the libraries of glibc and GCC
+#   lib/system.tar   the folder system/, with the libraries of glibc and GCC. `--on` sends them to machines that may
+#                    have no C library. They are never loaded where the wheel is installed, and are packed so that they
+#                    have no part in its tag.
 
 # A wheel cannot hold symbolic links, so each library is stored under the name that the loader asks for.
 function(bundle library folder)
@@ -38,7 +39,14 @@ while(unread)
 endwhile()
 foreach(library IN LISTS libraries)
   bundle("${library}" opscope)
+  if(drop_versions)
+    cmake_path(GET library FILENAME name)
+    list(APPEND drop_versions "${CMAKE_INSTALL_PREFIX}/lib/opscope/${name}")
+  endif()
 endforeach()
+if(drop_versions)
+  execute_process(COMMAND ${drop_versions} COMMAND_ERROR_IS_FATAL ANY)
+endif()
 
 set(loader_aarch64 ld-linux-aarch64.so.1)
 set(loader_x86_64 ld-linux-x86-64.so.2)
@@ -47,3 +55,6 @@ foreach(name ${loader_${processor}} libc.so.6 libm.so.6 libdl.so.2 librt.so.1 li
   find_in_library_folders(library ${name})
   bundle("${library}" system)
 endforeach()
+execute_process(COMMAND ${CMAKE_COMMAND} -E tar cf system.tar --mtime=2000-01-01 system
+  WORKING_DIRECTORY "${CMAKE_INSTALL_PREFIX}/lib" COMMAND_ERROR_IS_FATAL ANY)
+file(REMOVE_RECURSE "${CMAKE_INSTALL_PREFIX}/lib/system")

@@ -11,7 +11,7 @@ else
   packages+=(clang-19) # scripts/xnnpack.sh builds XNNPACK with it
 fi
 case "$1" in
-wheel) packages+=(python3-venv python3-dev) ;;
+wheel) packages+=(python3-venv) ;;
 aarch64) packages+=(python3-venv clang-19)
   [ "$(uname -m)" = aarch64 ] || packages+=(g++-aarch64-linux-gnu) ;;
 test) packages+=(python3-venv python3-dev libgtest-dev libgmock-dev librapidcheck-dev clang-format-19 clang-tidy-19

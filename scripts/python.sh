@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
 # Manages .venv, which holds the real runtimes and the linters. Every package is pinned, and checked by its hash.
 #   python.sh                      make or update .venv
-#   python.sh --package            build opscope's wheel into dist/ with .venv's tools, and install it in .venv
-#   python.sh --wheel              build that wheel without .venv
+#   python.sh --package            build opscope's wheel into dist/, and install it in .venv
+#   python.sh --wheel              only build that wheel
 #   python.sh --aarch64            cross-build the wheel for AArch64, and unpack it in the cache for `--on`
-#   python.sh --lock               rewrite requirements.txt and keras.txt from their .in files
+#   python.sh --lock               rewrite each .txt file of pins from its .in file
 #   python.sh --keras              make the environment that keras.txt pins, in the cache, and print its folder
+#   python.sh --packages-for 3.10  unpack the packages that python3.10.txt pins, likewise; or those of 3.13
 #   python.sh --release NAME==1.2  unpack a release that other-releases.txt pins, and print its folder
 #   python.sh --aarch64-runtime NAME   unpack the AArch64 wheel of a package that requirements.txt pins, likewise
 set -euo pipefail
@@ -21,6 +22,26 @@ if [ ! -x "$uv" ]; then
 fi
 export UV_CACHE_DIR=$cache/wheels UV_PYTHON_DOWNLOADS=never
 
+# Builds the wheel of one architecture into dist/. The build tags it only as "linux". auditwheel then gives it the
+# oldest manylinux tag that its binaries meet, and changes none of them. Usage: build_wheel ARCHITECTURE UV_OPTIONS...
+build_wheel() {
+  local pins
+  pins=$(grep -oE '^(auditwheel|scikit-build-core|packaging|pathspec|pyelftools)==[^ ]*' "$root/scripts/requirements.txt")
+  tools=$cache/wheel-tools-$(sha256sum <<<"$pins" | cut -c1-12)
+  if [ ! -f "$tools/done" ]; then
+    "$uv" venv -q --allow-existing --python python3 "$tools"
+    "$uv" pip install -q --python "$tools" --require-hashes -c "$root/scripts/requirements.txt" -r - <<<"$pins"
+    touch "$tools/done"
+  fi
+  unlock
+  scratch=$(mktemp -d)
+  trap 'rm -rf "$scratch"' EXIT
+  OPSCOPE_MANYLINUX=ON "$uv" build --wheel --python "$tools" --no-build-isolation --out-dir "$scratch" \
+    -C wheel.tags="py3-none-linux_$1" "${@:2}" "$root"
+  rm -f "$root"/dist/opscope-*_"$1".whl
+  "$tools/bin/auditwheel" repair --patcher none --wheel-dir "$root/dist" "$scratch"/*.whl
+}
+
 case "${1:-}" in
 --lock)
   cd "$root/scripts"
@@ -28,6 +49,10 @@ case "${1:-}" in
     # Without its telemetry package, OpenVINO sends nothing.
     "$uv" pip compile -q --generate-hashes --no-header --no-annotate --python-version 3.11 \
       --no-emit-package openvino-telemetry "$name.in" -o "$name.txt"
+  done
+  for version in 3.10 3.13; do
+    "$uv" pip compile -q --generate-hashes --no-header --no-annotate --python-version $version \
+      python$version.in -o python$version.txt
   done
   ;;
 --keras)
@@ -41,32 +66,19 @@ case "${1:-}" in
   echo "$target"
   ;;
 --package)
-  unlock
-  rm -f "$root"/dist/opscope-*_"$(uname -m)".whl
-  "$uv" build --wheel --python "$root/.venv" --no-build-isolation "$root"
+  build_wheel "$(uname -m)"
   "$uv" pip install -q --python "$root/.venv" --no-deps --no-cache --reinstall "$root"/dist/opscope-*_"$(uname -m)".whl
   ;;
 --aarch64)
-  # The tools have a folder that lasts. In a temporary one, nanobind would be compiled again for each wheel.
-  pins=$(grep -oE '^(nanobind|scikit-build-core|packaging|pathspec)==[^ ]*' "$root/scripts/requirements.txt")
-  tools=$cache/wheel-tools-$(sha256sum <<<"$pins" | cut -c1-12)
-  if [ ! -f "$tools/done" ]; then
-    "$uv" venv -q --allow-existing --python python3 "$tools"
-    "$uv" pip install -q --python "$tools" --require-hashes -c "$root/scripts/requirements.txt" -r - <<<"$pins"
-    touch "$tools/done"
-  fi
-  unlock
-  version=$(basename "$("$root/scripts/sysroot.sh")"/usr/include/python3.* | tr -dc 0-9)
-  rm -f "$root"/dist/opscope-*_aarch64.whl
-  CXX=aarch64-linux-gnu-g++ SETUPTOOLS_EXT_SUFFIX=.cpython-$version-aarch64-linux-gnu.so \
-    "$uv" build --wheel --python "$tools" --no-build-isolation -C build-dir=build-wheel-aarch64 \
-    -C cmake.toolchain-file="$root/cmake/Aarch64.cmake" -C wheel.tags="cp$version-cp$version-linux_aarch64" "$root"
+  CXX=aarch64-linux-gnu-g++ build_wheel aarch64 -C build-dir=build-wheel-aarch64 \
+    -C cmake.toolchain-file="$root/cmake/Aarch64.cmake"
   # The runtimes' wheels are unpacked in the same folder, so only this package is replaced.
   lock targets
   kits=$cache/targets/aarch64
   rm -rf "$kits.new"
-  "$uv" pip install -q --python "$tools" --python-version "3.${version#3}" --python-platform aarch64-unknown-linux-gnu \
+  "$uv" pip install -q --python "$tools" --python-platform aarch64-manylinux_2_40 \
     --no-deps --no-cache --target "$kits.new" "$root"/dist/opscope-*_aarch64.whl
+  tar -xf "$kits.new/opscope/lib/system.tar" -C "$kits.new/opscope/lib"
   mkdir -p "$kits"
   rm -rf "$kits"/opscope "$kits"/opscope-*.dist-info
   mv "$kits.new"/opscope "$kits.new"/opscope-*.dist-info "$kits"
@@ -74,8 +86,16 @@ case "${1:-}" in
   say "the AArch64 kit is in $kits/opscope"
   ;;
 --wheel)
-  unlock
-  "$uv" build --wheel --python python3 --build-constraints "$root/scripts/requirements.txt" --require-hashes "$root"
+  build_wheel "$(uname -m)"
+  ;;
+--packages-for)
+  target=$cache/python$2-packages-$(sha256sum <"$root/scripts/python$2.txt" | cut -c1-12)
+  if [ ! -f "$target/done" ]; then
+    "$uv" pip install -q --python python3 --python-version "$2" --only-binary :all: --require-hashes \
+      --target "$target" -r "$root/scripts/python$2.txt"
+    touch "$target/done"
+  fi
+  echo "$target"
   ;;
 --aarch64-runtime)
   pin=$(grep -o "^$2==[^ ]*" "$root/scripts/requirements.txt") || die "scripts/requirements.txt does not pin $2"

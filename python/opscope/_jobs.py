@@ -1,17 +1,25 @@
 """The package's public functions: run, compare, load and profile."""
 
+from __future__ import annotations
+
 import json
 import os
 import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Unpack
+from typing import TYPE_CHECKING
 
 from . import _traces
 from ._command import ask, scratch_folder
-from ._native import Session
+from ._library import new_session
 from ._options import CompareOptions, File, LoadOptions, RunOptions, ViewOptions, words_of
 from ._results import Comparison, Fields, GateError, Profile, Sweep, no_trace_to_compare
+
+if sys.version_info >= (3, 11):
+    from typing import Unpack
+elif TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 
 def run(model: File, **options: Unpack[RunOptions]) -> Profile:
@@ -84,9 +92,8 @@ def profile(*, output: File | None = None, **options: Unpack[ViewOptions]) -> It
     with scratch_folder() as scratch:
         words = ["--all-runs", *words_of(options, ViewOptions, scratch)]
         trace = scratch / "session.trace"
-        session = Session()
-        try:
-            session.start(os.fsencode(trace))
+        with new_session() as session:
+            session.start(trace)
             try:
                 yield result
             finally:
@@ -96,7 +103,3 @@ def profile(*, output: File | None = None, **options: Unpack[ViewOptions]) -> It
                 if output is not None:
                     shutil.copyfile(trace, output)
                 result._trace = _traces.keep(trace, "block")
-        finally:
-            # After Ctrl-C the session may still be running, and deleting it stops it. The `del` is explicit because
-            # a notebook keeps a traceback's frames, and their variables, alive.
-            del session

@@ -8,7 +8,6 @@ import weakref
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
 
 from ._command import Error
 
@@ -29,7 +28,7 @@ class TraceFile:
     path: Path
     version: tuple[int, ...] | None
 
-    def __deepcopy__(self, _memo: object) -> Self:
+    def __deepcopy__(self, _memo: object) -> "TraceFile":
         return self  # Copies of a Profile share this object, so a temporary file stays until the last of them is gone.
 
     def unchanged_path(self) -> Path:

@@ -324,6 +324,13 @@ def test_a_block_that_raises_is_profiled_and_misuse_is_an_error():
         assert re.match(pattern, said, re.DOTALL)
 
 
+def test_a_ranges_name_is_any_text():
+    with pytest.raises(TypeError, match="str"):
+        opscope.range(b"step")
+    source = "import opscope\nstep = opscope.range(name='étape')\nwith opscope.profile() as block, step, step: pass"
+    assert in_python(source + "\nimport json; print(json.dumps(block.ops))")[0]["name"] == "étape"
+
+
 def test_an_empty_block_prints_nothing():
     source = "import opscope\nwith opscope.profile() as empty: pass\nprint([each.id for each in empty.diagnostics])"
     done = alone(sys.executable, "-c", source)

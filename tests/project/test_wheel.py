@@ -56,14 +56,15 @@ def assert_works(packages):
     assert "pip install pyarrow" in isolated("env/bin/python", "-c", table, status=1).stderr
 
     package = packages / "opscope"
-    system = package / "lib" / "system"
-    files = [path for path in package.rglob("*") if path.is_file() and path.parent != system]
+    files = [path for path in package.rglob("*") if path.is_file()]
     # libelf has no run path. It gets zlib from the command, whose own list covers both.
     binaries = [path for path in files if path.read_bytes()[1:4] == b"ELF" and path.name != "libelf.so.1"]
     for name, found in re.findall(r"(\S+) => (\S+)", alone("ldd", *binaries).stdout):
         assert Path(found).resolve().is_relative_to(packages) != bool(SYSTEM_LIBRARY.match(name)), name
 
     # With the wheel's own loader and C library, nothing at all comes from the system.
+    subprocess.run(["tar", "-xf", package / "lib/system.tar", "-C", package / "lib"], check=True)
+    system = package / "lib" / "system"
     (loader,) = system.glob("ld-linux-*")
     for program in [package / "bin" / "opscope", *package.glob("lib/opscope/worker-*")]:
         listed = alone(loader, "--library-path", system, "--list", program).stdout
@@ -79,7 +80,11 @@ def test_the_wheel_needs_nothing_but_glibc_and_gccs_libraries():
 
 @pytest.mark.long
 def test_pip_installs_the_last_commit():
-    assert_works(new_environment(f"git+file://{ROOT}"))
+    packages = new_environment(f"git+file://{ROOT}")
+    assert_works(packages)
+    # Nothing has checked this wheel's symbols, so it must not claim to be a manylinux wheel.
+    (description,) = packages.glob("opscope-*.dist-info/WHEEL")
+    assert re.findall(r"Tag: (.*)", description.read_text()) == [f"py3-none-linux_{platform.machine()}"]
 
 
 def test_an_installed_copy_uses_the_active_environments_python():

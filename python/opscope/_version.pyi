@@ -1,0 +1,3 @@
+"""The build writes this module, with the version of CMakeLists.txt."""
+
+version: str
