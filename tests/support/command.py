@@ -15,9 +15,12 @@ NO_RUNTIME = {"VIRTUAL_ENV": "", "CONDA_PREFIX": "", "LD_LIBRARY_PATH": "", "PAT
 
 
 def environment(**changes):
-    """The variables that a user would have. opscope must turn ONNX Runtime's telemetry off by itself."""
+    """The variables that a user would have. opscope must turn ONNX Runtime's telemetry off by itself.
+
+    Progress is off, because whether it is printed depends on the machine's speed.
+    """
     inherited = {name: value for name, value in os.environ.items() if name != "ORT_DISABLE_TELEMETRY"}
-    return {**inherited, "VIRTUAL_ENV": sys.prefix, **changes}
+    return {**inherited, "VIRTUAL_ENV": sys.prefix, "OPSCOPE_NO_PROGRESS": "1", **changes}
 
 
 def opscope(*arguments, env=None, **options):

@@ -4,10 +4,13 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdlib>
 
 #include "common/base/files.h"
 #include "common/base/text.h"
+#include "common/base/units.h"
+#include "common/tracefile/clock.h"
 #include "outside/measure/interrupt.h"
 #include "outside/report/json/diagnostics.h"
 #include "outside/report/text/base/terminal.h"
@@ -15,16 +18,22 @@
 namespace opscope {
 namespace {
 
-bool takes_colour(int fd) {
-  const char* refused = std::getenv("NO_COLOR");
-  return is_terminal(fd) && (refused == nullptr || *refused == 0);
+// The Python package names a file in this variable, and reads errors and warnings from it instead of parsing text.
+constexpr const char* diagnostics_variable = "OPSCOPE_PRIVATE_DIAGNOSTICS";
+
+constexpr int64_t least_time_between_lines_ns = 10 * second_ns;
+
+bool is_set(const char* variable) {
+  const char* value = std::getenv(variable);
+  return value != nullptr && *value != 0;
 }
+
+bool takes_colour(int fd) { return is_terminal(fd) && !is_set("NO_COLOR"); }
 
 void to_standard_error(std::string_view text) { static_cast<void>(write_all(STDERR_FILENO, text)); }
 
-// The Python package names a file in this variable, and reads errors and warnings from it instead of parsing text.
 void log_for_python(std::string_view line) {
-  const char* path = std::getenv("OPSCOPE_PRIVATE_DIAGNOSTICS");
+  const char* path = std::getenv(diagnostics_variable);
   if (path == nullptr) return;
   const Descriptor file(open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
   static_cast<void>(write_all(file.get(), line));
@@ -32,6 +41,13 @@ void log_for_python(std::string_view line) {
 
 std::string tagged(std::string_view tag, Style style, std::string_view message) {
   return fmt::format("{} {}\n", styled(tag, style, takes_colour(STDERR_FILENO)), printable(message));
+}
+
+// A reader that has gone away must not end the job.
+void print_progress_line(std::string_view text) {
+  const auto earlier_handler = std::signal(SIGPIPE, SIG_IGN);
+  to_standard_error(tagged("progress:", Style::dim, text));
+  std::signal(SIGPIPE, earlier_handler);
 }
 
 }  // namespace
@@ -71,21 +87,38 @@ void print_note(std::string_view note) {
   to_standard_error('\n' + styled(printable(note), Style::dim, takes_colour(STDERR_FILENO)) + '\n');
 }
 
-ProgressBar::~ProgressBar() {
-  if (drawn_) to_standard_error("\r\x1b[K");
+ProgressBar::ProgressBar() : start_ns_(now_ns()), next_line_ns_(start_ns_ + least_time_between_lines_ns) {}
+
+void ProgressBar::draw(std::string line) {
+  if (line != drawn_) to_standard_error("\r\x1b[K" + line);
+  drawn_ = std::move(line);
+}
+
+// The lines grow further apart, so that an hour's job prints about thirty.
+void ProgressBar::print_if_due(std::string_view stage, std::optional<double> done) {
+  const int64_t now = now_ns();
+  if (now < next_line_ns_ || stage.empty()) return;
+  next_line_ns_ = now + std::max(least_time_between_lines_ns, (now - start_ns_) / 5);
+  print_progress_line(fmt::format("after {} s, {}{}", (now - start_ns_) / second_ns, stage,
+                                  done ? fmt::format(" ({:.0f}%)", *done * 100) : ""));
 }
 
 Progress ProgressBar::callback() {
-  return [this, shown = is_terminal(STDERR_FILENO), last = std::string()](std::string_view stage,
-                                                                          std::optional<double> done) mutable {
-    if (!shown) return;
-    std::string line =
-        done ? fmt::format("{} ▕{:30}▏{:3.0f}%", stage, bar(*done, 30), *done * 100) : fmt::format("{}…", stage);
-    if (stage.empty()) line.clear();
-    if (line != last) to_standard_error("\r\x1b[K" + line);
-    last = std::move(line);
-    drawn_ = true;
+  // The Python package reads standard error only at the end, to explain a failure that has no error of its own.
+  if (is_set("OPSCOPE_NO_PROGRESS") || is_set(diagnostics_variable))
+    return [](std::string_view, std::optional<double>) {};
+  const auto show = [this, redraws = is_terminal(STDERR_FILENO)](std::string_view stage, std::optional<double> done) {
+    if (!redraws) return print_if_due(stage, done);
+    if (stage.empty()) return draw("");
+    draw(done ? fmt::format("{} ▕{:30}▏{:3.0f}%", stage, bar(*done, 30), *done * 100) : fmt::format("{}…", stage));
   };
+  const auto announce = [this](std::string_view sentence) {
+    std::string line = drawn_;
+    draw("");
+    print_progress_line(sentence);
+    draw(std::move(line));
+  };
+  return {show, announce};
 }
 
 }  // namespace opscope

@@ -1,6 +1,7 @@
 // Prints results to standard output, and errors, warnings and progress to standard error.
 #pragma once
 
+#include <string>
 #include <string_view>
 
 #include "common/base/result.h"
@@ -30,18 +31,24 @@ int status_after_interrupts(int status);  // 128 + N if signal N was caught, and
 void print_warning(const Warning& warning);
 void print_note(std::string_view note);
 
-// One line that is redrawn in place, on a terminal only, and cleared at the end.
+// On a terminal, one line that is redrawn in place and cleared at the end. Elsewhere, a whole line now and then once
+// the job has taken a while. OPSCOPE_NO_PROGRESS turns off both.
 class ProgressBar {
  public:
-  ProgressBar() = default;
+  ProgressBar();
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
-  ~ProgressBar();
+  ~ProgressBar() { draw(""); }
 
   Progress callback();
 
  private:
-  bool drawn_ = false;
+  void draw(std::string line);
+  void print_if_due(std::string_view stage, std::optional<double> done);
+
+  std::string drawn_;
+  int64_t start_ns_;
+  int64_t next_line_ns_;
 };
 
 }  // namespace opscope

@@ -85,8 +85,12 @@ class RunCommand : public Command {
     std::vector<SweptProfile> done;
     std::optional<Error> failure;
     Warnings of_unfinished_point;
+    ProgressBar bar;
+    const Progress progress = bar.callback();
     for (const SweepPoint& point : points) {
-      auto trace = run_model(point.plan, trace_path_of(output_, done.size(), points.size()), ProgressBar().callback());
+      auto trace = run_model(point.plan, trace_path_of(output_, done.size(), points.size()),
+                             progress.of_part(fmt::format("{} of {}", done.size() + 1, points.size())));
+      progress("", std::nullopt);
       if (trace) done.push_back({point.varied, presentation_.summarise(*trace)});
       if (trace && !done.back().profile.latency) {
         of_unfinished_point = std::move(done.back().profile.warnings);

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "outside/measure/budget.h"
+#include "outside/measure/forecast.h"
 #include "outside/measure/pair.h"
 #include "outside/measure/statistics.h"
 
@@ -40,13 +41,37 @@ struct ComparisonRule {
 // should be measured. If `is_last` is set, no further pair is possible, so a result is always returned.
 std::optional<Comparison> judge_pairs(std::span<const double> log_ratios, const ComparisonRule& rule, bool is_last);
 
-// Called before each pair, with the number of pairs that are done and the share of the budget that they took.
-using PairProgress = std::function<void(size_t pairs, double done)>;
+// The stopping rule for six or seven pairs that are slow to prepare. The interval is the range of their ratios. Returns
+// it only if the verdict and the gate would stay as they are if that range were much wider.
+std::optional<Comparison> judge_few_pairs(std::span<const double> log_ratios, const ComparisonRule& rule,
+                                          bool is_time_up);
+
+// Called before each pair, with the pairs that are done and their share of the most that will be measured.
+using PairProgress = std::function<void(std::span<const Pair> pairs, double done)>;
 
 // With examples, each pair goes on through the set from where the last one stopped, and there is no early verdict until
 // all have run. After an interrupt, the result covers the pairs that were complete.
 Result<Comparison> compare_fresh_pairs(const Contender& a, const Contender& b, const ComparisonRule& rule,
                                        const PairProgress& progress = {}, Testbed& testbed = this_machine());
+
+// How long a fresh worker takes to start and load its model, and then to run it once.
+struct WorkerCost {
+  double start_ns = 0;
+  double run_ns = 0;
+};
+
+// The two parts of a pair's time, as in `Pair`.
+struct PairCost {
+  double preparing_ns = 0;
+  double measured_ns = 0;
+};
+
+PairCost expected_pair_cost(const WorkerCost& a, const WorkerCost& b, const ComparisonRule& rule);
+
+size_t fewest_pairs_for(const PairCost& pair, const ComparisonRule& rule);
+
+// How long compare_fresh_pairs() takes if the verdict is clear at once, and if it stays unsure.
+TimeRange expected_time_of_pairs(const PairCost& first, const ComparisonRule& rule);
 
 size_t rounds_in(std::span<const Pair> pairs);
 

@@ -49,15 +49,18 @@ std::vector<int> cores_of_pair(const Contender& a, const Contender& b, Testbed& 
 }
 
 Result<Pair> sample_pair(const Contender& a, const Contender& b, const PairRule& rule, Testbed& testbed) {
-  const ScratchFolder scratch = TRY(ScratchFolder::create());
+  const int64_t began_ns = testbed.now_ns();
+  std::optional<ScratchFolder> scratch;
+  if (a.instrumentation != Instrumentation::no_profiler || b.instrumentation != Instrumentation::no_profiler)
+    scratch.emplace(TRY(ScratchFolder::create()));
   std::vector<tracefile::TraceFile> traces;
   const auto start = [&](const Contender& contender, const Contender& other) -> Result<std::unique_ptr<TimedWorker>> {
     WorkerSpec spec = contender.spec;
     spec.cores = cores_for(contender, other, rule.number, testbed);
     if (contender.instrumentation == Instrumentation::runtime_profiler) {
-      spec.load.runtime_profile_folder = scratch.path();
+      spec.load.runtime_profile_folder = scratch->path();
     } else if (contender.instrumentation != Instrumentation::no_profiler) {
-      spec.trace = traces.emplace_back(TRY(tracefile::TraceFile::create(scratch.path(), "pair"))).path();
+      spec.trace = traces.emplace_back(TRY(tracefile::TraceFile::create(scratch->path(), "pair"))).path();
     }
     return testbed.start_worker(spec);
   };
@@ -90,6 +93,7 @@ Result<Pair> sample_pair(const Contender& a, const Contender& b, const PairRule&
     const bool ends_cycle = pair.rounds.size() % cycle.size() == 0;
     return !testbed.is_interrupted() && !(ends_cycle && rule.has_enough && rule.has_enough(pair.rounds));
   }));
+  pair.preparing_ns = start_ns - began_ns;
   pair.measured_ns = testbed.now_ns() - start_ns;
   const int64_t first_cpu_ns = first_worker->cpu_used_ns() - first_cpu_before_ns;
   const int64_t second_cpu_ns = second_worker->cpu_used_ns() - second_cpu_before_ns;

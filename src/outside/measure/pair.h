@@ -52,7 +52,8 @@ struct Pair {
   PairSide b;
   std::vector<double> rounds;  // For each round, the logarithm of B's time per input over A's.
   double log_ratio = 0;        // The logarithm of B's cost per input over A's.
-  int64_t measured_ns = 0;     // How long the rounds took. Loading and warm-up are not included.
+  int64_t preparing_ns = 0;    // How long it took to start, load and warm up both sides.
+  int64_t measured_ns = 0;     // How long the rounds took after that.
   CoreTime core_time;          // How the cores were used during the rounds. `others_ns` excludes the two workers.
 };
 

@@ -16,7 +16,6 @@ constexpr int64_t slice_ns = millisecond_ns;
 constexpr int64_t most_runs_per_slice = 1000;
 
 constexpr int most_warm_up_runs = 3;
-constexpr int64_t slow_run_ns = second_ns / 2;  // A model this slow is warmed up only once.
 
 // When both sides share a worker, one request holds rounds for up to this long. A worker that had to wait for us after
 // each round would be descheduled, and would start the next round with cold caches.
@@ -47,6 +46,16 @@ Slice slice_of(const Side& side, int64_t runs, uint32_t example) {
 }
 
 }  // namespace
+
+int warm_up_runs(double run_ns) {
+  return static_cast<int>(std::clamp<double>(std::ceil(slow_run_ns / std::max(run_ns, 1.0)), 1, most_warm_up_runs));
+}
+
+double expected_sampling_ns(const Budget& budget, double round_ns) {
+  round_ns = std::max({round_ns, 2 * static_cast<double>(budget.period_ns), 1.0});
+  return round_ns * (budget.runs != 0 ? static_cast<double>(budget.runs)
+                                      : std::ceil(static_cast<double>(budget.time_ns) / round_ns));
+}
 
 // The other side's worker is paused, because a thread pool spins for a while after each run.
 void PairedSampler::give_turn(Side& side) {
@@ -92,7 +101,7 @@ Result<int64_t> PairedSampler::run_to_warm_up(Side& side, uint32_t example) {
 // Returns the time of the fastest run.
 Result<int64_t> PairedSampler::warm_up(Side& side, uint32_t example) {
   int64_t fastest_ns = INT64_MAX;
-  for (int i = 0; i < most_warm_up_runs && (i == 0 || fastest_ns < slow_run_ns); ++i)
+  for (int i = 0; i < warm_up_runs(static_cast<double>(fastest_ns)); ++i)
     fastest_ns = std::clamp<int64_t>(TRY(run_to_warm_up(side, example)), 1, fastest_ns);
   return fastest_ns;
 }
@@ -100,6 +109,10 @@ Result<int64_t> PairedSampler::warm_up(Side& side, uint32_t example) {
 // The first profiled run is on the largest example, because a report takes the sizes of live tensors from it.
 Result<int64_t> PairedSampler::warm_up(Side& side) {
   const uint32_t largest = cycle_.largest();
+  if (side.warm_run_ns != 0) {
+    for (const uint32_t example : {0U, largest}) warm_shapes_.emplace(&side, cycle_.shape_of(example));
+    return side.warm_run_ns;
+  }
   const int64_t first_ns = TRY(warm_up(side, side.profiled ? largest : 0));
   if (largest == 0) return first_ns;
   return std::max(first_ns, TRY(warm_up(side, side.profiled ? 0 : largest)));

@@ -17,10 +17,20 @@
 
 namespace opscope {
 
+// A model whose run takes this long is warmed up with only one.
+inline constexpr int64_t slow_run_ns = second_ns / 2;
+
+// The runs that warm up a model: three, or as many as take `slow_run_ns`.
+int warm_up_runs(double run_ns);
+
+// About how long sampling takes, if a round of one run a side takes `round_ns`.
+double expected_sampling_ns(const Budget& budget, double round_ns);
+
 struct Side {
   TimedWorker& worker;  // Both sides may share one worker.
   bool profiled = false;
   std::vector<RunSample> runs;  // Every run so far, warm-up included.
+  int64_t warm_run_ns = 0;      // If it is set, the side needs no warm-up, and this is the time of a run.
 };
 
 // A round is one slice of each side, in random order. Both run the same example, and the next round takes the next one.
@@ -29,7 +39,7 @@ class PairedSampler {
   PairedSampler(Side a, Side b, Testbed& testbed = this_machine(), ExampleCycle cycle = {})
       : a_(std::move(a)), b_(std::move(b)), testbed_(testbed), random_(testbed.new_seed()), cycle_(std::move(cycle)) {}
 
-  // Runs each side three times, or only once if that takes half a second. These runs are not part of any round. The
+  // Runs each side three times, or less often if that takes half a second. These runs are not part of any round. The
   // fastest of them decides how many runs go into a slice. With examples, this is done for the first and the largest,
   // and the largest decides. Each other shape is warmed up just before its first round.
   Result<> warm_up();
@@ -45,6 +55,9 @@ class PairedSampler {
   Result<> sample_a_first(const Budget& budget, const std::function<bool(double)>& keep_going);
   bool takes_turns() const { return takes_turns_; }
   bool is_a_warm() const { return a_run_ns_ != 0; }
+
+  // The time of one run of each side, going by the fastest warm-up runs.
+  int64_t round_ns() const { return a_run_ns_ + b_run_ns_; }
 
   const Side& a() const { return a_; }
   const Side& b() const { return b_; }

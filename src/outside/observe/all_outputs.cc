@@ -70,16 +70,21 @@ Result<std::array<Worker, 2>> start_sides(const std::array<WorkerSpec, 2>& specs
   return std::array{std::move(a), std::move(b)};
 }
 
-Result<AllOutputs> compare_all_outputs(const std::array<WorkerSpec, 2>& specs, bool a_ends_in_product,
-                                       const Progress& progress) {
-  std::array<Worker, 2> workers = TRY(start_sides(specs));
+Result<AllOutputs> compare_all_outputs(const std::array<WorkerSpec, 2>& specs, SideOutputs first_outputs,
+                                       bool a_ends_in_product, const Progress& progress) {
   const ExampleSet& set = examples_of_sides(specs[0].load, specs[1].load);
   const size_t count = std::max<size_t>(set.examples.size(), 1);
+  std::optional<std::array<Worker, 2>> workers;
+  if (count > 1) {
+    first_outputs = {};
+    workers.emplace(TRY(start_sides(specs)));
+  }
   AllOutputs all;
   Predictions predictions(a_ends_in_product);
   for (uint32_t example = 0; example < count; ++example) {
     progress("comparing outputs", example / static_cast<double>(count));
-    Result<SideOutputs> outputs = run_in_lockstep(workers, {.example = example, .with_outputs = true});
+    Result<SideOutputs> outputs = workers ? run_in_lockstep(*workers, {.example = example, .with_outputs = true})
+                                          : std::exchange(first_outputs, {});
     if (!outputs) {
       if (all.differences.empty() || outputs.error().id == ErrorId::interrupted) return tl::unexpected(outputs.error());
       all.differences[0] = {.name = all.differences[0].name, .problem = outputs.error().message};

@@ -19,7 +19,8 @@ struct AllOutputs {
 };
 
 // `a_ends_in_product` helps to tell whether the first output holds logits.
-Result<AllOutputs> compare_all_outputs(const std::array<WorkerSpec, 2>& specs, bool a_ends_in_product,
-                                       const Progress& progress);
+// `first_outputs` are those of each side's first run in an earlier process. With one example, nothing is run again.
+Result<AllOutputs> compare_all_outputs(const std::array<WorkerSpec, 2>& specs, SideOutputs first_outputs,
+                                       bool a_ends_in_product, const Progress& progress);
 
 }  // namespace opscope

@@ -3,6 +3,7 @@
 #include "common/base/units.h"
 #include "common/tracefile/clock.h"
 #include "outside/accuracy/predictions.h"
+#include "outside/measure/forecast.h"
 
 namespace opscope {
 namespace {
@@ -87,6 +88,15 @@ std::vector<uint32_t> layers_to_try(const ReducedLayers& reduced, std::span<cons
   return layers;
 }
 
+// The time that the search needs after its first trial. It tries each layer alone, then some of them together, and
+// checks its advice on all examples twice.
+TimeRange time_left_to_search(double trial_ns, size_t candidates, size_t examples) {
+  const auto trials = static_cast<double>(candidates);
+  const double alone = std::min(trials, std::max<double>(std::ceil(longest_trying_ns / trial_ns), fewest_tried_layers));
+  const double checks = 2 * std::max(static_cast<double>(examples) / most_trial_examples, 1.0);
+  return {alone * trial_ns, (2 * alone - 1 + checks) * trial_ns};
+}
+
 // About how many independent numbers an example's error is made of. A few classes hold nearly all of a probability.
 double independent_values(std::span<const TensorValues> outputs) {
   double count = 0;
@@ -123,6 +133,11 @@ Result<FloatChoice> search_float_layers(ObservedSides& sides, std::span<const Te
     progress("trying layers in float",
              std::clamp(spent, static_cast<double>(alone.size()) / static_cast<double>(candidates.size()), 1.0));
     alone.emplace(TRY(search.trial_error({&layer, 1})), layer);
+    if (alone.size() > 1) continue;
+    const auto trial_ns = static_cast<double>(now_ns() - start_ns);
+    Forecast("trying layers in float", 5 * second_ns, progress)
+        .expect(time_left_to_search(trial_ns, candidates.size(), sides.examples.size()),
+                "because each trial takes " + format_duration(trial_ns));
   }
 
   // A layer may help only beside another, whose larger error had hidden its own. So the list is tried to its end.

@@ -10,6 +10,7 @@
 #include "outside/machine/conditions/working_core.h"
 #include "outside/machine/cpu_quota.h"
 #include "outside/machine/load.h"
+#include "outside/measure/forecast.h"
 #include "outside/measure/interrupt.h"
 #include "outside/measure/sampler.h"
 #include "outside/measure/worker.h"
@@ -22,6 +23,9 @@ namespace {
 
 // Measuring stops when this share of the trace's capacity is used.
 constexpr double fullest_trace = 0.9;
+
+// In a comparison, a model whose run takes this long is warmed up only by the runs that try the probe.
+constexpr int64_t costly_run_ns = 100 * millisecond_ns;
 
 // What a few trial runs showed about the probe.
 struct ProbeTrial {
@@ -42,25 +46,45 @@ class Capturer {
         progress_(progress) {}
 
   // Loads and warms up the model, and settles which profiler is used. If the probes cannot be switched off again, the
-  // unprofiled runs of `budget` are made here, before they are first switched on.
-  Result<> prepare(const std::optional<Budget>& budget, bool logs_allocations = false) {
+  // unprofiled runs of the plan's budget are made here, before they are first switched on.
+  Result<> prepare(const RunPlan& plan) {
+    const bool logs_allocations = plan.logs_allocations;
+    const int64_t asked_ns = plan.budget.runs != 0 ? 0 : plan.budget.time_ns * (plan.samples_code ? 2 : 1);
+    Forecast forecast("profiling", asked_ns, progress_);
     file_ = std::make_unique<tracefile::TraceFile>(TRY(create_beside(trace_path_)));
     if (running_.may_run_forever != nullptr && running_.may_run_forever(model_.source)) TRY(check_that_a_run_ends());
     const bool wants_probe = model_.profiler != ProfilerChoice::runtime;
     TRY(start_main_worker(wants_probe && !running_.probe_slows_loading && !logs_allocations ? file_->path() : Path()));
+    // A quick model's first run takes many times as long as the rest, so it says little about them.
+    if (const auto first_ns = static_cast<double>(first_run_->duration_ns); first_ns >= slow_run_ns) {
+      forecast.expect(time_left(plan, first_ns, running_.probe_slows_loading ? 3 : 2),
+                      fmt::format("if later runs take {} as the first did", format_duration(first_ns)));
+    }
     if (logs_allocations && wants_probe) {
       TRY(start_memory_worker());
     } else if (running_.probe_slows_loading) {
       TRY(restart_with_probe());
     }
-    const std::string probe_problem =
-        model_.profiler == ProfilerChoice::runtime ? model_.profiler_reason : TRY(try_probe(budget));
-    if (probe_problem.empty()) return {};
-    TRY(use_runtime_profiler(probe_problem));
-    if (logs_allocations)
+    TRY(choose_profiler(plan.budget));
+    if (logs_allocations && measurement_.profiler == Profiler::runtime)
       measurement_.warnings.add(
           Warning{"allocations-missed", "--memory needs opscope's probe, so there are no allocations"});
+    if (sampler_->takes_turns()) {
+      const double run_ns = static_cast<double>(sampler_->round_ns()) / 2;
+      forecast.expect(time_left(plan, run_ns, 0), "because a run takes " + format_duration(run_ns));
+    }
     return {};
+  }
+
+  // The same for a side of a comparison. Its latency and memory are known, and so is that its runs end.
+  Result<> prepare_only_to_profile(const Latency& known) {
+    file_ = std::make_unique<tracefile::TraceFile>(TRY(create_beside(trace_path_)));
+    const Path trace = model_.profiler == ProfilerChoice::runtime ? Path() : file_->path();
+    TRY(load_main_worker(trace));
+    if (known.median_ns >= costly_run_ns) warm_run_ns_ = *known.median_ns;
+    // A first run that does much more than the rest, as by compiling, would fill the trace with calls of no interest.
+    if (warm_run_ns_ == 0 || known.first_ns > 2 * warm_run_ns_) TRY(make_first_run());
+    return choose_profiler(std::nullopt);
   }
 
   // Alternates unprofiled and profiled runs until the budget is spent.
@@ -137,6 +161,7 @@ class Capturer {
   }
 
   Worker& profiled_worker() { return profiler_worker_ ? *profiler_worker_ : *main_worker_; }
+  Side profiled_side() { return {.worker = profiled_worker(), .profiled = true, .warm_run_ns = warm_run_ns_}; }
   bool has_room() const { return file_->share_used() < fullest_trace; }
 
   static tl::unexpected<Error> fail_without_runs() {
@@ -148,8 +173,21 @@ class Capturer {
   const std::string& model_name() const { return model_.worker.load.model; }
 
   std::unique_ptr<PairedSampler> sampler_against(Worker& profiled) const {
-    return std::make_unique<PairedSampler>(Side{*main_worker_, false}, Side{profiled, true}, this_machine(),
+    return std::make_unique<PairedSampler>(Side{.worker = *main_worker_, .warm_run_ns = warm_run_ns_},
+                                           Side{profiled, true}, this_machine(),
                                            ExampleCycle(model_.worker.load.example_set));
+  }
+
+  // The time of the warm-up runs that are left, of measuring, and of the unoptimized run.
+  TimeRange time_left(const RunPlan& plan, double run_ns, int warm_up_runs_left) const {
+    const auto examples = static_cast<double>(model_.worker.load.example_set.examples.size());
+    double total_ns = expected_sampling_ns(plan.budget, 2 * run_ns);
+    if (plan.budget.runs == 0)
+      total_ns = std::max(total_ns, std::min(examples * 2 * run_ns, static_cast<double>(plan.budget.set_time_ns)));
+    if (plan.samples_code) total_ns += 2 * run_ns + total_ns / (plan.budget.runs != 0 ? 2 : 1);
+    if (model_.runtime->layers.unoptimized_settings != nullptr)
+      total_ns += static_cast<double>(main_worker_->loaded().load_ns) + run_ns;
+    return TimeRange() + (total_ns + warm_up_runs_left * run_ns);
   }
 
   // How much the main worker's resident memory has grown since just before it loaded the model.
@@ -183,8 +221,8 @@ class Capturer {
     return {};
   }
 
-  // Measures loading, the first run, and the memory that they take.
-  Result<> start_main_worker(const Path& trace) {
+  // Measures loading, and the memory that it takes.
+  Result<> load_main_worker(const Path& trace) {
     progress_("loading", std::nullopt);
     TRY(launch_main_worker(trace));
     measurement_ = describe_run(model_, main_worker_->loaded());
@@ -192,6 +230,15 @@ class Capturer {
     measurement_.memory.after_load_bytes = memory_growth().now_bytes;
     if (interrupt_count() > 0) return fail(ErrorId::interrupted, "interrupted");
     progress_("warming up", std::nullopt);
+    return {};
+  }
+
+  Result<> start_main_worker(const Path& trace) {
+    TRY(load_main_worker(trace));
+    return make_first_run();
+  }
+
+  Result<> make_first_run() {
     first_run_ = TRY(about(model_name(), main_worker_->run({{RunMode::warm_up, 1}}))).at(0);
     measurement_.memory.after_first_run_bytes = memory_growth().now_bytes;
     note_peak_memory();
@@ -288,12 +335,19 @@ class Capturer {
                 fmt::format("the probe cannot attach to {}: {}", model_.runtime->name, trial.problem), hint);
   }
 
+  Result<> choose_profiler(const std::optional<Budget>& budget) {
+    const std::string probe_problem =
+        model_.profiler == ProfilerChoice::runtime ? model_.profiler_reason : TRY(try_probe(budget));
+    return probe_problem.empty() ? Result<>() : use_runtime_profiler(probe_problem);
+  }
+
   // The runtime's profiler cannot be switched off between runs, so it gets a worker of its own.
   Result<> use_runtime_profiler(const std::string& reason) {
     const bool probe_crashed_worker = main_worker_->process().id() == 0;
     sampler_.reset();
     profiler_worker_.reset();
     if (probe_crashed_worker || main_worker_->probes_stay_on()) TRY(start_main_worker({}));
+    if (!first_run_) TRY(make_first_run());  // A worker that has never run has no outputs to describe.
     measurement_.profiler = Profiler::runtime;
     measurement_.profiler_reason = reason;
     if (const auto trial = read_profile(file_->path())) measurement_.warnings.add(trial->notices);
@@ -385,6 +439,7 @@ class Capturer {
   std::unique_ptr<Worker> profiler_worker_;  // only with the runtime's own profiler, or with --memory
   std::unique_ptr<PairedSampler> sampler_;   // side A is unprofiled, and side B profiled
   std::optional<RunSample> first_run_;
+  int64_t warm_run_ns_ = 0;  // see Side::warm_run_ns
   Measurement measurement_;
   std::optional<Throttling> throttling_;
   std::optional<ConditionsMeter> conditions_meter_;  // only during the measured runs
@@ -396,21 +451,21 @@ class Capturer {
 Result<Capture> capture(const PreparedModel& model, const RunPlan& plan, const Path& trace_path, const Path& scratch,
                         const Progress& progress) {
   Capturer capturer(model, trace_path, scratch, progress);
-  const auto sampled =
-      capturer.prepare(plan.budget, plan.logs_allocations).and_then([&] { return capturer.sample(plan.budget); });
+  const auto sampled = capturer.prepare(plan).and_then([&] { return capturer.sample(plan.budget); });
   if (!sampled && !capturer.unfinished_run()) return tl::unexpected(sampled.error());
   std::vector<RunSample> more_runs;
   if (sampled && plan.samples_code) more_runs = TRY(capturer.sample_code(plan.budget));
   return std::move(capturer).finish(more_runs);
 }
 
-Result<std::array<Capture, 2>> capture_side_by_side(std::array<const PreparedModel*, 2> models, const Budget& budget,
+Result<std::array<Capture, 2>> capture_side_by_side(std::array<const PreparedModel*, 2> models,
+                                                    const std::array<Latency, 2>& latencies, const Budget& budget,
                                                     const std::array<Path, 2>& scratch, const Progress& progress) {
   Capturer a(*models[0], scratch[0] / "side", scratch[0], progress);
   Capturer b(*models[1], scratch[1] / "side", scratch[1], progress);
-  TRY(a.prepare({}));
-  TRY(b.prepare({}));
-  PairedSampler sampler({a.profiled_worker(), true}, {b.profiled_worker(), true}, this_machine(),
+  TRY(a.prepare_only_to_profile(latencies[0]));
+  TRY(b.prepare_only_to_profile(latencies[1]));
+  PairedSampler sampler(a.profiled_side(), b.profiled_side(), this_machine(),
                         ExampleCycle(examples_of_sides(models[0]->worker.load, models[1]->worker.load)));
   TRY(sampler.warm_up());
   TRY(sampler.sample(budget, [&](double done) {

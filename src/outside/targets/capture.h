@@ -4,6 +4,7 @@
 #include <array>
 
 #include "common/tracefile/trace_file.h"
+#include "outside/analysis/latency.h"
 #include "outside/measure/budget.h"
 #include "outside/measure/progress.h"
 #include "outside/targets/plan.h"
@@ -27,8 +28,9 @@ Result<Capture> capture(const PreparedModel& model, const RunPlan& plan, const P
                         const Progress& progress);
 
 // Alternates profiled runs of two models, so that changes in the machine's speed affect both alike. Each trace is made
-// in its side's scratch folder.
-Result<std::array<Capture, 2>> capture_side_by_side(std::array<const PreparedModel*, 2> models, const Budget& budget,
+// in its side's scratch folder. Both models must have run without a probe before, and `latencies` are from those runs.
+Result<std::array<Capture, 2>> capture_side_by_side(std::array<const PreparedModel*, 2> models,
+                                                    const std::array<Latency, 2>& latencies, const Budget& budget,
                                                     const std::array<Path, 2>& scratch, const Progress& progress);
 
 }  // namespace opscope

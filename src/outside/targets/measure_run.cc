@@ -1,5 +1,6 @@
 #include "outside/targets/measure_run.h"
 
+#include "common/base/wire.h"
 #include "outside/import/read_profile.h"
 #include "outside/layers/find_layers.h"
 #include "outside/machine/machine.h"
@@ -15,11 +16,16 @@
 namespace opscope {
 namespace {
 
-// One profiled run with the runtime's graph optimizations off, in which each source layer runs by itself.
-Result<Trace> run_unoptimized(const PreparedModel& model, Profiler profiler, const Path& scratch) {
+WorkerSpec unoptimized_worker(const PreparedModel& model) {
   WorkerSpec spec = model.worker;
   spec.counters.clear();
   spec.load.settings = model.runtime->layers.unoptimized_settings(std::move(spec.load.settings));
+  return spec;
+}
+
+// One profiled run with the runtime's graph optimizations off, in which each source layer runs by itself.
+Result<Trace> run_unoptimized(const PreparedModel& model, Profiler profiler, const Path& scratch) {
+  WorkerSpec spec = unoptimized_worker(model);
   // It is matched with the first profiled run, so it takes the same example.
   const std::vector<Slice> once = {
       {.mode = RunMode::profiled, .example = ExampleCycle(spec.load.example_set).largest()}};
@@ -34,6 +40,13 @@ Result<Trace> run_unoptimized(const PreparedModel& model, Profiler profiler, con
   TRY(worker.run(once));
   TRY(worker.finish());
   return read_profile(file.path());
+}
+
+// The number of threads does not change which layers run, or their shapes.
+std::string key_of_unoptimized_run(const PreparedModel& model, Profiler profiler) {
+  LoadRequest load = unoptimized_worker(model).load;
+  load.threads = 1;
+  return fmt::format("{} {}", static_cast<int>(profiler), wire::encode(load));
 }
 
 // Returns whether the peaks came from the cache.
@@ -76,10 +89,12 @@ Path spare_existing_file(Path destination, Measurement& measurement) {
   return destination;
 }
 
-Result<Trace> finish_capture(const PreparedModel& model, Capture& capture, const GpuOptions& gpu, const Path& scratch) {
-  std::optional<Result<Trace>> unoptimized;
-  if (model.runtime->layers.unoptimized_settings != nullptr && !capture.was_stuck)
-    unoptimized = run_unoptimized(model, capture.measurement.profiler, scratch);
+Result<Trace> finish_capture(const PreparedModel& model, Capture& capture, const GpuOptions& gpu, const Path& scratch,
+                             UnoptimizedRuns& earlier) {
+  const Profiler profiler = capture.measurement.profiler;
+  const bool needs_run = model.runtime->layers.unoptimized_settings != nullptr && !capture.was_stuck;
+  auto& unoptimized = earlier[needs_run ? key_of_unoptimized_run(model, profiler) : ""];
+  if (needs_run && !unoptimized) unoptimized = run_unoptimized(model, profiler, scratch);
   const auto layers_of = [&](const Trace& trace) {
     if (capture.was_stuck && trace.lanes.empty()) return FoundLayers();
     return find_layers(*model.runtime, {model.source, trace, unoptimized});
@@ -107,7 +122,8 @@ Result<Trace> measure_run(const RunPlan& plan, const Path& destination, const Pr
   if (captured.measurement.interrupted) trace_path = spare_existing_file(trace_path, captured.measurement);
 
   progress("finding layers", std::nullopt);
-  Trace trace = TRY(finish_capture(model, captured, plan.gpu, scratch.path()));
+  UnoptimizedRuns unoptimized;
+  Trace trace = TRY(finish_capture(model, captured, plan.gpu, scratch.path(), unoptimized));
   if (has_cached_peaks) TRY(check_cached_peaks(trace, captured.file, progress));
   if (!destination.empty()) TRY(captured.file.keep_as(trace_path));
   return trace;

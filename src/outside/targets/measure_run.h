@@ -2,6 +2,8 @@
 // Everything that needs the machine happens here, so later steps depend only on the trace.
 #pragma once
 
+#include <map>
+
 #include "outside/measure/progress.h"
 #include "outside/targets/capture.h"
 #include "outside/targets/plan.h"
@@ -15,7 +17,11 @@ Result<Trace> measure_run(const RunPlan& plan, const Path& destination, const Pr
 // The path for the trace of an interrupted run. If that is not `destination`, the measurement gets a warning.
 Path spare_existing_file(Path destination, Measurement& measurement);
 
+// The unoptimized runs so far, by what was loaded. Two sides that run one model may share one.
+using UnoptimizedRuns = std::map<std::string, std::optional<Result<Trace>>>;
+
 // Finds a capture's layers and finishes its trace. `measure_run` ends with this, and comparisons call it for each side.
-Result<Trace> finish_capture(const PreparedModel& model, Capture& capture, const GpuOptions& gpu, const Path& scratch);
+Result<Trace> finish_capture(const PreparedModel& model, Capture& capture, const GpuOptions& gpu, const Path& scratch,
+                             UnoptimizedRuns& earlier);
 
 }  // namespace opscope

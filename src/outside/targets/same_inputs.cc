@@ -73,10 +73,12 @@ Result<> stop_if_interrupted(const Result<FirstRun>& run) {
 }  // namespace
 
 Result<FirstRun> run_once(const WorkerSpec& spec, Testbed& testbed) {
+  const int64_t began_ns = testbed.now_ns();
   const auto worker = TRY(testbed.start_worker(spec));
   if (testbed.is_interrupted()) return fail(ErrorId::interrupted, "interrupted");
-  TRY(about(spec.load.model, worker->run({{RunMode::warm_up, 1}})));
-  return FirstRun{worker->loaded(), TRY(worker->finish(true))};
+  const RunSample run = TRY(about(spec.load.model, worker->run({{RunMode::warm_up, 1}}))).at(0);
+  const WorkerCost cost{static_cast<double>(run.start_ns - began_ns), static_cast<double>(run.duration_ns)};
+  return FirstRun{worker->loaded(), TRY(worker->finish(true)), cost};
 }
 
 std::vector<OutputDifference> worst_differences(const Finished& a, const Finished& b, const ExampleSet& set) {
@@ -98,7 +100,7 @@ void follow_examples(LoadRequest& follower, const LoadRequest& leader, const Fir
   if (lacks_arrays(reference)) follower.reference_inputs = reference.finished.input_values;
 }
 
-Result<std::optional<ComparedOutputs>> share_inputs(PreparedModel& a, PreparedModel& b) {
+Result<SharedInputs> share_inputs(PreparedModel& a, PreparedModel& b) {
   bool b_leads = rank_as_leader(b) > rank_as_leader(a);
   auto leader_run = about(b_leads ? "B" : "A", run_once((b_leads ? b : a).worker));
   TRY(stop_if_interrupted(leader_run));
@@ -110,12 +112,13 @@ Result<std::optional<ComparedOutputs>> share_inputs(PreparedModel& a, PreparedMo
     std::swap(leader_run, follower_run);
     b_leads = !b_leads;
   }
-  const FirstRun reference = TRY(std::move(leader_run));
+  FirstRun reference = TRY(std::move(leader_run));
   const std::vector<TensorValues>& reference_inputs = reference.finished.input_values;
   PreparedModel& leader = b_leads ? b : a;
   PreparedModel& follower = b_leads ? a : b;
   leader.effects.uses_device |= reference.finished.used_device;
 
+  bool have_same_inputs = true;
   const bool by_examples = has_examples(leader);
   const bool has_same_set = by_examples && follower.example_data == leader.example_data;
   // Values that were made up may agree on the first example and not on the others.
@@ -131,16 +134,20 @@ Result<std::optional<ComparedOutputs>> share_inputs(PreparedModel& a, PreparedMo
       // Receiving reference inputs changes a worker's heap. The leader gets them too, so that the timing is not biased.
       if (!by_examples) leader.worker.load.reference_inputs = reference_inputs;
     } else if (!follower_run || !has_same_set || lacks_arrays(*follower_run) || lacks_arrays(reference)) {
-      follower.effects.uses_device |= TRY(std::move(follower_run)).finished.used_device;
-      return std::nullopt;
+      if (!follower_run) return tl::unexpected(follower_run.error());
+      have_same_inputs = false;
     }
   }
   follower.effects.uses_device |= follower_run->finished.used_device;
 
-  return ComparedOutputs{
-      worst_differences((b_leads ? *follower_run : reference).finished, (b_leads ? reference : *follower_run).finished,
-                        leader.worker.load.example_set),
-      are_made_up(leader, reference)};
+  const bool inputs_are_made_up = are_made_up(leader, reference);
+  SharedInputs shared{.first_runs = {std::move(reference), std::move(*follower_run)}};
+  auto& [a_run, b_run] = shared.first_runs;
+  if (b_leads) std::swap(a_run, b_run);
+  if (have_same_inputs)
+    shared.outputs = {worst_differences(a_run.finished, b_run.finished, leader.worker.load.example_set),
+                      inputs_are_made_up};
+  return shared;
 }
 
 }  // namespace opscope

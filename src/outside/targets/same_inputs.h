@@ -1,10 +1,12 @@
 // Gives both sides of a comparison the same inputs, and compares their outputs.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <vector>
 
 #include "outside/diff/output_difference.h"
+#include "outside/measure/fresh_pairs.h"
 #include "outside/targets/prepared_model.h"
 
 namespace opscope {
@@ -12,6 +14,7 @@ namespace opscope {
 struct FirstRun {
   Loaded loaded;
   Finished finished;
+  WorkerCost cost;
 };
 
 // Loads the model in a fresh worker and runs it once, for the values of its inputs and outputs.
@@ -31,8 +34,13 @@ struct ComparedOutputs {
   void fields(auto& field) { field(1, differences), field(2, inputs_are_made_up), field(3, covers_all_examples); }
 };
 
+struct SharedInputs {
+  std::optional<ComparedOutputs> outputs;  // absent if the sides cannot take the same inputs
+  std::array<FirstRun, 2> first_runs;      // A's and B's, on the inputs that they will be timed with
+};
+
 // Picks one side as the leader, changes the other side's worker to take the leader's inputs if they differ, and
-// compares the outputs. Returns nullopt if the other side cannot take those inputs.
-Result<std::optional<ComparedOutputs>> share_inputs(PreparedModel& a, PreparedModel& b);
+// compares the outputs.
+Result<SharedInputs> share_inputs(PreparedModel& a, PreparedModel& b);
 
 }  // namespace opscope

@@ -80,7 +80,8 @@ def test_a_worker_that_dies_while_measuring(start):
 def on_a_terminal(**variables):
     ours, theirs = pty.openpty()
     arguments = [OPSCOPE, "run", graphs.cnn(), "--time", "300ms"]
-    command = subprocess.Popen(arguments, env=environment(TERM="xterm", **variables), stdout=theirs, stderr=theirs)
+    variables = environment(TERM="xterm", OPSCOPE_NO_PROGRESS="", **variables)
+    command = subprocess.Popen(arguments, env=variables, stdout=theirs, stderr=theirs)
     os.close(theirs)
     shown = b""
     with contextlib.suppress(OSError):

@@ -60,6 +60,24 @@ TEST(Sampler, AModelThatTakesASecondIsWarmedUpOnce) {
   EXPECT_EQ(count_of(RunMode::warm_up, sides.b), 3);
 }
 
+TEST(Sampler, WarmingUpEndsAfterHalfASecondOfOrdinaryRuns) {
+  SimulatedMachine machine;
+  machine.models = {{"a", {.run_ns = 3e8}}, {"b", {.run_ns = 1e6, .first_runs = {400, 200}}}};
+  const SampledSides sides = sample_two_workers(machine, {.runs = 1});
+  EXPECT_EQ(count_of(RunMode::warm_up, sides.a), 2);
+  EXPECT_EQ(count_of(RunMode::warm_up, sides.b), 3);
+}
+
+TEST(Sampler, ASideThatIsWarmAlreadyIsNotWarmedUpAgain) {
+  SimulatedMachine machine;
+  machine.models = {{"a", {.run_ns = 1e8}}};
+  const auto worker = must(machine.start_worker(spec_for("a")));
+  const SampledSides sides =
+      run_sampler({.worker = *worker, .warm_run_ns = 100 * millisecond_ns}, {*worker, true}, {.runs = 1}, machine);
+  EXPECT_EQ(sides.a.size(), 1U);
+  EXPECT_EQ(sides.b.size(), 4U);
+}
+
 TEST(Sampler, EachSideGetsAMillisecondARoundGoingByItsFastestWarmUpRun) {
   SimulatedMachine machine;
   machine.models = {{"a", {.run_ns = 100'000, .first_runs = {30}}}, {"b", {.run_ns = 250'000}}};

@@ -48,6 +48,7 @@ class SimulatedMachine final : public Testbed {
 
   // What a test can look at afterwards.
   std::vector<WorkerSpec> started;
+  int64_t runs = 0;
   int64_t requests = 0;
   int64_t requests_beside_active_worker = 0;  // Made while another worker existed and was not paused.
   size_t active_workers() const { return active_.size(); }
@@ -127,6 +128,7 @@ class SimulatedMachine final : public Testbed {
                              .late_ns = slice.due_ns == 0 ? 0 : now - slice.due_ns,
                              .example = slice.example};
       ++runs_;
+      ++machine_.runs;
       now += sample.duration_ns;
       cpu_ns_ += sample.cpu_ns;
       machine_.workers_cpu_ns_ += sample.cpu_ns;

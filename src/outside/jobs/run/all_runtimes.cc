@@ -97,8 +97,9 @@ Result<Comparisons> compare_each_two(Ranking& ranking, std::span<const ModelOpti
   for (size_t a = 0; a < models.size(); ++a) {
     for (size_t b = a + 1; b < models.size(); ++b) {
       if (interrupt_count() > 0) return fail(ErrorId::interrupted, "interrupted");
+      const Progress of_these = progress.of_part(fmt::format("{} and {}", models[a].runtime, models[b].runtime));
       const Difference& found = comparisons[{a, b}] =
-          TRY(compare({models[a], models[b], {.budget = budget}}, progress));
+          TRY(compare({models[a], models[b], {.budget = budget}}, of_these));
       add_warnings(ranking, a, b, found);
       ranking.pairs += found.pairs;
     }
@@ -138,8 +139,9 @@ Result<Ranking> rank_runtimes(std::span<const RunPlan> plans, const Budget& budg
   Ranking ranking;
   std::vector<ModelOptions> models;
   for (const RunPlan& plan : plans) {
-    auto trace = interrupt_count() > 0 ? fail(ErrorId::interrupted, "interrupted before its turn")
-                                       : run_model(plan, trace_path_of(output, plan), progress);
+    auto trace = interrupt_count() > 0
+                     ? fail(ErrorId::interrupted, "interrupted before its turn")
+                     : run_model(plan, trace_path_of(output, plan), progress.of_part(plan.model.runtime));
     if (!trace && stops_all(trace.error())) return tl::unexpected(explained(trace.error(), plan.model, plans.size()));
     Result<Profile> profile = trace.map(summarise);
     if (profile && !profile->latency) profile = fail(ErrorId::interrupted, "interrupted before a run had ended");

@@ -7,6 +7,7 @@
 #include "outside/machine/load.h"
 #include "outside/measure/example_cycle.h"
 #include "outside/measure/fresh_pairs.h"
+#include "outside/measure/sampler.h"
 #include "outside/targets/pair_latency.h"
 #include "outside/targets/same_inputs.h"
 
@@ -153,6 +154,7 @@ class Search {
     for (const Knob& knob : tuning_.knobs) choices += knob.size() - 1;
     // Divide the search's time so that each choice can get about two pairs.
     pair_ns_ = std::clamp<int64_t>(search_ns() / static_cast<int64_t>(2 * choices + 1), 1, second_ns);
+    announce_time(choices);
 
     std::set<Combination> visited = {best_};
     for (size_t pass = 0, visited_before = 0; visited.size() != visited_before; ++pass) {
@@ -172,6 +174,23 @@ class Search {
       }
     }
     return {};
+  }
+
+  // At the least, each choice loses its first pair. At the most, it has two, and then there is a winner to confirm.
+  void announce_time(size_t choices) {
+    if (choices == 0) return;
+    const WorkerCost& worker = reference_.cost;
+    const ComparisonRule rule = confirmation_rule(task_.options.time_ns - search_ns());
+    const PairCost of_confirmation = expected_pair_cost(worker, worker, rule);
+    const double measured_ns = expected_sampling_ns({pair_ns_}, 2 * worker.run_ns);
+    const double pair_ns = of_confirmation.preparing_ns + measured_ns;
+    const auto time_of = [&](size_t pairs) {
+      return pair_ns * std::min(static_cast<double>(pairs), std::ceil(static_cast<double>(search_ns()) / measured_ns));
+    };
+    const double confirming_ns = expected_time_of_pairs(of_confirmation, rule).most_ns;
+    Forecast("tuning", task_.options.time_ns, progress_, testbed_)
+        .expect({time_of(choices), time_of(2 * choices) + confirming_ns},
+                "because each pair of processes takes " + format_duration(pair_ns));
   }
 
   void warn_out_of_time() {
@@ -257,13 +276,16 @@ class Search {
     return trial;
   }
 
+  ComparisonRule confirmation_rule(int64_t time_ns) const {
+    return {.budget = {time_ns}, .cost = cost(), .pair_ns = std::min(time_ns / 32, second_ns / 2)};
+  }
+
   // Among many trials, one may win by chance. So the winner must also beat the start in a new comparison.
   Result<> confirm() {
     const Contender first = TRY(contender_for(start()));
     const Contender winner = TRY(contender_for(best_));
-    const int64_t left_ns = task_.options.time_ns - std::min(spent_ns_, search_ns());
-    const ComparisonRule rule{.budget = {left_ns}, .cost = cost(), .pair_ns = std::min(left_ns / 32, second_ns / 2)};
-    const auto show_progress = [&](size_t, double done) { progress_("confirming", done); };
+    const ComparisonRule rule = confirmation_rule(task_.options.time_ns - std::min(spent_ns_, search_ns()));
+    const auto show_progress = [&](std::span<const Pair>, double done) { progress_("confirming", done); };
     const auto comparison = compare_fresh_pairs(first, winner, rule, show_progress, testbed_);
     if (!comparison) return testbed_.is_interrupted() ? Result<>() : tl::unexpected(comparison.error());
 

@@ -119,6 +119,7 @@ Result<Message> Connection::follow_job() {
 Result<> Connection::take(const Message& message) {
   switch (message.kind) {
     case MessageKind::progress: progress_(message.name, message.done); return {};
+    case MessageKind::announcement: progress_.announce(message.data); return {};
     case MessageKind::output: return write_all(STDOUT_FILENO, message.data);
     case MessageKind::errors: return write_all(STDERR_FILENO, message.data);
     case MessageKind::file_part:

@@ -22,10 +22,11 @@ enum class MessageKind : uint8_t {
   interrupt,     // The user pressed Ctrl-C.
 
   // From the target, which begins with an answer that says whether it is ready.
-  answer,    // Either `error`, or else `is_found` or the result in `data`.
-  progress,  // The stage `name` is `done` so far.
-  output,    // A program printed `data` on its standard output,
-  errors,    // or on its standard error.
+  answer,        // Either `error`, or else `is_found` or the result in `data`.
+  progress,      // The stage `name` is `done` so far.
+  output,        // A program printed `data` on its standard output,
+  errors,        // or on its standard error.
+  announcement,  // `data` says how long the job will take.
 };
 
 struct Message {

@@ -120,7 +120,8 @@ class Server {
     const auto print = [this](MessageKind stream, std::string_view text) {
       static_cast<void>(link_.send({.kind = stream, .data = std::string(text)}));
     };
-    return job->run(request.data, {progress, print});
+    const auto announce = [&](std::string_view sentence) { print(MessageKind::announcement, sentence); };
+    return job->run(request.data, {Progress(progress, announce), print});
   }
 
   Result<> send_results() {

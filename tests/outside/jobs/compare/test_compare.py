@@ -187,6 +187,24 @@ def test_only_sides_that_surely_have_one_thread_are_pinned_to_a_core():
     assert cores_of_workers("--b", "env.OMP_NUM_THREADS=2") == {every_core}
 
 
+def test_no_process_is_started_for_what_an_earlier_one_has_shown():
+    """The dynamic loader writes one log for each worker."""
+    Path("logs").mkdir()
+    logged = ("--set", "env.LD_DEBUG=statistics", "--set", f"env.LD_DEBUG_OUTPUT={Path('logs/worker').resolve()}")
+    found = compared(graphs.cnn(), graphs.cnn(), "--runs", 8, "--b", "threads=2", "--fail-if-error", "1%", *logged)
+    assert (found["gate"]["error_unsure"], len(paired(found))) == (False, 2)
+    first_runs, timed, profiled, unoptimized = 2, 16, 2, 1
+    assert len(os.listdir("logs")) == first_runs + timed + profiled + unoptimized
+
+
+@pytest.mark.parametrize("profiler", ["probe", "runtime"])
+def test_a_slow_side_has_its_layers_with_either_profiler(profiler):
+    """B's runs take over 100 ms on most machines, so it is profiled after fewer warm-up runs."""
+    a, b = stack("a.onnx"), stack("b.onnx", kernels=(1, 1, 1, 71, 1, 1))
+    found = compared(a, b, "--time", "1ms", "--set", f"profiler={profiler}")
+    assert (found["layers"][0]["name"], len(paired(found))) == ("conv3", 6)
+
+
 def test_two_builds_of_a_runtime(older_onnxruntime):
     found = compared(graphs.cnn(), graphs.cnn(), *QUICK, "--b", f"runtime-lib={older_onnxruntime('1.23.2')[1]}")
     versions = [found[side]["model"]["runtime_version"] for side in "ab"]

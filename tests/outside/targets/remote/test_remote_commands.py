@@ -57,6 +57,11 @@ def test_a_sweep_measures_each_point_there(board):
     assert [point["model"]["target"] for point in points] == ["ssh:board"] * 2
 
 
+def test_the_expected_time_comes_back(board):
+    done = opscope("run", graphs.cnn(), "--runs", 3, "--rate", "1/s", *ON, env={"OPSCOPE_NO_PROGRESS": ""})
+    assert "progress: profiling will take about " in done.stderr
+
+
 def test_every_runtime_is_ranked_there(board):
     found = result("run", graphs.cnn(), "--runtime", "all", "--runs", 2, *ON)
     targets = {point["model"]["runtime"]: point["model"]["target"] for point in found["sweep"]}
