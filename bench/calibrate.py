@@ -29,6 +29,9 @@ STEPS = 100
 REPETITIONS = 10
 PEER_TRIALS = 20
 PEER_SECONDS = 1.0  # for each side
+FOUND_WITHIN_SECONDS = 30
+FEWEST_FOUND = {"quiet": 18, "loaded": 17}  # of 20 trials
+FALSE_ALARM_RATE = 0.05  # The share of trials on identical sides must stay under this.
 U_TEST = "/usr/share/benchmark/compare.py"
 
 
@@ -61,7 +64,7 @@ def chain(steps: int, scratch: Path) -> Path:
 
 
 def mobilenet(scratch: Path) -> Case:
-    """MobileNetV2 with matrix products added: one for A, and enough to make B 2% slower by a first estimate."""
+    """MobileNetV2 with matrix products added: one for A, and enough to make B 1% slower by a first estimate."""
     network = support("mobilenet").onnx_file()
 
     def with_more(steps: int) -> Path:
@@ -69,7 +72,7 @@ def mobilenet(scratch: Path) -> Case:
 
     a = with_more(0)
     added = opscope("compare", a, with_more(2 * STEPS), "--runs", "1200")["ratio"] - 1
-    return Case(a, with_more(round(2 * STEPS * 0.02 / added)), 20, 0.02)
+    return Case(a, with_more(round(2 * STEPS * 0.01 / added)), 20, 0.01)
 
 
 CASES: dict[str, Callable[[Path], Case]] = {
@@ -143,7 +146,7 @@ def competing_load(count: int) -> Iterator[None]:
         rival.kill()
 
 
-def try_methods(case: Case, methods: Methods) -> None:
+def try_methods(case: Case, methods: Methods, state: str) -> None:
     """Runs the trials and prints the results. The methods take turns, so that all run under the same conditions."""
     names = {"opscope compare": methods.compare, "Google Benchmark's U test": methods.u_test}
     names["hyperfine"] = methods.hyperfine
@@ -158,11 +161,12 @@ def try_methods(case: Case, methods: Methods) -> None:
         _, ratios, seconds = zip(*trials, strict=True)
         rest = f"median ×{median(ratios):.3f}, in {median(seconds):.1f} s (longest {max(seconds):.1f} s)"
         if case.extra:
-            count = sum(verdict == "slower" and taken <= 30 for verdict, _, taken in trials)
-            what, target, met = "found", "17 within 30 s", count >= 17
+            count = sum(verdict == "slower" and taken <= FOUND_WITHIN_SECONDS for verdict, _, taken in trials)
+            fewest = FEWEST_FOUND[state]
+            what, target, met = "found", f"{fewest} within {FOUND_WITHIN_SECONDS} s", count >= fewest
         else:
             count = sum(verdict in ("faster", "slower") for verdict, _, _ in trials)
-            what, target, met = "false alarms", "9 at most", count <= 9
+            what, target, met = "false alarms", f"under {FALSE_ALARM_RATE:.0%}", count / len(trials) < FALSE_ALARM_RATE
         show(name, f"{count} of {len(trials)} {what}; {rest}", target if place == 0 else "", met)
 
 
@@ -180,7 +184,7 @@ def main(wanted: list[str]) -> None:
             for state in [state for state in states if state in wanted] or states:
                 print(f"\n{name}, {state}: {case.extra:.0%} more work in {methods.run_ns / 1e6:.2f} ms", flush=True)
                 with competing_load(states[state]):
-                    try_methods(case, methods)
+                    try_methods(case, methods, state)
 
 
 if __name__ == "__main__":
