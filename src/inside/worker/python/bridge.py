@@ -2,7 +2,6 @@
 
 import ctypes
 import faulthandler
-import os
 import re
 import signal
 import sys
@@ -17,6 +16,7 @@ AGENT = Path(__file__).parents[2] / "libopscope.so.1"
 LIBRARY = Path(__file__).parents[1] / "worker-python.so"
 ONNX_TYPES = {"float32": 1, "uint8": 2, "int8": 3, "uint16": 4, "int16": 5, "int32": 6, "int64": 7, "bool": 9}
 ONNX_TYPES |= {"float16": 10, "float64": 11, "uint32": 12, "uint64": 13, "bfloat16": 16}
+MFD_CLOEXEC = 1
 
 
 class RunnerError(Exception):
@@ -47,7 +47,9 @@ def require_version(package: str, found: str, needed: str) -> None:
 
 def describe_stack(operator_symbols: dict[str, str], library_word: str, package: Path) -> None:
     """Lets the worker say where an interrupted run is. runner/python_stack.h explains the arguments."""
-    traceback_signal, traceback_fd = signal.SIGRTMIN + 8, os.memfd_create("traceback")
+    traceback_signal = signal.SIGRTMIN + 8
+    # A Python that was built for an old glibc, such as conda-forge's 3.10, has no os.memfd_create.
+    traceback_fd = ctypes.CDLL(None).memfd_create(b"traceback", MFD_CLOEXEC)
     faulthandler.register(traceback_signal, traceback_fd, all_threads=False)
     symbols = "\n".join(f"{prefix}={name}" for prefix, name in operator_symbols.items())
     # faulthandler writes characters outside ASCII as escapes.
