@@ -4,22 +4,13 @@
 #include <numeric>
 
 namespace opscope {
-namespace {
-
-// The only layer among these that multiplies, or `none`.
-int only_product(const TimedModel& model, std::span<const int> layers) {
-  const auto multiplies = [&](int layer) { return has_macs(model.layers[layer].kind); };
-  return std::ranges::count_if(layers, multiplies) == 1 ? *std::ranges::find_if(layers, multiplies) : none;
-}
-
-}  // namespace
 
 BranchMatcher::BranchMatcher(const TimedModel& a, const TimedModel& b, std::span<const Counterparts> groups,
                              std::span<const TensorPair> pairs) {
   constexpr double sure_correlation = 0.9;
   for (const TensorPair& pair : pairs) {
     if (!pair.is_main || pair.error == 0 || pair.correlation > sure_correlation) continue;
-    const std::array products = {only_product(a, groups[pair.layer].a), only_product(b, groups[pair.layer].b)};
+    const std::array products = {a.only_product(groups[pair.layer].a), b.only_product(groups[pair.layer].b)};
     if (products[0] == none || products[1] == none) continue;
     // If the names agree, apart from a quantizer's ending, then exchanged values are the very fault to report.
     const std::string& name = a.layers[products[0]].name;

@@ -101,13 +101,15 @@ std::vector<OutputDifference> output_differences(std::span<const TensorValues> a
 void keep_worst(std::vector<OutputDifference>& worst, std::vector<OutputDifference> more, const ExampleSet& set,
                 uint32_t example) {
   const std::string file = set.examples.size() > 1 ? set.examples.at(example).file : "";
-  for (OutputDifference& output : more) output.example = file;
+  for (OutputDifference& output : more) {
+    output.example = file;
+    if (!output.problem.empty() && !file.empty()) output.problem += ", on " + file;
+  }
   if (worst.empty()) {
     worst = std::move(more);
     return;
   }
   for (size_t i = 0; i < std::min(more.size(), worst.size()); ++i) {
-    if (!more[i].problem.empty()) more[i].problem += ", on " + file;
     const std::optional<double> max_abs_diff = std::max(worst[i].max_abs_diff, more[i].max_abs_diff);
     const bool is_cut_short = worst[i].is_cut_short || more[i].is_cut_short;
     if (severity_of(more[i]) > severity_of(worst[i])) worst[i] = std::move(more[i]);

@@ -49,6 +49,14 @@ def test_a_nan_fails_the_gate():
     assert done.stdout.splitlines()[0].endswith(" outputs do not match")
 
 
+@pytest.mark.parametrize("example", [0, 2])
+def test_a_nan_names_its_example(example):
+    spoiled.write_examples([4], 3)
+    np.save(f"inputs/{example}.npy", np.full(4, 20, np.float32))
+    found = result("compare", scaled("a.onnx", 1), scaled("b.onnx", np.nan), "--inputs", "inputs", "--runs", 8)
+    assert found["outputs"][0]["problem"].endswith(f", on inputs/{example}.npy")
+
+
 def test_outputs_that_cannot_be_compared_leave_the_gate_unsure():
     sides = scaled("a.onnx", 1), graphs.cnn("b.onnx")
     found = result("compare", *sides, "--runs", 8, "--fail-if-error", "1%")

@@ -63,6 +63,11 @@ bool has_same_nodes(const RuntimeGraph& a, const RuntimeGraph& b) {
   });
 }
 
+bool has_fixed_outputs(const Node& node) {
+  return std::ranges::all_of(node.outputs,
+                             [](const NamedTensor& output) { return product(output.tensor.dims).has_value(); });
+}
+
 }  // namespace
 
 Result<RuntimeGraph> parse_runtime_graph(std::string_view xml) {
@@ -108,8 +113,7 @@ RuntimeGraph with_repeatable_shapes(RuntimeGraph ran, const RuntimeGraph* declar
   for (Node& node : ran.nodes) {
     const Node* before = declared != nullptr ? &declared->nodes[varying.size()] : nullptr;
     Varying own = varying_of(node, varying);
-    const auto is_fixed = [](const NamedTensor& output) { return product(output.tensor.dims).has_value(); };
-    if (before != nullptr && std::ranges::all_of(before->outputs, is_fixed)) own.shapes = false;
+    if (before != nullptr && has_fixed_outputs(*before)) own.shapes = false;
     for (size_t i = 0; i < node.inputs.size(); ++i) {
       if (varying[node.producers[i]].shapes)
         forget_sizes(node.inputs[i], before != nullptr ? &before->inputs[i] : nullptr);
@@ -121,11 +125,6 @@ RuntimeGraph with_repeatable_shapes(RuntimeGraph ran, const RuntimeGraph* declar
   return ran;
 }
 
-bool has_fixed_shapes(const RuntimeGraph& graph) {
-  return std::ranges::all_of(graph.nodes, [](const Node& node) {
-    return std::ranges::all_of(node.outputs,
-                               [](const NamedTensor& output) { return product(output.tensor.dims).has_value(); });
-  });
-}
+bool has_fixed_shapes(const RuntimeGraph& graph) { return std::ranges::all_of(graph.nodes, has_fixed_outputs); }
 
 }  // namespace opscope::openvino

@@ -8,6 +8,7 @@
 #include "outside/jobs/compare/compare_saved.h"
 #include "outside/jobs/report/open_profile.h"
 #include "outside/machine/load.h"
+#include "outside/runtimes/observing.h"
 #include "outside/targets/remote/remote_run.h"
 
 namespace opscope {
@@ -203,6 +204,13 @@ int64_t Difference::cost_of_advice_ns() const {
   int64_t change_ns = 0;
   for (const uint32_t group : accuracy->advice->layers) change_ns += layer_of_group(group).change_ns();
   return accuracy->advice->side == 1 ? -change_ns : change_ns;
+}
+
+std::string Difference::code_of_advice() const {
+  if (!accuracy->advice->code.empty()) return accuracy->advice->code;
+  std::vector<std::string> names;
+  for (const uint32_t group : accuracy->advice->layers) names.push_back(layer_of_group(group).name);
+  return python_list(names);
 }
 
 int64_t Difference::remainder_ns() const {

@@ -57,8 +57,9 @@ struct Difference {
   // Whether the outputs differ so much that the verdict on time must not stand alone.
   bool has_large_error() const;
   const LayerChange& layer_of_group(size_t group) const;
-  int64_t cost_of_advice_ns() const;  // the time that the advised layers save now
-  int64_t remainder_ns() const;       // the part of the difference that no layer accounts for
+  int64_t cost_of_advice_ns() const;   // the time that the advised layers save now
+  std::string code_of_advice() const;  // a list of the layers, where the quantizer is unknown
+  int64_t remainder_ns() const;        // the part of the difference that no layer accounts for
 };
 
 // Either side's `model` may name a saved profile instead, and that side then takes no other option.

@@ -5,7 +5,6 @@
 
 #include "common/base/units.h"
 #include "outside/report/html/page_parts.h"
-#include "outside/runtimes/observing.h"
 
 namespace opscope {
 namespace {
@@ -59,14 +58,6 @@ void describe_layers(const Difference& found, std::span<const size_t> listed, Js
   }
 }
 
-// Where the quantizer is unknown, the names are given as a list, as in the text.
-std::string code_of(const Difference& found, const FloatAdvice& advice) {
-  if (!advice.code.empty()) return advice.code;
-  std::vector<std::string> names;
-  for (const uint32_t group : advice.layers) names.push_back(found.layer_of_group(group).name);
-  return python_list(names);
-}
-
 }  // namespace
 
 Json page_comparison(const Difference& found, size_t most_layers, std::vector<std::string>& notes) {
@@ -88,8 +79,7 @@ Json page_comparison(const Difference& found, size_t most_layers, std::vector<st
                       {"largest_error", or_null(largest_error(found.outputs))},
                       {"has_time_gate", found.has_time_gate()}});
   describe_layers(found, listed, result["layers"]);
-  if (found.accuracy && found.accuracy->advice)
-    result["accuracy"]["advice"]["code"] = code_of(found, *found.accuracy->advice);
+  if (found.accuracy && found.accuracy->advice) result["accuracy"]["advice"]["code"] = found.code_of_advice();
   return result;
 }
 

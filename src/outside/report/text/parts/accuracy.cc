@@ -5,7 +5,6 @@
 #include "common/base/text.h"
 #include "outside/report/text/base/figures.h"
 #include "outside/report/text/base/terminal.h"
-#include "outside/runtimes/observing.h"
 
 namespace opscope {
 namespace {
@@ -87,9 +86,7 @@ std::string sentence(const std::string& text, const Output& output) {
 
 // The code stays on one line, so that it can be copied.
 std::string render_advice(const Difference& found, const FloatAdvice& advice, const Output& output) {
-  std::vector<std::string> names;
-  for (const uint32_t group : advice.layers) names.push_back(found.layer_of_group(group).name);
-  const std::string code = printable(advice.code.empty() ? python_list(names) : advice.code);
+  const std::string code = printable(found.code_of_advice());
   return sentence(advice_in_words(found, advice), output) + (output.format == Format::text ? "  " : "\n    ") + code +
          '\n';
 }
