@@ -31,6 +31,7 @@ def package(tmp_path_factory):
     with zipfile.ZipFile(wheel) as archive:
         for member in archive.infolist():
             os.chmod(archive.extract(member, folder), member.external_attr >> 16)
+    subprocess.run(["tar", "-xf", "system.tar"], cwd=folder / "opscope/lib", check=True)
     return folder / "opscope"
 
 

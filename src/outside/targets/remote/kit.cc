@@ -86,8 +86,10 @@ Result<Kit> kit_for(const std::string& architecture) {
 }
 
 std::string how_to_get_kit(const std::string& architecture) {
-  const std::string from_wheel = fmt::format("{0} --platform linux_{1} opscope-{2}-*_{1}.whl",
-                                             pip_command(architecture), architecture, OPSCOPE_VERSION);
+  const std::string libraries = shell_word((wheel_folder(architecture) / "opscope/lib").native());
+  const std::string from_wheel =
+      fmt::format("{0} --platform manylinux_2_28_{1} opscope-{2}-*_{1}.whl && tar -xf {3}/system.tar -C {3}",
+                  pip_command(architecture), architecture, OPSCOPE_VERSION, libraries);
   if (architecture != "aarch64") return "unpack its wheel: " + from_wheel;
   return "run make aarch64 in opscope's source, or unpack its wheel: " + from_wheel;
 }
