@@ -22,6 +22,17 @@ bool allocate_chunk(tracefile::ChunkHeader* chunk, uint32_t size);
 
 void unmap_chunk(tracefile::ChunkHeader* chunk, uint32_t size);
 
+// Brings the pages that the next chunks will use into the page cache, so that the thread which claims them need not
+// wait while the kernel clears them. Call keep_ahead() often, at times or on a thread that is not being measured.
+class PageWarmer {
+ public:
+  bool keep_ahead(tracefile::Header& header);  // Returns false if it had nothing to do.
+
+ private:
+  uint64_t last_end_ = 0;
+  uint64_t warm_until_ = 0;
+};
+
 // What the chunks of all threads take now.
 uint64_t mapped_bytes();
 

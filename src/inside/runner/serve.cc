@@ -13,6 +13,7 @@
 #include "common/base/units.h"
 #include "common/base/usage.h"
 #include "common/tracefile/recorder.h"
+#include "common/tracefile/window.h"
 #include "inside/runner/current_run.h"
 #include "inside/runner/elements.h"
 #include "inside/runner/examples.h"
@@ -251,7 +252,7 @@ class Server {
         current.end();
         const ResourceUsage after = process_usage();
         const ResourceUsage used = after - before;
-        before = after;
+        before = run_site_ != 0 && warmer_.keep_ahead(recorder::header()) ? process_usage() : after;
         if (must_run_again(slice.mode)) continue;
         runs.push_back({slice.mode, start_ns, end_ns - start_ns, used.cpu_ns, used.preemptions, used.waits,
                         used.page_faults, runner_.prefill_ns(), due_ns != 0 ? start_ns - due_ns : 0, example_});
@@ -274,6 +275,7 @@ class Server {
   uint32_t run_site_ = 0;             // 0 if this worker has no trace.
   uint32_t warm_up_site_ = 0;
   bool has_run_ = false;
+  recorder::PageWarmer warmer_;
 };
 
 }  // namespace

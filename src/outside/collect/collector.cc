@@ -8,6 +8,7 @@
 
 #include "common/base/units.h"
 #include "common/tracefile/clock.h"
+#include "common/tracefile/window.h"
 
 namespace opscope {
 namespace {
@@ -49,6 +50,7 @@ void Collector::start() {
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, nullptr);
     std::unique_lock lock(mutex_);
+    recorder::PageWarmer warmer;
     for (int64_t whole_due_ns = 0; !stop.stop_requested();) {
       const bool is_whole = now_ns() >= whole_due_ns;
       const int64_t began_ns = now_ns();
@@ -56,7 +58,9 @@ void Collector::start() {
       // With thousands of idle threads a whole pass is slow, so it is kept to a small share of the time.
       const int64_t idle_cost_ns = moved < freeing_batch_bytes / 8 ? now_ns() - began_ns : 0;
       if (is_whole) whole_due_ns = now_ns() + std::max(whole_pass_interval_ns, 50 * idle_cost_ns);
-      if (moved < spool_.size().backlog / 16) wake_.wait_for(lock, stop, pass_interval, [] { return false; });
+      if (moved >= spool_.size().backlog / 16) continue;
+      warmer.keep_ahead(spool_.header());
+      wake_.wait_for(lock, stop, pass_interval, [] { return false; });
     }
   });
 }
@@ -99,7 +103,7 @@ bool Collector::is_abandoned(const tracefile::ChunkHeader& chunk) const {
   const auto process = static_cast<pid_t>(chunk.process);
   if (chunk.pid_namespace == pid_namespace_) return process > 0 && kill(process, 0) != 0 && errno == ESRCH;
   // The /proc of a container has the ids that its processes know.
-  struct stat status{};
+  struct stat status {};
   return !other_proc_.empty() && stat((other_proc_ / std::to_string(process)).c_str(), &status) != 0 &&
          errno == ENOENT && stat((other_proc_ / "1/ns/pid").c_str(), &status) == 0 &&
          status.st_ino == chunk.pid_namespace;
