@@ -2,11 +2,7 @@
 
 #include <array>
 
-#include "inside/probe/opaque_call.h"
-
 #define OPSCOPE_ENTRY_COUNT 8192
-#define OPSCOPE_TEXT_OF(number) #number
-#define OPSCOPE_REPEAT(count) ".rept " OPSCOPE_TEXT_OF(count) "\n"
 
 // Each entry puts its own index in a scratch register. The code that they share saves the registers that may hold
 // arguments, calls opscope_enter_hook, restores them, and jumps to the address that it returned.
@@ -121,10 +117,6 @@ constinit std::array<EntryHook, OPSCOPE_ENTRY_COUNT> entry_hooks{};
 constinit size_t used_entries = 0;
 
 }  // namespace
-
-uintptr_t EnteredCall::integer(size_t position) const {
-  return position < integer_registers ? registers[position] : stack[position - integer_registers];
-}
 
 Result<uintptr_t> add_entry_hook(const EntryHook& hook) {
   if (used_entries == entry_hooks.size())

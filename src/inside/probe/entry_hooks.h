@@ -6,6 +6,11 @@
 #include <cstdint>
 
 #include "common/base/result.h"
+#include "inside/probe/opaque_call.h"
+
+// Begins a block of assembly that is repeated `count` times, where `count` may be a macro.
+#define OPSCOPE_REPEAT(count) ".rept " OPSCOPE_TEXT_OF(count) "\n"
+#define OPSCOPE_TEXT_OF(number) #number
 
 namespace opscope {
 
@@ -16,7 +21,9 @@ struct EnteredCall {
 
   // An argument that is an integer or a pointer. `position` counts only such arguments. The function must have that
   // many, and at most eight floating-point ones.
-  uintptr_t integer(size_t position) const;
+  uintptr_t integer(size_t position) const {
+    return position < integer_registers ? registers[position] : stack[position - integer_registers];
+  }
 };
 
 struct EntryHook {

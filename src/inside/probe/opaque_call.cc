@@ -23,15 +23,6 @@ int32_t call_with_registers(const OpaqueCall& call, const auto&... on_stack) {
 
 using StackArguments = std::array<uintptr_t, largest_opaque_struct / sizeof(uintptr_t)>;
 
-// The kernel reads the signal mask before it rejects the invalid action, so this call changes nothing.
-bool is_readable(const uintptr_t* word) {
-  constexpr int invalid_action = -1;
-  const int outer_errno = errno;
-  const bool faults = syscall(SYS_rt_sigprocmask, invalid_action, word, nullptr, sizeof *word) != 0 && errno == EFAULT;
-  errno = outer_errno;
-  return !faults;
-}
-
 // The copy goes past the arguments, into the callers' frames, and stops early if the stack ends, as a coroutine's may.
 // The loads are volatile so that they do not become a call of memcpy, which the program's own sanitizer would check.
 [[gnu::no_sanitize("address", "thread")]] void copy_stack(const uintptr_t* stack, StackArguments& copy) {
@@ -45,6 +36,15 @@ bool is_readable(const uintptr_t* word) {
 #endif
 
 }  // namespace
+
+// The kernel reads the signal mask before it rejects the invalid action, so this call changes nothing.
+bool is_readable(const uintptr_t* word) {
+  constexpr int invalid_action = -1;
+  const int outer_errno = errno;
+  const bool faults = syscall(SYS_rt_sigprocmask, invalid_action, word, nullptr, sizeof *word) != 0 && errno == EFAULT;
+  errno = outer_errno;
+  return word != nullptr && !faults;
+}
 
 #ifdef __x86_64__
 

@@ -11,14 +11,18 @@ namespace opscope {
 
 #ifdef __x86_64__
 inline constexpr size_t integer_registers = 6;
+inline constexpr size_t registers_for_result_address = 1;  // among those, for a result that is returned in memory
 #else
 inline constexpr size_t integer_registers = 8;
+inline constexpr size_t registers_for_result_address = 0;
 #endif
 inline constexpr size_t float_registers = 8;
 
 // The size of the largest struct that is passed on whole. Only x86-64 has this limit, because AArch64 passes a large
 // struct by address.
 inline constexpr size_t largest_opaque_struct = 8192;
+
+bool is_readable(const uintptr_t* word);  // It takes a system call.
 
 // One call, with its arguments as the caller left them.
 struct OpaqueCall {
@@ -59,7 +63,8 @@ struct OpaqueEntryPoints<handler, std::index_sequence<integer...>, std::index_se
   static Hooks all() {
     static const auto entries = []<size_t... copy>(std::index_sequence<copy...>) {
       return std::array{reinterpret_cast<uintptr_t>(&enter<copy>)...};
-    }(std::make_index_sequence<usual_copies>());
+    }
+    (std::make_index_sequence<usual_copies>());
     return {hooks, entries};
   }
 };

@@ -1,7 +1,7 @@
 #include "inside/runtimes/blas/probe.h"
 
-#include "common/tracefile/intern.h"
 #include "inside/probe/patch.h"
+#include "inside/probe/remembered_ids.h"
 #include "inside/probe/scoped.h"
 
 namespace opscope::blas {
@@ -29,15 +29,19 @@ std::string name_of(Routine routine) {
 
 template <class Real>
 recorder::Scope span_of(Routine routine, Product product) {
-  const auto site =
-      recorder::named_site(Level::kernel, name_of<Real>(routine), name_of<Real>(routine), Role::work, dialects::blas);
-  const auto fingerprint =
+  const auto key =
       recorder::Fingerprint().add(probe.runtime).add(sizeof(Real)).add(product.m).add(product.n).add(product.k);
-  return recorder::Scope(site, recorder::intern(fingerprint, [&] {
-                           const ElementType type = sizeof(Real) == 4 ? ElementType::fp32 : ElementType::fp64;
-                           return Shapes{.inputs = {{type, {product.m, product.k}}, {type, {product.k, product.n}}},
-                                         .outputs = {{type, {product.m, product.n}}}};
-                         }));
+  const auto make_shapes = [&] {
+    const ElementType type = sizeof(Real) == 4 ? ElementType::fp32 : ElementType::fp64;
+    return Shapes{.inputs = {{type, {product.m, product.k}}, {type, {product.k, product.n}}},
+                  .outputs = {{type, {product.m, product.n}}}};
+  };
+  const SpanIds ids = remembered_ids(recorder::Fingerprint(key).add(static_cast<uint64_t>(routine)), [&] {
+    const auto name = name_of<Real>(routine);
+    return SpanIds{recorder::named_site(Level::kernel, name, name, Role::work, dialects::blas),
+                   recorder::intern(key, make_shapes)};
+  });
+  return recorder::Scope(ids.site, ids.shapes);
 }
 
 Product product_of(Routine routine, bool transposed, std::array<int32_t, 3> sizes) {

@@ -1,7 +1,7 @@
 #include "inside/runtimes/onednn/probe.h"
 
 #include "common/base/text.h"
-#include "common/tracefile/intern.h"
+#include "inside/probe/remembered_ids.h"
 
 namespace opscope::onednn {
 namespace {
@@ -42,8 +42,9 @@ Site describe(std::string_view line) {
 // From 3.12 on, oneDNN calls this just after begin_task, with a description of the primitive.
 void describe_task(const char* line) {
   if (running.depth - 1 >= running.spans.size() || !recorder::enabled()) return;
-  running.spans[running.depth - 1].set_site(
-      recorder::intern(recorder::Fingerprint().add(probe.runtime).add(line), [&] { return describe(line); }));
+  const auto key = recorder::Fingerprint().add(probe.runtime).add(line);
+  const auto look_up = [&] { return SpanIds{recorder::intern(key, [&] { return describe(line); })}; };
+  running.spans[running.depth - 1].set_site(remembered_ids(key, look_up).site);
 }
 
 }  // namespace

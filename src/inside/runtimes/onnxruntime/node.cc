@@ -124,6 +124,8 @@ void Node::describe(const Api& api, const OrtKernelInfo* info, const OrtKernelCo
     inputs_.push_back(api.take_tensor(type));
     if (TensorView view; view_input(api, context, i, view)) visible_.push_back(static_cast<uint32_t>(i));
   }
+  visible_count_ = static_cast<uint32_t>(visible_.size());
+  std::copy_n(visible_.begin(), std::min(visible_.size(), first_visible_.size()), first_visible_.begin());
   sets_work_ = input_that_sets_work(site.type);
   if (sets_work_ && std::ranges::count(visible_, *sets_work_) == 0) sets_work_.reset();
   api.ok(api.KernelInfo_GetOutputCount(info, &count));
@@ -140,27 +142,32 @@ void Node::describe(const Api& api, const OrtKernelInfo* info, const OrtKernelCo
   site_ = recorder::define(std::move(site));
 }
 
+Shapes Node::describe_call(const Api& api, const OrtKernelContext* context) const {
+  Shapes shapes{.inputs = inputs_, .outputs = outputs_};
+  for (const uint32_t position : visible_) {
+    if (TensorView view; view_input(api, context, position, view))
+      shapes.inputs[position] = {element_type_of(view.type), {view.dims, view.dims + view.rank}};
+  }
+  std::vector<int64_t> values;
+  if (sets_work_ && visit_integers(api, context, *sets_work_, [&](int64_t value) { values.push_back(value); }))
+    shapes.arguments.push_back({*sets_work_, std::move(values)});
+  return shapes;
+}
+
 uint32_t Node::shapes(const Api& api, const OrtKernelContext* context) const {
   auto fingerprint = recorder::Fingerprint().add(~uint64_t{site_});
   TensorView view;
-  for (const uint32_t position : visible_) {
+  for (const uint32_t position : visible()) {
     if (!view_input(api, context, position, view)) continue;
     fingerprint.add(view.rank);
     for (const int64_t size : std::span(view.dims, view.rank)) fingerprint.add(size);
   }
   if (sets_work_) [[unlikely]]
     visit_integers(api, context, *sets_work_, [&](int64_t value) { fingerprint.add(value); });
-  return recorder::intern(fingerprint, [&] {
-    Shapes shapes{.inputs = inputs_, .outputs = outputs_};
-    for (const uint32_t position : visible_) {
-      if (view_input(api, context, position, view))
-        shapes.inputs[position] = {element_type_of(view.type), {view.dims, view.dims + view.rank}};
-    }
-    std::vector<int64_t> values;
-    if (sets_work_ && visit_integers(api, context, *sets_work_, [&](int64_t value) { values.push_back(value); }))
-      shapes.arguments.push_back({*sets_work_, std::move(values)});
-    return shapes;
-  });
+  const auto look_up = [&] {
+    return SpanIds{site_, recorder::intern(fingerprint, [&] { return describe_call(api, context); })};
+  };
+  return last_ids_.get(fingerprint, look_up).shapes;
 }
 
 }  // namespace opscope::onnxruntime

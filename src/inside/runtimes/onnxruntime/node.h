@@ -1,18 +1,20 @@
 // What the probe knows about one node of a session: its site, and the shapes of its calls.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <optional>
 #include <vector>
 
 #include "common/base/position.h"
 #include "common/tracefile/records.h"
+#include "inside/probe/remembered_ids.h"
 #include "inside/runtimes/onnxruntime/kernels.h"
 
 namespace opscope::onnxruntime {
 
-// A Node does not change after it is built, so several threads may use it at once.
-class Node {
+// Several threads may use a Node at once.
+class alignas(64) Node {
  public:
   // Returns the Node of `kernel`. The first call for a kernel defines its site. `parent` is the site of the If or Loop
   // that is running this node, or 0. `is_cuda` says that the kernel is one of the CUDA provider's.
@@ -32,14 +34,23 @@ class Node {
   // Its model was guessed if it first ran in a call that had begun before opscope attached.
   bool has_wrong_model() const;
 
+  std::span<const uint32_t> visible() const {
+    return {visible_count_ <= first_visible_.size() ? first_visible_.data() : visible_.data(), visible_count_};
+  }
+  [[gnu::noinline]] Shapes describe_call(const Api& api, const OrtKernelContext* context) const;
+
+  // Most calls need only the members up to `first_visible_`, which fill one cache line.
   std::atomic<const Kernel*> kernel_ = nullptr;
+  mutable RememberedIds last_ids_;
   uint32_t model_ = 0;
   uint32_t site_ = 0;
+  std::optional<uint32_t> sets_work_;  // The position of an input whose values the MACs depend on.
+  uint32_t visible_count_ = 0;
+  std::array<uint32_t, 5> first_visible_{};
   // The positions of the inputs whose shapes can be read. For any other input, the API may allocate an error status.
   std::vector<uint32_t> visible_;
-  std::optional<uint32_t> sets_work_;  // The position of an input whose values the MACs depend on.
-  std::vector<Tensor> inputs_;         // The types and shapes that the graph declares.
-  std::vector<Tensor> outputs_;        // The declared outputs. The API cannot show a call's actual outputs.
+  std::vector<Tensor> inputs_;   // The types and shapes that the graph declares.
+  std::vector<Tensor> outputs_;  // The declared outputs. The API cannot show a call's actual outputs.
 };
 
 // Adds the kernel's node to `position`, under the name that its site has. A signal handler may call this.

@@ -45,12 +45,13 @@ uint32_t shapes_of_call(std::span<const TensorView> tensors, std::span<const Int
     for (const int64_t size : sizes) key.add(size);
   }
   for (const auto& [position, value] : integers) key.add(position).add(value);
-  return intern_in_call(key, [&] {
+  const auto make_shapes = [&] {
     Shapes shapes;
     for (const IntegerAt integer : integers) add_integer(shapes, integer);
     for (const auto& [type, sizes] : tensors) shapes.inputs.push_back({type, {sizes.begin(), sizes.end()}});
     return shapes;
-  });
+  };
+  return remembered_ids(key, [&] { return SpanIds{.shapes = recorder::intern(key, make_shapes)}; }).shapes;
 }
 
 uint32_t shapes_of_kernel(const GeneratedKernel& kernel, std::span<TensorView> tensors, std::optional<int64_t> macs) {

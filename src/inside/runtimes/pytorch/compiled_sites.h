@@ -2,14 +2,13 @@
 #pragma once
 
 #include <array>
-#include <atomic>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "common/runtimes/pytorch/inductor_kernel.h"
-#include "common/tracefile/intern.h"
+#include "inside/probe/remembered_ids.h"
 
 namespace opscope::pytorch {
 
@@ -19,33 +18,7 @@ using inductor::GeneratedKernel;
 // tensors without data, and one that a generated kernel reports is the kernel itself.
 [[gnu::tls_model("initial-exec")]] inline constinit thread_local bool hides_operators = false;
 
-// A call in a compiled graph looks up the same sites and shapes in every run, in the same order. The model's own work
-// evicts the recorder's large table from the processor's caches, so each call keeps those ids side by side.
-struct RememberedId {
-  std::atomic<uint64_t>
-      check;  // the fingerprint XOR the id, so an entry that two threads wrote at once matches nothing
-  std::atomic<uint32_t> id;
-};
-using RememberedIds = std::array<RememberedId, 24>;  // enough for the operators inside a convolution
-
-// The entries that the running call has yet to use. It is empty outside compiled graphs.
-[[gnu::tls_model("initial-exec")]] inline constinit thread_local std::span<RememberedId> ids_ahead;
-
-// Does what recorder::intern does, but first tries the id that the running call got at this point last time.
-template <class Make>
-uint32_t intern_in_call(recorder::Fingerprint fingerprint, const Make& make) {
-  if (ids_ahead.empty()) return recorder::intern(fingerprint, make);
-  RememberedId& entry = ids_ahead.front();
-  ids_ahead = ids_ahead.subspan(1);
-  const uint64_t key = recorder::Fingerprint(fingerprint).add(decltype(make())::record_type).value();
-  uint32_t id = entry.id.load(std::memory_order_acquire);
-  if ((entry.check.load(std::memory_order_relaxed) ^ id) != key) [[unlikely]] {
-    id = recorder::intern(fingerprint, make);
-    entry.check.store(key ^ id, std::memory_order_relaxed);
-    entry.id.store(id, std::memory_order_release);
-  }
-  return id;
-}
+using IdsOfCall = std::array<RememberedIds, 16>;  // enough for the operators and kernels inside a convolution
 
 struct CallPlace {
   std::string tag;                   // It differs between the calls of one function at one path.

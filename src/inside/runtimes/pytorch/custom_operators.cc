@@ -1,7 +1,7 @@
 #include "inside/runtimes/pytorch/custom_operators.h"
 
 #include "inside/runtimes/pytorch/compiled_sites.h"
-#include "inside/runtimes/pytorch/operator_site.h"
+#include "inside/runtimes/pytorch/operator_ids.h"
 #include "inside/runtimes/pytorch/scripts.h"
 
 namespace opscope::pytorch {

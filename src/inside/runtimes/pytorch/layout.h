@@ -40,12 +40,33 @@ struct Callback {
   std::array<bool, 256> room_to_grow{};
 };
 
-// Stands for std::optional<at::StepCallbacks>, which the probe passes along and never reads. It is larger than the real
-// type, and its non-trivial destructor makes the ABI return it in memory.
+// std::optional<at::StepCallbacks>. Its non-trivial destructor makes the ABI return it in memory, as the real one is.
 struct StepCallbacks {
-  std::array<uintptr_t, 64> storage;
+  struct Pair {
+    decltype(Callback::start) start;
+    decltype(Callback::end) end;
+  };
+
+  const Pair* first;
+  uint32_t count;
+  uint32_t capacity;
+  std::array<Pair, 4> own_pairs;
+  uint64_t thread;
+  uint64_t scope_and_needs;
+  bool has_value;
+  std::array<uintptr_t, 51> room_to_grow;
+
   ~StepCallbacks() {}  // NOLINT(modernize-use-equals-default): a defaulted one would be trivial
+
+  // If this is true, clearing `has_value` drops the callback and leaks nothing.
+  bool holds_only(decltype(Callback::start) start) const {
+    return has_value && first == own_pairs.data() && count == 1 && capacity == own_pairs.size() &&
+           first->start == start;
+  }
 };
+
+// A c10::SymInt holds either an integer or, as a very negative number, the address of an expression.
+inline bool is_symbolic(int64_t symbolic_integer) { return symbolic_integer < -(int64_t{1} << 62); }
 
 // c10::IValue
 struct Value {

@@ -7,19 +7,14 @@
 #include "inside/probe/patch.h"
 #include "inside/probe/python.h"
 #include "inside/probe/runs.h"
-#include "inside/probe/scoped.h"
 #include "inside/runtimes/pytorch/custom_operators.h"
+#include "inside/runtimes/pytorch/direct_calls.h"
+#include "inside/runtimes/pytorch/module_calls.h"
 #include "inside/runtimes/pytorch/scripts.h"
 #include "inside/runtimes/pytorch/torch_compile.h"
 
 namespace opscope::pytorch {
 namespace {
-
-struct ModuleCall {
-  ModuleSite outer;
-  OpenRun run;
-  recorder::OpenSpan span;
-};
 
 // The probes' lock guards it.
 std::unordered_map<uint32_t, std::string>& paths_by_site() {
@@ -27,7 +22,7 @@ std::unordered_map<uint32_t, std::string>& paths_by_site() {
   return *paths;
 }
 
-// opscope_modules.py calls the next five functions. A `model` of 0 defines an outermost module, which counts as a
+// opscope_modules.py calls the next three functions. A `model` of 0 defines an outermost module, which counts as a
 // model.
 uint32_t define_module(const char* name, const char* type, uint32_t model, uint32_t parent) {
   if (model == 0) return define_model(name, modules_probe.runtime);
@@ -47,44 +42,6 @@ uint32_t running_module_site() { return running_module.site; }
 
 bool is_recording_over() { return !recorder::is_open(); }
 
-// An outermost module that has a path in some parent gets both a run and a span with that path.
-ModuleCall* enter_module(uint32_t site, uint32_t model, bool is_outermost) {
-  auto* call = new ModuleCall{std::exchange(running_module, {site, model})};
-  if (!recorder::enabled()) return call;
-  if (is_outermost && recorder::marks_runs()) call->run = OpenRun(model);
-  if (site != model) call->span = recorder::OpenSpan(site);
-  return call;
-}
-
-void leave_module(ModuleCall* call, bool returned) {
-  call->span.end();
-  if (!returned) call->run.fail();
-  call->run.end();
-  running_module = call->outer;
-  delete call;
-}
-
-// Calls a function inside a module's span. `self` is a tuple of the module's site, its model's site and the function.
-python::Object* call_in_module(python::Object* self, python::Object* arguments, python::Object* keywords) {
-  python::Object* real = interpreter.tuple_item(self, 2);
-  if (!recorder::enabled()) return interpreter.call(real, arguments, keywords);
-  const auto id = [&](ssize_t at) {
-    return static_cast<uint32_t>(interpreter.as_integer(interpreter.tuple_item(self, at)));
-  };
-  const ModuleSite module{id(0), id(1)};
-  const Scoped running(running_module, module);
-  if (module.site == module.model) return interpreter.call(real, arguments, keywords);
-  const recorder::Scope span(module.site);
-  return interpreter.call(real, arguments, keywords);
-}
-
-// Returns a built-in function that calls call_in_module with `parts` as `self`. It has a tenth of the overhead of a
-// wrapper written in Python. Only `opscope run` uses it, because only there are the modules known in advance.
-python::Object* bind_to_module(python::Object* parts) {
-  static constinit python::MethodDefinition definition{"in_module", call_in_module};
-  return interpreter.new_function(&definition, parts, nullptr);
-}
-
 bool names_modules() { return attachment.names_modules || std::getenv(modules_variable) != nullptr; }
 
 // The function of opscope_modules.py that wraps the calls of modules. It is null until that script has run.
@@ -95,8 +52,8 @@ constinit std::atomic_flag watches_torch_compile;
 void keep_installer(python::Object* function) { interpreter.retain(install_wrapper = function); }
 
 void run_modules_script() {
-  const auto addresses = addresses_of(define_module, running_module_site, enter_module, leave_module, bind_to_module,
-                                      is_recording_over, keep_installer);
+  const auto addresses = addresses_of(define_module, running_module_site, is_recording_over, keep_installer,
+                                      new_module_mark, bind_to_module, bind_to_any_module, forget_callees);
   if (!run_script("opscope_imports") || !run_script("opscope_modules", addresses))
     report_probe(modules_probe.runtime, "its modules cannot be named");
 }
@@ -137,6 +94,7 @@ std::string path_of_module(uint32_t site) {
 }
 
 Result<> attach_modules(const Library& library) {
+  add_caller_of_operators(library);
   // A failure is a refusal only if modules were asked for, because the dispatcher's operators are seen all the same.
   const Result<> watched = watch_import(library);
   return names_modules() ? watched : Result<>();

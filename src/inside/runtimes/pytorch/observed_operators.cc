@@ -7,7 +7,7 @@
 #include "common/graph/torch_operators.h"
 #include "inside/probe/observing.h"
 #include "inside/probe/scoped.h"
-#include "inside/runtimes/pytorch/operator_site.h"
+#include "inside/runtimes/pytorch/operator_ids.h"
 
 namespace opscope::pytorch {
 namespace {
@@ -147,8 +147,8 @@ void end_observed(const RecordFunction& call, Context* context) {
 
 }  // namespace
 
-Callback observing_callback(const Library& library) {
-  tensor_functions = {library.find<const char*(const RecordFunction&)>("_ZNK2at14RecordFunction4nameEv"),
+Callback observing_callback(const Library& library, const char* (*name_of)(const RecordFunction&)) {
+  tensor_functions = {name_of,
                       library.find<size_t(const RecordFunction&)>("_ZNK2at14RecordFunction11num_outputsEv"),
                       library.find<int(const void*, int32_t*)>("aoti_torch_get_device_type"),
                       library.find<int(const void*, void**)>("aoti_torch_get_data_ptr"),

@@ -7,6 +7,6 @@
 namespace opscope::pytorch {
 
 // A callback for operators. Keeping their outputs takes time, so it is registered only in a worker that is observed.
-Callback observing_callback(const Library& library);
+Callback observing_callback(const Library& library, const char* (*name_of)(const RecordFunction&));
 
 }  // namespace opscope::pytorch

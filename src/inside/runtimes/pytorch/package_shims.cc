@@ -3,6 +3,7 @@
 #include "common/base/text.h"
 #include "common/graph/torch_operators.h"
 #include "inside/probe/library.h"
+#include "inside/runtimes/pytorch/layout.h"
 
 namespace opscope::pytorch {
 namespace {
@@ -71,6 +72,11 @@ Result<TensorReader> TensorReader::find() {
 }
 
 TensorView TensorReader::view(TensorHandle* tensor) const {
+  if (const Layout* layout = found_layout(); layout != nullptr && tensor != nullptr) {
+    // A handle is the address of a pointer to a TensorImpl.
+    const TensorFields& fields = layout->fields({.payload = *reinterpret_cast<const int64_t*>(tensor)});
+    return {torch::element_type(fields.scalar_type), fields.sizes()};
+  }
   int32_t type = 0;
   int64_t rank = 0;
   int64_t* sizes = nullptr;

@@ -11,7 +11,7 @@
 #include "inside/probe/patch.h"
 #include "inside/probe/runs.h"
 #include "inside/probe/scoped.h"
-#include "inside/runtimes/pytorch/operator_site.h"
+#include "inside/runtimes/pytorch/operator_ids.h"
 #include "inside/runtimes/pytorch/package_places.h"
 #include "inside/runtimes/pytorch/package_shims.h"
 
@@ -32,7 +32,7 @@ struct PackageCall {
   uint32_t operator_site;
   uint32_t shapes;  // those of a kernel's first call
   std::atomic<PackageCall*> next = nullptr;
-  RememberedIds ids{};
+  IdsOfCall ids{};
 };
 
 // The probes' lock guards the members that change. The weights in `places` are fixed once they have been listed.
@@ -155,6 +155,7 @@ class PackageRun {
     running_module.site = found->site;
     ids_ahead = found->ids;
     expected_ = &found->next;
+    __builtin_prefetch(expected_->load(std::memory_order_relaxed));
     return *found;
   }
 

@@ -10,10 +10,11 @@
 #include "inside/probe/patch.h"
 #include "inside/probe/user_ranges.h"
 #include "inside/runtimes/pytorch/compiled_sites.h"
+#include "inside/runtimes/pytorch/direct_calls.h"
 #include "inside/runtimes/pytorch/layout.h"
 #include "inside/runtimes/pytorch/modules.h"
 #include "inside/runtimes/pytorch/observed_operators.h"
-#include "inside/runtimes/pytorch/operator_site.h"
+#include "inside/runtimes/pytorch/operator_ids.h"
 #include "inside/runtimes/pytorch/packages.h"
 #include "inside/runtimes/pytorch/torch_compile.h"
 
@@ -63,63 +64,6 @@ struct Call final : Context {
 
 [[gnu::tls_model("initial-exec")]] constinit thread_local bool is_in_recorded_region = false;
 
-// Calls `take(position, integer)` for each integer or flag among `inputs`, alone or in a list.
-void for_each_integer(std::span<const Value> inputs, auto take) {
-  for (uint32_t position = 0; position < inputs.size(); ++position) {
-    const Value& input = inputs[position];
-    if (input.is_flag()) take(position, input.payload & 1);
-    for (const Value& value : input.is_list() ? input.elements() : std::span(&input, 1)) {
-      if (value.is_integer()) take(position, value.payload);
-    }
-  }
-}
-
-[[gnu::noinline]] Shapes describe(std::span<const Value> inputs, bool with_arguments) {
-  Shapes shapes;
-  for (size_t position = 0; position < inputs.size(); ++position) {
-    if (!inputs[position].is_tensor()) continue;
-    const TensorFields& fields = loaded_torch.layout.fields(inputs[position]);
-    shapes.inputs.resize(position);
-    shapes.inputs.push_back(fields.tensor());
-    if (const int64_t repeats = repeats_of(fields.sizes(), fields.strides()); repeats > 1) {
-      shapes.repeats.resize(position, 1);
-      shapes.repeats.push_back(repeats);
-    }
-  }
-  for_each_integer(inputs.first(with_arguments ? inputs.size() : 0),
-                   [&](uint32_t position, int64_t value) { add_integer(shapes, {position, value}); });
-  return shapes;
-}
-
-// A convolution's MACs depend on its strides and padding, and those of a product with 4-bit weights on its width. A
-// GPU's attention skips the keys that its flags mask, and what index_select moves depends on its axis.
-bool cost_depends_on_integers(std::string_view name, size_t arguments) {
-  if (arguments < 5) return name == "aten::index_select";
-  if (contains(name, "conv"))
-    return name.starts_with("aten::") || name.starts_with("mkldnn::") || name.starts_with("onednn::");
-  return one_of(name,
-                {"aten::_dyn_quant_matmul_4bit", "aten::_flash_attention_forward", "aten::_efficient_attention_forward",
-                 "aten::_cudnn_attention_forward", "aten::_scaled_dot_product_cudnn_attention"});
-}
-
-uint32_t shapes_of(std::string_view name, std::span<const Value> inputs) {
-  Fingerprint fingerprint;
-  size_t tensors = 0;
-  for (size_t position = 0; position < inputs.size(); ++position) {
-    if (!inputs[position].is_tensor()) continue;
-    const TensorFields& fields = loaded_torch.layout.fields(inputs[position]);
-    fingerprint.add(position << 32 | fields.rank << 16 | fields.scalar_type);
-    for (const int64_t size : fields.sizes()) fingerprint.add(size);
-    if (const int64_t repeats = repeats_of(fields.sizes(), fields.strides()); repeats > 1) fingerprint.add(-repeats);
-    ++tensors;
-  }
-  if (tensors == 0) return 0;
-  const bool with_arguments = tensors >= 2 && cost_depends_on_integers(name, inputs.size());
-  if (with_arguments)
-    for_each_integer(inputs, [&](uint32_t position, int64_t value) { fingerprint.add(position).add(value); });
-  return intern_in_call(fingerprint, [&] { return describe(inputs, with_arguments); });
-}
-
 // Compiled code is opaque, unless the probe records all of its calls. Its region holds the events of autograd and of
 // Inductor that stand for the same code.
 [[gnu::noinline]] std::unique_ptr<Context> start_compiled_code(std::string_view name) {
@@ -144,8 +88,12 @@ std::unique_ptr<Context> start_operator(const RecordFunction& call) {
   const std::string_view name = loaded_torch.name_of(call);
   if (!name.starts_with("aten::") && torch::is_compiled(name)) [[unlikely]]
     return start_compiled_code(name);
-  const uint32_t site = site_of_operator(name);
-  return std::make_unique<Call>(site, shapes_of(name, loaded_torch.layout.inputs(call)));
+  const BoxedInputs inputs{loaded_torch.layout, name, loaded_torch.layout.inputs(call)};
+  check_wrapper(inputs);
+  const Fingerprint fingerprint = Fingerprint().add(name);
+  const auto wrap = [](std::string_view first_seen) { wrap_operator(loaded_torch.library, first_seen); };
+  const SpanIds ids = ids_of_operator(fingerprint, inputs, [&] { return site_of_operator(name, fingerprint, wrap); });
+  return std::make_unique<Call>(ids.site, ids.shapes);
 }
 
 std::unique_ptr<Context> start_range(const RecordFunction& call) {
@@ -169,7 +117,7 @@ Result<> add_callbacks() {
   ranges.scopes[user_scope] = ranges.scopes[torchscript_scope] = true;
   Callback operators{.start = start_operator, .end = end_call, .needs_inputs = true};
   std::ranges::transform(ranges.scopes, operators.scopes.begin(), std::logical_not());
-  if (tensor_observer != nullptr) operators = observing_callback(loaded_torch.library);
+  if (tensor_observer != nullptr) operators = observing_callback(loaded_torch.library, loaded_torch.name_of);
   loaded_torch.callbacks = {loaded_torch.add_callback(ranges), loaded_torch.add_callback(operators)};
   return {};
 }
@@ -184,6 +132,7 @@ Result<> add_callbacks() {
     loaded_torch.refused = true;
     report_probe(probe.runtime, added.error().message);
   }
+  switch_wrappers(on);
   listening = on;
 }
 
@@ -196,16 +145,28 @@ void follow_recorder(uint8_t scope) {
   }
 }
 
+// The callbacks that PyTorch found, less ours if the call is recorded directly. A constructor makes the change, because
+// the result points into itself and so must be built in its final place.
+struct RemainingCallbacks {
+  RemainingCallbacks(StepCallbacks (*find)(uint8_t), uint8_t scope) : callbacks(find(scope)) {
+    if (record_directly(callbacks.holds_only(start_operator))) callbacks.has_value = false;
+  }
+
+  StepCallbacks callbacks;
+};
+
 // PyTorch's dispatcher calls getStepCallbacksUnlessEmpty before every operator.
-StepCallbacks step_callbacks(StepCallbacks (*real)(uint8_t), uint8_t scope) {
+RemainingCallbacks step_callbacks(RemainingCallbacks (*real)(uint8_t), uint8_t scope) {
   follow_recorder(scope);
-  return real(scope);
+  if (!listening.load(std::memory_order_relaxed)) return real(scope);
+  return {reinterpret_cast<StepCallbacks (*)(uint8_t)>(reinterpret_cast<uintptr_t>(real)), scope};
 }
 
 // Events that are not operators, such as torch.compile's, construct a RecordFunction themselves. One may come before
 // the first operator of a run.
 void construct_call(Construct* real, void* call, uint8_t scope) {
   follow_recorder(scope);
+  record_directly(false);
   real(call, scope);
 }
 
@@ -232,6 +193,7 @@ Result<> attach(const Library& library) {
                 "this release is older than those that the probe knows; use PyTorch 2.4 or later");
   }
   loaded_torch = found;
+  add_caller_of_operators(library);
   TRY(redirect<construct_call, 1>(library, constructor));
   return redirect<step_callbacks, 1>(library, get_callbacks);
 }

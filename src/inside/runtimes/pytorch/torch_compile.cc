@@ -28,7 +28,7 @@ struct GraphCall {
   uint32_t site = 0;
   uint32_t kernel_site = 0;
   uint32_t shapes = 0;
-  RememberedIds ids{};
+  IdsOfCall ids{};
 };
 
 std::string joined_path(std::string_view outer, std::string_view inner) {
@@ -81,7 +81,7 @@ python::Object* call_in_graph(python::Object* self, python::Object* arguments, p
   const bool is_new_module = std::exchange(call.last_module, running_module.site) != running_module.site;
   if (is_new_module) call.site = site_in_module(call, running_module);
   const Scoped running(running_module, {call.site, running_module.model});
-  const Scoped<std::span<RememberedId>> remembering(ids_ahead, call.ids);
+  const Scoped<std::span<RememberedIds>> remembering(ids_ahead, call.ids);
   if (call.kernel == nullptr) return interpreter.call(real, arguments, keywords);
   if (is_new_module) call.kernel_site = site_of_kernel(*call.kernel);
   if (!call.has_fixed_shapes || call.shapes == 0) call.shapes = shapes_of_arguments(*call.kernel, arguments);

@@ -87,7 +87,7 @@ def mark_modules(root: Any, marks: Any) -> None:
         site = marks.site_of(path, type(module).__name__, model)
         paths_of_sites[site] = path
         real = module._compiled_call_impl or module._call_impl
-        marked.setdefault(id(module), {})[path] = marks.bind((site, model, real))
+        marked.setdefault(id(module), {})[path] = marks.bind(site, model, real)
     for module in root.modules():
         bound = marked[id(module)]
         call = next(iter(bound.values())) if len(bound) == 1 else in_callers_place(bound, paths_of_sites, marks)
@@ -116,7 +116,7 @@ def with_module_marks(flat: Any, marks: Any) -> Any:
         if name.startswith("_empty_nn_module_stack"):  # One of the exporter's own passes added the node.
             name = kind = ""
         kind = str(kind).rpartition(".")[2] or "exported"
-        node.target = functools.partial(marks.bind((marks.site_of(name, kind, model), model, node.target)))
+        node.target = functools.partial(marks.bind(marks.site_of(name, kind, model), model, node.target))
         node.target.__name__, node.target.__module__ = "in_module", "opscope"
     flat.recompile()
     return flat

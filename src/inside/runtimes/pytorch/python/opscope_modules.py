@@ -18,15 +18,16 @@ from typing import Any
 from opscope_imports import encoded, when_imported
 
 Id = ctypes.c_uint32
-# The addresses of the functions in modules.cc.
-DEFINE, RUNNING, ENTER, LEAVE, BIND, IS_OVER, KEEP_INSTALLER = globals()["ADDRESSES"]
+# The addresses of the functions in modules.cc and module_calls.cc.
+DEFINE, RUNNING, IS_OVER, KEEP_INSTALLER, NEW_MARK, BIND, BIND_ANY, FORGET = globals()["ADDRESSES"]
 define = ctypes.PYFUNCTYPE(Id, ctypes.c_char_p, ctypes.c_char_p, Id, Id)(DEFINE)
 running_site = ctypes.PYFUNCTYPE(Id)(RUNNING)
-enter = ctypes.PYFUNCTYPE(ctypes.c_void_p, Id, Id, ctypes.c_bool)(ENTER)
-leave = ctypes.PYFUNCTYPE(None, ctypes.c_void_p, ctypes.c_bool)(LEAVE)
-bind = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.py_object)(BIND)
 is_recording_over = ctypes.PYFUNCTYPE(ctypes.c_bool)(IS_OVER)
 keep_installer = ctypes.PYFUNCTYPE(None, ctypes.py_object)(KEEP_INSTALLER)
+new_mark = ctypes.PYFUNCTYPE(ctypes.c_void_p, Id, Id)(NEW_MARK)
+bind_to_module = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.py_object)(BIND)
+bind_to_any_module = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.py_object)(BIND_ANY)
+forget_callees = ctypes.PYFUNCTYPE(None)(FORGET)
 
 # After so many modules of one class had no parent, the search ends for that class. A program may create one for each
 # call, as it does with a loss.
@@ -73,8 +74,8 @@ failed_searches: collections.Counter[str] = collections.Counter()
 
 def while_alive(module: Any, table: dict[int, Any]) -> Any:
     """Returns a weak reference that removes the module's entry from `table`. The entry must hold on to it."""
-    key = id(module)
-    return weakref.ref(module, lambda _: table.pop(key, None))
+    key, forget = id(module), forget_callees  # Globals may be gone when a module dies at exit.
+    return weakref.ref(module, lambda _: (table.pop(key, None), forget()))
 
 
 def remember_paths(root: Any, prefix: str) -> None:
@@ -134,6 +135,7 @@ def path_in_parent(module: Any) -> str:
 
 # By the caller's site, so that a caller that is created for each call finds them again.
 callees_of_site: dict[int, dict[int, "Place"]] = collections.defaultdict(dict)
+mark_of = functools.cache(new_mark)
 
 
 class Place:
@@ -160,7 +162,6 @@ class Place:
 
 
 class Running(threading.local):
-    place: Place | None = None
     wrapper: Any = None  # The wrapper that has seen the start of this thread's calls.
 
 
@@ -172,16 +173,6 @@ def add_outermost(module: Any) -> Place:
     path, model = path_in_parent(module), model_of(module)
     remember_paths(module, path)
     return Place(module, path, site_of(path, type(module).__name__, model) if path else model, model, outermost)
-
-
-def begin(module: Any) -> tuple[Place | None, int]:
-    outer = running.place
-    if outer is None:
-        place = outermost.get(id(module)) or add_outermost(module)
-    else:
-        place = outer.callees.get(id(module)) or outer.add_callee(module)
-    running.place = place
-    return outer, enter(place.site, place.model, outer is None)
 
 
 def is_in_unseen_call(real: Callable[..., Any]) -> bool:
@@ -206,22 +197,32 @@ def is_recorded(wrapper: Any) -> bool:
     return running.wrapper is wrapper
 
 
+def bind(site: int, model: int, function: Callable[..., Any]) -> Any:
+    """Returns a function that calls `function` in a span of the site."""
+    return bind_to_module((function, new_mark(site, model)))
+
+
 def timed(real: Callable[..., Any]) -> Callable[..., Any]:
     torch = sys.modules["torch"]
 
+    def find_mark(module: Any, id_of_caller: int, site_above_caller: int) -> int:
+        """Returns 0 if the call is not to be recorded. The probe remembers the result for all but outermost calls."""
+        caller = (callees_of_site[site_above_caller] if site_above_caller else outermost).get(id_of_caller)
+        if caller is not None:
+            place = caller.callees.get(id(module)) or caller.add_callee(module)
+        elif is_recorded(_call_impl):
+            place = outermost.get(id(module)) or add_outermost(module)
+        else:
+            return 0
+        return int(mark_of(place.site, place.model))
+
+    in_span = bind_to_any_module((real, find_mark))
+
     def _call_impl(self: Any, /, *arguments: Any, **keywords: Any) -> Any:
         # torch.compile must trace only the model, and none of our code.
-        if torch.compiler.is_compiling() or (running.place is None and not is_recorded(_call_impl)):
+        if torch.compiler.is_compiling():
             return real(self, *arguments, **keywords)
-        outer, call = begin(self)
-        returned = False
-        try:
-            result = real(self, *arguments, **keywords)
-            returned = True
-            return result
-        finally:
-            leave(call, returned)
-            running.place = outer
+        return in_span(self, *arguments, **keywords)
 
     # The worker of `opscope run` uses these helpers to remove this wrapper and to mark the modules itself.
     parts = SimpleNamespace(
