@@ -5,12 +5,15 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
 import pytest
 import torch
+from tokenizers import Tokenizer
+from tokenizers.models import WordLevel
 
 from support import executorch_models, gguf_models, graphs, networks, tflite_models
 from support.command import OPSCOPE, environment, text
@@ -20,9 +23,9 @@ from support.profiles import SAMPLES
 from support.public_models import quantize
 from support.waiting import TIMEOUT_SECONDS
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# Commands with these words need a cluster, another machine or a GPU. Other tests cover them.
-PLACEHOLDERS = ("HOST", "SYSROOT", "--evaluate", "provider=cuda", "--on ")
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
+# Commands with these words need a cluster, another machine, a GPU or a running server. Other tests cover them.
+PLACEHOLDERS = ("HOST", "SYSROOT", "--evaluate", "provider=cuda", "--on ", "--pid ")
 # Options that are added to a command so that it ends sooner.
 SHORTER = {"run": "--runs 2", "compare": "--runs 8", "tune": "--time 200ms"}
 SERVE = """import numpy, onnxruntime
@@ -31,6 +34,10 @@ for _ in range(5): session.run(None, {"image": numpy.ones((1, 3, 224, 224), "f")
 """
 PROGRAM = "import torch; torch.nn.Conv2d(8, 8, 3)(torch.ones(2, 8, 32, 32))"
 MODULE = "import torch\ndef make(): return torch.nn.Conv2d(3, 4, 3, 2), torch.ones(1, 3, 224, 224)"
+
+
+def page_name(page):
+    return str(page.relative_to(ROOT))
 
 
 def commands(page):
@@ -47,6 +54,25 @@ def shortened(command):
 def script(path, line):
     Path(path).write_text(f"#!/bin/sh\n{line}\n")
     Path(path).chmod(0o755)
+
+
+def write_guide_files():
+    """Writes small stand-ins for the guide's public models. Its scripts make the inputs and the quantized models."""
+    names = "input_ids", "attention_mask", "token_type_ids"
+    inputs = [tensor(name, ["batch_size", "sequence_length"], graphs.INT64) for name in names]
+    nodes = [node("Gather", "table input_ids", "x"), node("MatMul", "x w", "y")]
+    Path("onnx").mkdir()
+    graphs.save(graphs.graph(nodes, inputs, [tensor("y")], table=(1, 64), w=(64, 64)), "onnx/model.onnx")
+    Tokenizer(WordLevel({"?": 0}, unk_token="?")).save("tokenizer.json")
+    for name, *arguments in (
+        ("sentences.py", "tokenizer.json", "sentences"),
+        ("quantize.py", "onnx/model.onnx", "onnx/model_quantized.onnx"),
+        ("quantize.py", "onnx/model.onnx", "mixed.onnx", "y_node"),
+    ):
+        subprocess.run([sys.executable, ROOT / "examples" / name, *arguments], check=True, timeout=TIMEOUT_SECONDS)
+    Path("examples/resnet.py").write_text(f"{MODULE}\neager = optimized = make")
+    Path("examples/generate.py").write_text(PROGRAM)
+    shutil.copy("opscope.trace", "server.trace")
 
 
 @pytest.fixture(scope="module")
@@ -82,10 +108,11 @@ def example_files(tmp_path_factory):
         shutil.copy("trace.json.gz", name)
     Path("logs").mkdir()
     shutil.copy(ROOT / "tests/data/jax.xplane.pb", "logs")
+    write_guide_files()
     return folder
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=page_name)
 def test_the_commands_of_a_page_work(page, example_files, conda):
     shutil.copytree(example_files, ".", dirs_exist_ok=True)
     path = f"{OPSCOPE.parent}:{ROOT / '.venv/bin'}:{os.environ['PATH']}"
@@ -97,7 +124,7 @@ def test_the_commands_of_a_page_work(page, example_files, conda):
         assert done.returncode == 0, f"{command}\n{done.stderr}"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=page_name)
 def test_each_link_leads_to_a_file_and_a_heading(page):
     prose = re.sub(r"^```.*?^```", "", page.read_text(), flags=re.M | re.S)
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
