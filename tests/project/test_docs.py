@@ -62,7 +62,7 @@ def write_guide_files():
     inputs = [tensor(name, ["batch_size", "sequence_length"], graphs.INT64) for name in names]
     nodes = [node("Gather", "table input_ids", "x"), node("MatMul", "x w", "y")]
     Path("onnx").mkdir()
-    graphs.save(graphs.graph(nodes, inputs, [tensor("y")], table=(1, 64), w=(64, 64)), "onnx/model.onnx")
+    graphs.save(graphs.graph(nodes, inputs, [tensor("y")], table=(2, 64), w=(64, 64)), "onnx/model.onnx")
     Tokenizer(WordLevel({"?": 0}, unk_token="?")).save("tokenizer.json")
     for name, *arguments in (
         ("sentences.py", "tokenizer.json", "sentences"),
