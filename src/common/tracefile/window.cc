@@ -45,7 +45,7 @@ void* map_through_header(tracefile::Header& header, uint64_t offset, size_t size
 // Emulators and sandboxes, such as qemu and gVisor, lack the calls above.
 void* map_through_path(uint64_t offset, size_t size) {
   // The path may lead to a file of the program's by now, which must not even be opened.
-  struct stat status {};
+  struct stat status{};
   if (stat(mapped_trace.path.data(), &status) != 0 || status.st_dev != mapped_trace.device ||
       status.st_ino != mapped_trace.inode)
     return MAP_FAILED;
@@ -57,7 +57,7 @@ void* map_through_path(uint64_t offset, size_t size) {
 
 Result<tracefile::Header*> map_header(const Path& trace, tracefile::Header* previous) {
   const Descriptor file(open(trace.c_str(), O_RDWR | O_CLOEXEC));
-  struct stat status {};
+  struct stat status{};
   if (!file || fstat(file.get(), &status) != 0) return fail_errno(ErrorId::file, trace.native());
   tracefile::Header found{};
   if (pread(file.get(), &found, sizeof found, 0) != sizeof found || found.magic != tracefile::magic ||
@@ -104,20 +104,24 @@ void unmap_chunk(tracefile::ChunkHeader* chunk, uint32_t size) {
   bytes_in_windows -= pages.size();
 }
 
-// Reading a hole takes no room on a disk. On a full tmpfs the advice fails, and raises no signal.
+// Reading a hole takes no room on a disk, but it does on a tmpfs. So only the pages that will be used next are read,
+// and only while there is ample room. A ring may jump elsewhere, and would never free them.
 bool PageWarmer::keep_ahead(tracefile::Header& header) {
+  constexpr int64_t ample_room = 16 * huge_page_bytes;
   const uint64_t end = tracefile::observe(header.end);
-  const uint64_t last_end = std::exchange(last_end_, end);
-  if (end == last_end || end < huge_page_bytes / 2) return false;  // Small traces and idle programs need none.
-  const uint64_t first_unclaimed = tracefile::round_up(end, huge_page_bytes);
-  if (end < last_end || warm_until_ < first_unclaimed) warm_until_ = first_unclaimed;
-  const uint64_t wanted = std::min(first_unclaimed + 2 * huge_page_bytes, tracefile::observe(header.capacity));
-  if (warm_until_ + huge_page_bytes > wanted) return false;
-  for (; warm_until_ + huge_page_bytes <= wanted; warm_until_ += huge_page_bytes) {
-    tracefile::ChunkHeader* pages = map_chunk(header, warm_until_, huge_page_bytes);
-    if (pages == nullptr) break;
-    madvise(pages, huge_page_bytes, MADV_POPULATE_READ);
-    unmap_chunk(pages, huge_page_bytes);
+  const bool is_busy = std::exchange(last_end_, end) != end && end >= huge_page_bytes / 2;
+  if (!is_busy || header.is_ring != 0 || tracefile::observe(header.room) < ample_room) return false;
+  warm_until_ = std::max(warm_until_, end);
+  const uint64_t wanted =
+      std::min(end + huge_page_bytes, tracefile::observe(header.capacity) / huge_page_bytes * huge_page_bytes);
+  if (warm_until_ >= wanted) return false;
+  while (warm_until_ < wanted) {
+    const auto size = static_cast<uint32_t>(huge_page_bytes - warm_until_ % huge_page_bytes);
+    tracefile::ChunkHeader* unclaimed = map_chunk(header, std::exchange(warm_until_, warm_until_ + size), size);
+    if (unclaimed == nullptr) break;
+    const std::span<char> pages = pages_around(unclaimed, size);
+    madvise(pages.data(), pages.size(), MADV_POPULATE_READ);
+    unmap_chunk(unclaimed, size);
   }
   return true;
 }

@@ -85,9 +85,10 @@ bool are_few_and_slow(std::span<const Pair> pairs, const ComparisonRule& rule) {
 
 }  // namespace
 
-// While there is time, this check must leave the error rate to the later ones. Equal sides pass it by chance in under
-// 0.1% of comparisons, which the first checkpoint leaves unused. Once the time is up, no pair follows the eighth, and
-// the range of eight pairs can miss the true ratio only if that of six did.
+// Judges six or seven pairs by their range, widened by a margin. Later checks need most of the error rate, so the
+// margin is the range's own width: with bell-shaped noise, equal sides then pass in under 0.1% of comparisons, and with
+// any noise in at most 1 of 32. Once the time is up, no check follows that of eight pairs, and a smaller margin will
+// do.
 std::optional<Comparison> judge_few_pairs(std::span<const double> log_ratios, const ComparisonRule& rule,
                                           bool is_time_up) {
   const auto [least, most] = std::ranges::minmax(log_ratios);

@@ -93,8 +93,9 @@ struct DirectInputs {
 
 struct DirectCall;
 
-// The call that has entered a wrapper and has yet to ask for callbacks, and the one that is about to get ours.
+// The call that has entered a wrapper, and for which PyTorch has yet to ask for callbacks.
 [[gnu::tls_model("initial-exec")]] constinit thread_local DirectCall* entered_call = nullptr;
+// The call whose wrapper the probe's callback is about to check.
 [[gnu::tls_model("initial-exec")]] constinit thread_local DirectCall* unchecked_call = nullptr;
 
 struct DirectCall {
@@ -210,8 +211,7 @@ void wrap_operator(const Library& torch, std::string_view name) {
   for (const OperatorImport& import : all.imports) {
     if (!may_be_overload(import.class_name, name.substr(prefix.size()))) continue;
     const auto function = reinterpret_cast<uintptr_t>(torch.find<void>(import.symbol));
-    // A word that the loader has yet to bind points into its own library. Any other is somebody else's redirection.
-    if (function == 0 || (*import.slot != function && !import.caller->is_code(*import.slot))) continue;
+    if (function == 0 || *import.slot != function) continue;  // It is not bound yet, or leads to another definition.
     // If the word cannot be written, the callback goes on recording the operator.
     if (const CallWrapper* wrapper = wrapper_of(function, import.symbol))
       static_cast<void>(overwrite(*import.caller, std::array{import.slot}, wrapper->entry()));

@@ -85,7 +85,8 @@ SpanIds ids_of_operator(recorder::Fingerprint name, const auto& inputs, const au
   });
 }
 
-// The same as site_of_operator(name), for a caller that has the name's fingerprint. `on_new` is called if the site is.
+// The same as site_of_operator(name), for a caller that has the name's fingerprint. `on_new` is called when the site is
+// first defined.
 uint32_t site_of_operator(std::string_view name, recorder::Fingerprint fingerprint,
                           void (*on_new)(std::string_view name) = nullptr);
 

@@ -158,7 +158,6 @@ struct RemainingCallbacks {
 // PyTorch's dispatcher calls getStepCallbacksUnlessEmpty before every operator.
 RemainingCallbacks step_callbacks(RemainingCallbacks (*real)(uint8_t), uint8_t scope) {
   follow_recorder(scope);
-  if (!listening.load(std::memory_order_relaxed)) return real(scope);
   return {reinterpret_cast<StepCallbacks (*)(uint8_t)>(reinterpret_cast<uintptr_t>(real)), scope};
 }
 

@@ -12,10 +12,11 @@ import pytest
 
 from support.command import OPSCOPE, assert_adds_up
 from support.places import ROOT
-from support.recording import alone, calls, record, report, spans, within
+from support.recording import alone, calls, record, report, spans, unharmed, within
 from support.waiting import cpu_seconds, wait_until
 
 MODELS = ROOT / "tests" / "programs" / "torch_models.py"
+VARYING = MODELS.with_name("torch_varying.py")
 
 
 @pytest.fixture(params=["2.15", "2.4"])
@@ -31,6 +32,27 @@ def test_calls_equal_those_that_torch_profiler_counts(python):
         record(python, MODELS, model)
         assert calls(report(), "operator", "scope") - calls_during_import == own
         assert own["one step"] == 3
+
+
+def test_shapes_and_macs_follow_arguments_that_change(python):
+    own = json.loads(alone(python, VARYING, "alone").stdout)
+    unharmed(python, VARYING, "plain")
+    rows = report("--by", "shape")["ops"]
+    assert sum(row["macs"] or 0 for row in rows if row["level"] == "operator") == own["macs"]
+    ours, theirs = Counter(), Counter()
+    for row in rows:
+        ours[row["type"], *(tuple(tensor["shape"]) for tensor in row["inputs"] if tensor["shape"])] += row["calls"]
+    for name, shapes in own["events"]:
+        theirs[name, *(tuple(shape) for shape in shapes if shape)] += 1
+    assert {key: ours[key] for key in theirs if len(key) > 1} == {key: n for key, n in theirs.items() if len(key) > 1}
+
+
+def test_torch_profiler_can_come_and_go_while_opscope_records():
+    record(sys.executable, VARYING, "plain")
+    expected = calls(report(), "operator")
+    assert json.loads(record(sys.executable, VARYING, "together").stdout)["aten::linear"] == 6
+    assert calls(report(), "operator") == expected
+    assert expected["aten::linear"] == 12
 
 
 @pytest.mark.parametrize("model", ["cnn", "transformer"])
