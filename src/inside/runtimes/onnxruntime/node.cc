@@ -53,6 +53,12 @@ Nodes& nodes() {
   return *all;
 }
 
+// Nodes that run one after another lie side by side, and so share pages.
+void add_spare_nodes() {
+  auto& block = *new std::array<Node, 64>;
+  for (size_t i = block.size(); i-- > 0;) nodes().spare.push_back(&block[i]);
+}
+
 // A direct-mapped cache, which saves taking the lock and searching the map on most calls.
 std::atomic<const Node*>& recent(const Kernel* kernel) {
   static constinit std::array<std::atomic<const Node*>, 1 << 14> cache{};
@@ -71,18 +77,31 @@ void add_node(const Api& api, const Kernel* kernel, Position& position) {
     read_text(api, name, [&](char* out, size_t* size) { return api.KernelInfo_GetOutputName(info, 0, out, size); });
 }
 
+bool Node::belongs_to(const Kernel* kernel) const {
+  return kernel_.load(std::memory_order_acquire) == kernel && !has_wrong_model();
+}
+
 const Node& Node::of(const Api& api, const Kernel* kernel, const OrtKernelContext* context, uint32_t parent,
                      bool is_cuda) {
+  [[gnu::tls_model("initial-exec")]] static constinit thread_local const Node* previous = nullptr;
+  const Node* node = previous != nullptr ? previous->next_.load(std::memory_order_acquire) : nullptr;
+  if (node == nullptr || !node->belongs_to(kernel)) [[unlikely]] {
+    node = &look_up(api, kernel, context, parent, is_cuda);
+    if (previous != nullptr) previous->next_.store(node, std::memory_order_release);
+  }
+  return *(previous = node);
+}
+
+const Node& Node::look_up(const Api& api, const Kernel* kernel, const OrtKernelContext* context, uint32_t parent,
+                          bool is_cuda) {
   const Node* cached = recent(kernel).load(std::memory_order_acquire);
-  if (cached != nullptr && cached->kernel_.load(std::memory_order_acquire) == kernel && !cached->has_wrong_model())
-      [[likely]]
-    return *cached;
+  if (cached != nullptr && cached->belongs_to(kernel)) return *cached;
   const auto lock = lock_probes();
   Node*& node = nodes().by_kernel[kernel];
   // Other threads may be using a node with the wrong model, so it is left as it is and never used again.
   if (node != nullptr && node->has_wrong_model()) std::exchange(node, nullptr)->kernel_ = nullptr;
   if (node == nullptr) {
-    if (nodes().spare.empty()) nodes().spare.push_back(new Node);
+    if (nodes().spare.empty()) add_spare_nodes();
     node = nodes().spare.back();
     nodes().spare.pop_back();
     node->describe(api, kernel->info, context, parent, is_cuda ? Placement::device : placement_of_built_in(kernel));

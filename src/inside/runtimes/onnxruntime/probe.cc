@@ -56,6 +56,11 @@ struct Copy {
 constinit Copies<Copy> copies;
 [[gnu::tls_model("initial-exec")]] constinit thread_local uint32_t running_site = 0;
 
+struct PrefetchAtEnd {
+  const Node& node;
+  ~PrefetchAtEnd() { node.prefetch_next(); }
+};
+
 [[gnu::noinline]] Status timed(const Copy& copy, Compute* real, const Kernel* kernel, OrtKernelContext* context) {
   const Node& node = Node::of(copy.api, kernel, context, running_site, copy.is_cuda_provider);
   const Scoped running(running_site, node.site());
@@ -67,6 +72,7 @@ constinit Copies<Copy> copies;
   if (counters::active()) [[unlikely]]
     counting.emplace(node.site());
   const recorder::Scope span(node.site(), shapes);
+  const PrefetchAtEnd prefetching{node};
   return real(kernel, context);
 }
 
