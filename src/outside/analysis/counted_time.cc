@@ -1,5 +1,7 @@
 #include "outside/analysis/counted_time.h"
 
+#include "common/base/nearly_sorted.h"
+
 namespace opscope {
 namespace {
 
@@ -70,10 +72,7 @@ CountedTime::Owner CountedTime::owner_of(const Lane& lane) const {
 }
 
 std::vector<Interval> joined(std::vector<Interval> intervals) {
-  // They are often one long sorted list and a short one, which is slow to sort as a whole.
-  const auto unsorted = std::ranges::is_sorted_until(intervals, {}, &Interval::start);
-  std::ranges::stable_sort(unsorted, intervals.end(), {}, &Interval::start);
-  std::ranges::inplace_merge(intervals, unsorted, {}, &Interval::start);
+  sort_nearly_sorted(intervals, &Interval::start);
   std::vector<Interval> result;
   for (const Interval& interval : intervals) extend(result, interval);
   return result;
@@ -84,7 +83,22 @@ bool CountedTime::holds_work(const Trace& trace, const Lane& queue, size_t span)
   const Launch& launch = queue.launches[span];
   if (launch.predates_trace) return false;
   if (launch.called_ns == unknown_time) return holds(owner_of(queue), queue.start_ns[span]);
-  return holds(owner_of(trace.lanes[launch.lane]), launch.called_ns);
+  return holds_on_lane(trace, launch.lane, launch.called_ns);
+}
+
+bool CountedTime::holds_on_lane(const Trace& trace, size_t lane, int64_t time) const {
+  if (every_span_) return true;
+  if (last_stretches_.empty()) last_stretches_.resize(trace.lanes.size());
+  Stretch& last = last_stretches_[lane];
+  if (time >= last.time.start && time <= last.time.end) return last.is_counted;
+  const RunIntervals& runs = runs_of(owner_of(trace.lanes[lane]));
+  const auto next = std::ranges::lower_bound(runs, time, {}, &Interval::end);
+  if (next != runs.end() && (*next).start <= time) {
+    last = {*next, true};
+  } else {
+    last = {{next == runs.begin() ? INT64_MIN : next[-1].end + 1, next == runs.end() ? INT64_MAX : (*next).start - 1}};
+  }
+  return last.is_counted;
 }
 
 bool CountedTime::holds(Owner owner, int64_t time) const { return every_span_ || is_in_any(runs_of(owner), time); }

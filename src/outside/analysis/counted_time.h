@@ -95,6 +95,8 @@ class CountedTime {
   Owner owner_of(const Lane& lane) const;
   const RunIntervals& runs_of(Owner owner) const { return owned_.at(owner).intervals; }
   bool holds(Owner owner, int64_t time) const;
+  // The same for the owner of the lane with this index. It is quick if the times come in order.
+  bool holds_on_lane(const Trace& trace, size_t lane, int64_t time) const;
   // A span on a device is counted if the call that launched it is counted, no matter when the device ran it.
   // If that call is unknown, the span's own start decides.
   bool holds_work(const Trace& trace, const Lane& queue, size_t span) const;
@@ -109,6 +111,12 @@ class CountedTime {
     RunIntervals intervals;  // a view of `joined`, or of that of the only thread of a process that has counted runs
   };
 
+  // A stretch of a lane's time that is all counted, or all not.
+  struct Stretch {
+    Interval time{0, -1};
+    bool is_counted = false;
+  };
+
   void join_runs(std::span<const Run> runs, Counting counting);
 
   bool leaves_out_runs_;
@@ -116,6 +124,8 @@ class CountedTime {
   Run whole_trace_;  // the only run of a trace that marks none
   std::map<Owner, Owned> owned_;
   std::vector<Owner> runners_;
+  // By lane, the stretch of the last time that was looked up. The next one mostly lies in it too.
+  mutable std::vector<Stretch> last_stretches_;
 };
 
 }  // namespace opscope

@@ -1,5 +1,6 @@
 #include "outside/analysis/device_calls.h"
 
+#include "common/base/nearly_sorted.h"
 #include "common/base/saturating.h"
 #include "common/base/text.h"
 #include "outside/runtimes/dialect.h"
@@ -66,19 +67,19 @@ std::vector<std::vector<LaunchedWork>> work_by_launching_lane(const Trace& trace
         work[index].push_back({.called_ns = call.start_ns, .is_lost = true});
     }
   }
-  for (auto& of_lane : work) std::ranges::stable_sort(of_lane, {}, &LaunchedWork::called_ns);
+  for (auto& of_lane : work) sort_nearly_sorted(of_lane, &LaunchedWork::called_ns);
   return work;
 }
 
 // Walks along a thread, and adds each piece of work to the operator's call that was open at its launch.
 class DeviceCallFinder {
  public:
-  explicit DeviceCallFinder(const Trace& trace) : trace_(trace) {
+  explicit DeviceCallFinder(const Trace& trace) {
     for (const Site& site : trace.sites) {
       const Dialect& dialect = dialect_of(site);
       const Kind kind = site.level == Level::op ? dialect.kind_of(site.type) : Kind::other;
       const bool is_free = kind == Kind::other ? dialect.multiplies_nothing(site.type) : !has_macs(kind);
-      types_.push_back({dialect.nests_macs(site.type), !is_free || kind == Kind::compiled});
+      types_.push_back({site.level == Level::op, dialect.nests_macs(site.type), !is_free || kind == Kind::compiled});
     }
   }
 
@@ -86,7 +87,9 @@ class DeviceCallFinder {
     size_t next = 0;
     const auto open_calls_until = [&](int64_t time) {
       for (; next < lane.size() && lane.start_ns[next] <= time; ++next) {
-        if (trace_.sites[lane.site[next]].level != Level::op) continue;
+        if (!types_[lane.site[next]].is_operator) continue;
+        // A call that ends before the next launch has no work, and matters only to a caller that has.
+        if (open_.empty() && lane.end_ns(next) < time) continue;
         close_calls_before(lane.start_ns[next] + 1);
         open_.push_back({.key = {lane.site[next], lane.shapes[next]}, .end_ns = lane.end_ns(next)});
       }
@@ -104,6 +107,7 @@ class DeviceCallFinder {
 
  private:
   struct OperatorType {
+    bool is_operator;
     bool nests_macs;
     bool may_multiply;
   };
@@ -141,7 +145,6 @@ class DeviceCallFinder {
     }
   }
 
-  const Trace& trace_;
   std::vector<OperatorType> types_;  // by site
   std::vector<OpenCall> open_;       // the outermost first
   std::map<DeviceCallKey, DeviceCallSums> sums_;

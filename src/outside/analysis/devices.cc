@@ -3,6 +3,7 @@
 #include <cmath>
 #include <unordered_set>
 
+#include "common/base/nearly_sorted.h"
 #include "common/base/quantile.h"
 
 namespace opscope {
@@ -33,10 +34,30 @@ int64_t length_of_union(std::vector<Interval> first, const RunIntervals& second)
   return length(joined(std::move(first)));
 }
 
+// The time from a call until one piece of the work that it launched began.
+struct LaunchDelay {
+  int64_t requested_ns;
+  uint32_t link;
+  int64_t ns;
+
+  auto operator<=>(const LaunchDelay&) const = default;
+};
+
 struct DeviceActivity {
   std::vector<Interval> work;
-  std::map<std::pair<uint32_t, int64_t>, int64_t> delay_by_call;
+  std::vector<LaunchDelay> delays;
 };
+
+// A call that launched several pieces of work counts once, with its least delay.
+std::vector<double> delay_of_each_call(std::vector<LaunchDelay> delays) {
+  sort_nearly_sorted(delays);
+  const auto call = [](const LaunchDelay& delay) { return std::pair(delay.requested_ns, delay.link); };
+  delays.erase(std::ranges::unique(delays, {}, call).begin(), delays.end());
+  std::vector<double> least;
+  least.reserve(delays.size());
+  for (const LaunchDelay& delay : delays) least.push_back(static_cast<double>(delay.ns));
+  return least;
+}
 
 }  // namespace
 
@@ -60,8 +81,7 @@ std::vector<DeviceUse> device_use(const Trace& trace, Counting counting) {
     const int64_t requested_ns = launch.called_ns != unknown_time ? launch.called_ns : launch.queued_ns;
     if (requested_ns == unknown_time) return;
     const int64_t delay = lane.start_ns[i] - requested_ns;
-    int64_t& least = activity[*lane.device].delay_by_call.try_emplace({launch.link, requested_ns}, delay).first->second;
-    least = std::min(least, delay);
+    activity[*lane.device].delays.push_back({requested_ns, launch.link, delay});
     use.skew_ns = std::max(use.skew_ns, -delay);
   });
 
@@ -77,8 +97,7 @@ std::vector<DeviceUse> device_use(const Trace& trace, Counting counting) {
     work = joined(std::move(work));
     use.idle_ns = length_of_union(work, runs) - length(work);
     use.uncounted_ns = whole_ns - use.busy_ns - use.idle_ns;
-    std::vector<double> delays;
-    for (const auto& [call, delay] : activity[device].delay_by_call) delays.push_back(static_cast<double>(delay));
+    std::vector<double> delays = delay_of_each_call(std::move(activity[device].delays));
     if (delays.empty()) continue;
     use.median_delay_ns = std::llround(median(delays));
     use.p90_delay_ns = std::llround(quantile(delays, 0.9));
@@ -91,10 +110,10 @@ LaunchCounts count_launches(const Trace& trace, Counting counting) {
   const auto has_links = [](const Lane& lane) { return !lane.linked.empty(); };
   if (std::ranges::none_of(trace.lanes, has_links)) return counts;
   const CountedTime counted(trace, counting);
-  for (const Lane& lane : trace.lanes) {
-    const CountedTime::Owner owner = counted.owner_of(lane);
+  for (size_t index = 0; index < trace.lanes.size(); ++index) {
+    const Lane& lane = trace.lanes[index];
     for (const LinkedSpan& call : lane.linked) {
-      if (call.outcome == LaunchOutcome::no_launch || !counted.holds(owner, call.start_ns)) continue;
+      if (call.outcome == LaunchOutcome::no_launch || !counted.holds_on_lane(trace, index, call.start_ns)) continue;
       ++counts.launches;
       counts.lost += call.outcome == LaunchOutcome::lost ? 1 : 0;
     }

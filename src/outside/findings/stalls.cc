@@ -2,6 +2,7 @@
 
 #include "outside/findings/stalls.h"
 
+#include "common/base/nearly_sorted.h"
 #include "common/base/text.h"
 
 namespace opscope::findings {
@@ -36,6 +37,12 @@ Blocks blocks(const Site& site) {
   return copies ? Blocks::maybe : Blocks::never;
 }
 
+struct SiteRole {
+  Blocks blocks;
+  bool is_operator;
+  bool explains_gaps;
+};
+
 class Timeline {
  public:
   Timeline(const FindingContext& context, size_t device)
@@ -54,15 +61,17 @@ class Timeline {
       }
     }
     find_gaps();
-    std::ranges::sort(work_, {}, &Work::called_ns);
+    sort_nearly_sorted(work_, &Work::called_ns);
     for (const Work& work : work_) {
       if (work.is_kernel) launches_.push_back(work.called_ns);
     }
   }
 
   Stalls stalls() && {
-    std::vector<Blocks> by_site;
-    for (const Site& site : trace_.sites) by_site.push_back(blocks(site));
+    std::vector<SiteRole> by_site;
+    for (const Site& site : trace_.sites)
+      by_site.push_back(
+          {blocks(site), site.level == Level::op, site.placement == Placement::host && context_.is_explained(site)});
     for (const Lane& lane : trace_.lanes) {
       if (!lane.device && lane.process == process_) add_waits(lane, by_site);
     }
@@ -85,7 +94,7 @@ class Timeline {
   // Gaps between the kernels of one call, such as the launch of a captured graph, are left out: the host is not their
   // cause.
   void find_gaps() {
-    std::ranges::sort(work_, {}, &Work::start_ns);
+    sort_nearly_sorted(work_, &Work::start_ns);
     const Work* last = nullptr;
     for (const Work& work : work_) {
       if (last != nullptr && work.start_ns > last->end_ns && work.called_ns != last->called_ns &&
@@ -106,7 +115,7 @@ class Timeline {
     if (gap != gaps_.end() && gap->start_ns <= time) gap->is_explained = true;
   }
 
-  void add_waits(const Lane& lane, const std::vector<Blocks>& by_site) {
+  void add_waits(const Lane& lane, const std::vector<SiteRole>& by_site) {
     std::vector<size_t> operators;  // those that enclose the current span, outermost first
     // A waiting call may enclose the driver's call for the same wait, which must not count again.
     int64_t waited_until = INT64_MIN;
@@ -114,10 +123,9 @@ class Timeline {
       const int64_t start_ns = lane.start_ns[i];
       const int64_t end_ns = lane.end_ns(i);
       while (!operators.empty() && lane.end_ns(operators.back()) <= start_ns) operators.pop_back();
-      const Site& site = trace_.sites[lane.site[i]];
-      if (site.level == Level::op) operators.push_back(i);
-      if (site.placement == Placement::host && context_.is_explained(site)) explain_gap_at(end_ns);
-      const Blocks how = by_site[lane.site[i]];
+      const auto [how, is_operator, explains_gaps] = by_site[lane.site[i]];
+      if (is_operator) operators.push_back(i);
+      if (explains_gaps) explain_gap_at(end_ns);
       if (how == Blocks::never || start_ns < waited_until || !counted_.holds(counted_.owner_of(lane), start_ns) ||
           (how == Blocks::maybe && !waited_for_its_copy(start_ns, end_ns)))
         continue;
@@ -127,7 +135,7 @@ class Timeline {
 
       const auto waited_ns = static_cast<double>(lane.duration_ns[i]);
       const Site& caller = trace_.sites[operators.empty() ? 0 : lane.site[operators.back()]];
-      Stalls::Waits& waits = stalls_.waits[{caller.name, site.name}];
+      Stalls::Waits& waits = stalls_.waits[{caller.name, trace_.sites[lane.site[i]].name}];
       if (waits.calls == 0) waits.reads_device_value = context_.traits(caller).reads_device_value;
       ++waits.calls;
       waits.ns += waited_ns;

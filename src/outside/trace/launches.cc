@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "common/base/nearly_sorted.h"
 #include "common/base/text.h"
 
 namespace opscope {
@@ -52,8 +53,18 @@ void add_launch_calls(const Trace& trace, uint32_t index, std::vector<LaunchCall
 }
 
 // Completes each Launch whose call is in the trace, and marks that call as having run.
+using CallPosition = std::vector<LaunchCall>::const_iterator;
+
+// A queue's work mostly follows the order of its calls, so the few calls from `near` on are searched first.
+CallPosition first_call_after(const std::vector<LaunchCall>& calls, CallPosition near, const LaunchCall& key) {
+  const auto far = near + std::min<ptrdiff_t>(16, calls.end() - near);
+  const bool is_near = near != calls.begin() && near[-1] <= key && far != calls.end() && key < *far;
+  return is_near ? std::upper_bound(near, far, key) : std::ranges::upper_bound(calls, key);
+}
+
 void match_work_to_calls(Trace& trace, const std::vector<LaunchCall>& calls, std::vector<bool>& has_launched_kernel) {
   for (Lane& lane : trace.lanes) {
+    auto after = calls.begin();
     for (size_t i = 0; i < lane.launches.size(); ++i) {
       Launch& launch = lane.launches[i];
       const auto matches = [&](const LaunchCall& call) {
@@ -61,7 +72,7 @@ void match_work_to_calls(Trace& trace, const std::vector<LaunchCall>& calls, std
       };
       // Links repeat after an exec, so take the last matching call before the work started. If clock skew puts
       // every matching call after the work, take the first.
-      auto call = std::ranges::upper_bound(calls, LaunchCall{lane.process, launch.link, lane.start_ns[i], UINT32_MAX});
+      auto call = after = first_call_after(calls, after, {lane.process, launch.link, lane.start_ns[i], UINT32_MAX});
       if (call != calls.begin() && matches(call[-1])) --call;
       if (call == calls.end() || !matches(*call)) continue;
       launch.called_ns = call->start_ns;
@@ -159,7 +170,7 @@ void link_launches(Trace& trace) {
     for (LinkedSpan& span : trace.lanes[lane].linked) span.outcome = LaunchOutcome::no_launch;
     add_launch_calls(trace, lane, calls);
   }
-  std::ranges::sort(calls);
+  sort_nearly_sorted(calls);
   std::vector<bool> has_launched_kernel(trace.sites.size());
   match_work_to_calls(trace, calls, has_launched_kernel);
   mark_earlier_work(trace, calls);

@@ -193,11 +193,34 @@ std::string with_literal_backslashes(std::string_view text) {
   return result.append(text);
 }
 
+namespace {
+
+// The value of the first eight characters, if all are digits. They are read as one word, whose neighbouring bytes are
+// then combined in three steps.
+std::optional<uint64_t> eight_digits(std::string_view text) {
+  constexpr uint64_t each_byte = 0x0101010101010101;
+  uint64_t word = 0;
+  if (text.size() < sizeof word) return std::nullopt;
+  std::memcpy(&word, text.data(), sizeof word);
+  word ^= '0' * each_byte;
+  if (((word | (word + 6 * each_byte)) & (0xf0 * each_byte)) != 0) return std::nullopt;
+  word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ff;
+  word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffff;
+  return (word * 10'000 + (word >> 32)) & 0xffffffff;
+}
+
+}  // namespace
+
 std::optional<int64_t> microseconds_as_ns(std::string_view token) {
   const size_t start = token.starts_with('"') ? 1 : 0;
   size_t at = start;
   const auto has_digit = [&] { return at < token.size() && token[at] >= '0' && token[at] <= '9'; };
   uint64_t ns = 0;
+  for (; at < start + 16; at += 8) {
+    const auto digits = eight_digits(token.substr(at));
+    if (!digits) break;
+    ns = ns * 100'000'000 + *digits;
+  }
   for (; has_digit() && at < start + 16; ++at) ns = ns * 10 + (token[at] - '0');
   if (at == start || has_digit()) return std::nullopt;
   at += at < token.size() && token[at] == '.' ? 1 : 0;

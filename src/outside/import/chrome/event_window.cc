@@ -4,6 +4,9 @@
 
 #include <unordered_map>
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include "common/base/text.h"
 #include "common/base/units.h"
 
@@ -113,6 +116,43 @@ uint32_t hash_without_spaces(std::initializer_list<Text> texts) {
   return hash;
 }
 
+// The members that are kept of one event. Most are short, so they are copied as one block of a fixed size.
+class Members {
+ public:
+  void clear() { size_ = 0; }
+  bool empty() const { return size_ == 0; }
+  Text text() const { return {bytes_.data(), size_}; }
+  void drop_last() { --size_; }
+
+  void append(Text text) {
+    make_room(text.size());
+    size_ += text.copy(&bytes_[size_], text.size());
+  }
+
+  // Adds a comma too. `member` must lie in the window, whose padding may be read with it.
+  bool add_from_window(Text member) {
+    static_assert(block_bytes <= simdjson::SIMDJSON_PADDING);
+    if (member.empty()) return false;
+    make_room(member.size() + block_bytes);
+    for (size_t at = 0; at < member.size(); at += block_bytes)
+      std::memcpy(&bytes_[size_ + at], &member[at], block_bytes);
+    size_ += member.size();
+    bytes_[size_++] = ',';
+    return true;
+  }
+
+ private:
+  static constexpr size_t block_bytes = 32;
+
+  void make_room(size_t more) {
+    if (size_ + more >= bytes_.size()) [[unlikely]]
+      bytes_.resize(2 * (size_ + more + 1));
+  }
+
+  std::vector<char> bytes_;
+  size_t size_ = 0;
+};
+
 // The parts of one event that the parser needs after it has visited all members.
 struct Pieces {
   char phase = 0;
@@ -127,8 +167,10 @@ struct Pieces {
   TimedEvent timed;
 };
 
-struct Hash : std::hash<Text> {
+struct Hash {
   using is_transparent = void;  // NOLINT(readability-identifier-naming)
+
+  size_t operator()(Text text) const { return XXH3_64bits(text.data(), text.size()); }
 };
 
 }  // namespace
@@ -194,16 +236,11 @@ class WindowParser::State {
     return true;
   }
 
-  static bool append(std::string& members, Text member) {
-    members.append(member).push_back(',');
-    return !member.empty();
-  }
-
   bool split_arguments(ondemand::value& arguments, Pieces& pieces) {
     if (!arguments.raw_json_token().starts_with('{')) return true;
     return for_each_member(arguments, [&](const char* key, ondemand::value& value) {
       switch (key_of_argument(key)) {
-        case Key::described: return append(arguments_, member_text(key, value));
+        case Key::described: return arguments_.add_from_window(member_text(key, value));
         case Key::scalars: pieces.scalars = member_text(key, value); break;
         case Key::node: pieces.node = member_text(key, value); break;
         case Key::correlation:
@@ -218,16 +255,17 @@ class WindowParser::State {
   }
 
   bool split_event(ondemand::value& event, Pieces& pieces) {
-    description_.assign(1, '{');
+    description_.clear();
+    description_.append("{");
     arguments_.clear();
     return for_each_member(event, [&](const char* key, ondemand::value& value) {
       switch (key_of_event(key)) {
         case Key::phase:
           pieces.phase = value.raw_json_token().size() > 1 ? value.raw_json_token()[1] : '\0';
           [[fallthrough]];
-        case Key::pid_or_tid: return append(description_, member_text(key, value));
-        case Key::name: return append(description_, pieces.name = member_text(key, value));
-        case Key::category: return append(description_, pieces.category = member_text(key, value));
+        case Key::pid_or_tid: return description_.add_from_window(member_text(key, value));
+        case Key::name: return description_.add_from_window(pieces.name = member_text(key, value));
+        case Key::category: return description_.add_from_window(pieces.category = member_text(key, value));
         case Key::start: pieces.start = value.raw_json_token(); break;
         case Key::duration: pieces.duration = value.raw_json_token(); break;
         case Key::id: id_ = member_text(key, value); break;
@@ -258,7 +296,7 @@ class WindowParser::State {
     }
     // Skip events without a duration, such as flows and samples. An event with no phase is invalid, except for the
     // empty object with which some files end.
-    if (Text("XxBEbeI").find(phase) == Text::npos) return phase != 0 || description_.size() == 1;
+    if (Text("XxBEbeI").find(phase) == Text::npos) return phase != 0 || description_.text().size() == 1;
     const auto start = microseconds_as_ns(pieces.start);
     const auto duration = phase == 'X' || phase == 'x' ? microseconds_as_ns(pieces.duration) : 0;
     if (!start || !duration) return false;
@@ -266,36 +304,38 @@ class WindowParser::State {
     pieces.timed.duration_ns = *duration;
     if (phase == 'b' || phase == 'e') {
       pieces.timed.link = hash_without_spaces({pieces.scope, id_});
-      if (id_.starts_with(R"("id2")") && contains(id_, R"("global")")) append(arguments_, R"("global":true)");
+      if (id_.starts_with(R"("id2")") && contains(id_, R"("global")")) arguments_.append(R"("global":true,)");
     }
-    if (pieces.is_linked) append(arguments_, R"("linked":true)");
+    if (pieces.is_linked) arguments_.append(R"("linked":true,)");
     // Only TensorFlow's events need their argument "name". In other tools' events it may differ in every call.
-    if (!pieces.node.empty() && contains(pieces.category, R"("Op")")) append(arguments_, pieces.node);
+    if (!pieces.node.empty() && contains(pieces.category, R"("Op")")) arguments_.add_from_window(pieces.node);
 
     // Scalar arguments are kept only for operators whose cost depends on them. Those of other operators vary so much
     // that they would make most descriptions distinct.
     if (!pieces.scalars.empty() &&
         (contains(pieces.name, "conv") || contains(pieces.name, "attention") || contains(pieces.name, "index_select")))
-      append(arguments_, pieces.scalars);
-    if (!arguments_.empty()) arguments_.pop_back();
-    description_.append(R"("args":{)").append(arguments_).append("}}");
+      arguments_.add_from_window(pieces.scalars);
+    if (!arguments_.empty()) arguments_.drop_last();
+    description_.append(R"("args":{)");
+    description_.append(arguments_.text());
+    description_.append("}}");
     pieces.timed.description = number_description();
     window_.events.push_back(pieces.timed);
     return true;
   }
 
   [[gnu::noinline]] uint32_t number_description() {
-    if (const auto known = numbers_.find(Text(description_)); known != numbers_.end()) return known->second;
-    window_.new_descriptions.push_back(description_);
-    return numbers_.emplace(description_, numbers_.size()).first->second;
+    if (const auto known = numbers_.find(description_.text()); known != numbers_.end()) return known->second;
+    window_.new_descriptions.emplace_back(description_.text());
+    return numbers_.emplace(description_.text(), numbers_.size()).first->second;
   }
 
   ondemand::parser parser_;
   ondemand::document document_;
   std::unordered_map<std::string, uint32_t, Hash, std::equal_to<>> numbers_;
   EventWindow window_;
-  std::string description_;
-  std::string arguments_;
+  Members description_;
+  Members arguments_;
   std::string single_event_;
   Text id_;
 };
