@@ -45,7 +45,7 @@ def onnx(scratch: Path) -> None:
         show(name, f"{ratio}: adds {(ratio.ratio - 1) * ratio.a_ns / TINY_OPERATORS:,.0f} ns an operator")
     best, worst = (theirs.high - 1) / (ours.low - 1), (theirs.low - 1) / (ours.high - 1)
     share = f"1/{(theirs.ratio - 1) / (ours.ratio - 1):.0f} (1/{best:.0f} to 1/{worst:.0f})"
-    show("ours, as a share of theirs", share, "1/30 at most", worst >= 30)
+    show("ours, as a share of theirs", share, "1/100 at most", worst >= 100)
 
 
 def mobilenet(scratch: Path) -> None:

@@ -64,7 +64,7 @@ def measure_trace(trace: Path, size: float) -> float:
     ours, parsing = map(statistics.median, zip(*rounds, strict=True))
     show("  opscope report", f"{ours:.3f} s, {size / ours / 1e9:.2f} GB/s")
     figure = f"{parsing:.3f} s; ours has ×{parsing / ours:.2f} its rate"
-    show("  simdjson, merely parsing", figure, "half", parsing / ours >= 0.5)
+    show("  simdjson, merely parsing", figure, "0.85 at least", parsing / ours >= 0.85)
     peak = usage_of(*commands[0]).peak_bytes
     show("  peak memory", f"{peak / 1e6:.0f} MB, ×{peak / size:.3f} the file", "under a quarter", peak < size / 4)
     return float(ours / size)

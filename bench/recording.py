@@ -54,7 +54,7 @@ def pytorch(scratch: Path) -> None:
     show("opscope adds to an operator, in ns", spread([pair[0] for pair in added], ",.0f"))
     show("torch.profiler adds", spread([pair[1] for pair in added], ",.0f"))
     shares = [a / b for a, b in added]
-    show("ours, as a share of theirs", spread(shares, ".3f"), "1/4 at most", median(shares) <= 1 / 4)
+    show("ours, as a share of theirs", spread(shares, ".3f"), "0.1 at most", median(shares) <= 0.1)
 
     our_bytes = ours.stat().st_size / sum(row["calls"] for row in opscope("report", ours)["ops"])
     events = json.loads(theirs.read_text())["traceEvents"]

@@ -41,6 +41,8 @@ BENCHMARKS = [
     runtimes.package,
     runtimes.onnxruntime,
     runtimes.openvino,
+    runtimes.small,
+    runtimes.decoding,
     runtimes.llama,
     reading.report,
     reading.traces,
@@ -61,6 +63,7 @@ def main(wanted: list[str]) -> None:
     if unknown := set(wanted) - set(by_name):
         sys.exit(f"error: no benchmark {', '.join(unknown)}; there are: {', '.join(by_name)}")
     os.environ["VIRTUAL_ENV"] = sys.prefix
+    os.environ["OPSCOPE_NO_PROGRESS"] = "1"
     machine = opscope("doctor")["machine"]
     print(f"{machine['processor']}, {machine['cores']} cores, {machine['kernel']}. Intervals are 95%.")
     for name in wanted or by_name:

@@ -9,8 +9,8 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from harness import WORKERS, Side, compare, library_of, opscope, output, show
-from recording import spread
+from harness import OPSCOPE, WORKERS, Side, compare, library_of, opscope, output, show
+from recording import TRIALS, interleaved, spread
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
@@ -31,10 +31,10 @@ def mobilenet_v2() -> tuple[Any, Any]:
     return module.eval(), inputs
 
 
-def show_overhead(*arguments: str | Path) -> None:
-    profile = opscope("run", *arguments, "--time", "20s")
+def show_overhead(*arguments: str | Path, what: str = "profiling adds", most: float = 0.02, seconds: int = 20) -> None:
+    profile = opscope("run", *arguments, "--time", f"{seconds}s")
     low, high = profile["overhead_interval"]
-    show("profiling adds", f"{profile['overhead']:.1%} ({low:.1%} to {high:.1%})", "under 2%", high < 0.02)
+    show(what, f"{profile['overhead']:.2%} ({low:.2%} to {high:.2%})", f"under {most:.1%}", high < most)
 
 
 def show_latency(model: str | Path, runtime: str, worker: str, what: str = "our median", within: float = 0.05) -> None:
@@ -62,14 +62,14 @@ def litert(scratch: Path) -> None:
 def eager(scratch: Path) -> None:
     """torchvision's MobileNetV2 in eager PyTorch."""
     (scratch / "model.py").write_text(SCRIPT)
-    show_overhead(f"{scratch}/model.py:make")
+    show_overhead(f"{scratch}/model.py:make", seconds=60)
     show_latency(f"{scratch}/model.py:make", "pytorch", "python/worker_pytorch.py")
 
 
 def compiled(scratch: Path) -> None:
     """torchvision's MobileNetV2 under torch.compile."""
     (scratch / "model.py").write_text(SCRIPT + "\ndef compiled(): m, x = make(); return torch.compile(m.eval()), x")
-    show_overhead(f"{scratch}/model.py:compiled")
+    show_overhead(f"{scratch}/model.py:compiled", seconds=60)
     show_latency(f"{scratch}/model.py:compiled", "pytorch", "python/worker_pytorch.py", within=0.03)
 
 
@@ -78,7 +78,7 @@ def package(scratch: Path) -> None:
     torch, model = importlib.import_module("torch"), scratch / "model.pt2"
     torch.set_num_threads(1)  # Otherwise the kernels might use all cores in PyTorch's own loop.
     torch._inductor.aoti_compile_and_package(torch.export.export(*mobilenet_v2()), package_path=str(model))
-    show_overhead(model)
+    show_overhead(model, seconds=60)
     show_latency(model, "pytorch", "python/worker_pytorch.py", within=0.03)
 
 
@@ -100,6 +100,35 @@ def openvino(scratch: Path) -> None:
         profile = opscope("run", scratch / f"{name}.onnx", "--runtime", "openvino")
         share = profile["unattributed_ns"] / profile["profiled_ns"]
         show(f"unattributed in {name}.onnx", f"{share:.1%}", "under 10%", share < 0.1)
+
+
+def small(scratch: Path) -> None:
+    """What profiling adds to MobileNetV3-Small, whose operators are short."""
+    torch = importlib.import_module("torch")
+    module = importlib.import_module("torchvision").models.mobilenet_v3_small().eval()
+    torch.onnx.export(module, (torch.rand(1, 3, 224, 224),), scratch / "model.onnx", verbose=False)
+    show_overhead("builtin:mobilenet_v3_small", what="on XNNPACK", most=0.005)
+    show_overhead(scratch / "model.onnx", what="on ONNX Runtime", most=0.005)
+    show_overhead(support("tflite_models").mobilenet_v3_small(), what="on LiteRT", most=0.005)
+
+
+def decoding(scratch: Path) -> None:
+    """SmolLM2-135M's decoding in eager PyTorch under `record --modules`, against the same program alone."""
+    models = support("public_models")
+    side = Path(__file__).with_name("decoding_side.py")
+    plain: list[str | Path] = [
+        sys.executable,
+        side,
+        str(min(os.sched_getaffinity(0))),
+        models.pretrained(models.SMOLLM),
+    ]
+    added = []
+    for _ in range(TRIALS):
+        alone, recorded = interleaved(
+            [plain, [OPSCOPE, "record", "--modules", "-o", scratch / "trace", "--", *plain]], 40
+        )
+        added.append(median(b / a for a, b in zip(alone, recorded, strict=True)) - 1)
+    show(f"added to a token's {median(alone) / 1e6:.0f} ms", spread(added, ".1%"), "under 3%", median(added) < 0.03)
 
 
 def llama(scratch: Path) -> None:

@@ -97,10 +97,10 @@ class Builder:
             self.tensor(name + ".bias", [outputs], data=numpy.zeros(outputs), **bias),
         ]
 
-    def conv(self, name, x, outputs, kernel, stride=1, padding=0):
+    def conv(self, name, x, outputs, kernel, stride=1, padding=0, activation=3):
         """Adds a convolution, which is depthwise if `outputs` is None. `padding` is 0 for SAME and 1 for VALID."""
         batch, height, width, inputs = self.shape(x)
-        common = {"strideH": stride, "strideW": stride, "fusedActivationFunction": 3, "padding": padding}
+        common = {"strideH": stride, "strideW": stride, "fusedActivationFunction": activation, "padding": padding}
         sizes = [-(-(size - padding * (kernel - 1)) // stride) for size in (height, width)]
         shape = [batch, *sizes, outputs or inputs]
         if outputs:
@@ -154,6 +154,45 @@ def mobilenet_v2():
         net.save(path)
 
     return made_once("mobilenet_v2.tflite", write)
+
+
+def mobilenet_v3_small():
+    """The layers are those of table 2 in Howard et al., "Searching for MobileNetV3"."""
+    # kernel, expanded channels, outputs, squeeze-and-excite, hard swish, stride
+    blocks = [(3, 16, 16, True, False, 2), (3, 72, 24, False, False, 2), (3, 88, 24, False, False, 1)]
+    blocks += [(5, 96, 40, True, True, 2), *[(5, 240, 40, True, True, 1)] * 2]
+    blocks += [(5, 120, 48, True, True, 1), (5, 144, 48, True, True, 1)]
+    blocks += [(5, 288, 96, True, True, 2), *[(5, 576, 96, True, True, 1)] * 2]
+    net = Builder()
+
+    def activated(name, x, outputs, kernel, stride=1, swish=True):
+        y = net.conv(name, x, outputs, kernel, stride, activation=0 if swish else 1)
+        return net.node("HARD_SWISH", name + ".swish", [y], net.shape(y)) if swish else y
+
+    def pooled(name, x):
+        batch, _, _, channels = net.shape(x)
+        settings = options("ReducerOptions", keepDims=True)
+        return net.node("MEAN", name, [x, net.integers([1, 2])], [batch, 1, 1, channels], settings)
+
+    def excited(name, x):
+        channels = net.shape(x)[3]
+        squeezed = net.conv(name + ".squeeze", pooled(name + ".pool", x), -(-channels // 32) * 8, 1, activation=1)
+        gate = net.conv(name + ".excite", squeezed, channels, 1)
+        return net.node("MUL", name + ".scale", [x, gate], net.shape(x), options("MulOptions"))
+
+    def write(path):
+        x = activated("stem", net.input("image", [1, 224, 224, 3]), 16, 3, 2)
+        for index, (kernel, expanded, outputs, excites, swish, stride) in enumerate(blocks):
+            name = f"block{index}"
+            y = activated(name + ".expand", x, expanded, 1, swish=swish) if index else x
+            y = activated(name + ".depthwise", y, None, kernel, stride, swish)
+            y = net.conv(name + ".project", excited(name, y) if excites else y, outputs, 1, activation=0)
+            x = net.add(name + ".add", x, y) if net.shape(x) == net.shape(y) else y
+        x = activated("hidden", pooled("pool", activated("head", x, 576, 1)), 1024, 1)
+        net.dense("classifier", x, 1000)
+        net.save(path)
+
+    return made_once("mobilenet_v3_small.tflite", write)
 
 
 def mixed(path):
