@@ -1,4 +1,4 @@
-"""Writes eight sentences to examples for `--inputs`: sentences.py TOKENIZER.json FOLDER."""
+"""Writes eight sentences as examples for `--inputs`: sentences.py TOKENIZER.json FOLDER. It needs tokenizers 0.x."""
 
 import sys
 from pathlib import Path
@@ -18,10 +18,15 @@ SENTENCES = [
 ]
 
 tokenizer = Tokenizer.from_file(sys.argv[1])
+# Padding would count in each layer's error, although nobody reads those positions.
+tokenizer.no_padding()
 folder = Path(sys.argv[2])
 folder.mkdir(exist_ok=True)
 for index, sentence in enumerate(SENTENCES):
     tokens = tokenizer.encode(sentence)
-    # Padding is cut off, because it would count in each layer's error although nobody reads those positions.
-    ids = np.array([tokens.ids[: sum(tokens.attention_mask)]], np.int64)
-    np.savez(folder / f"{index}.npz", input_ids=ids, attention_mask=np.ones_like(ids), token_type_ids=0 * ids)
+    np.savez(
+        folder / f"{index}.npz",
+        input_ids=[tokens.ids],
+        attention_mask=[tokens.attention_mask],
+        token_type_ids=[tokens.type_ids],
+    )
