@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <set>
 
 #include "common/base/files.h"
 #include "fuzz/readers.h"
@@ -15,16 +16,17 @@ namespace {
 
 FuzzTarget chosen;
 
-bool write_seeds(const Path& samples, const Path& folder) {
-  size_t written = 0;
-  for (const auto& entry : std::filesystem::recursive_directory_iterator(samples)) {
-    if (!entry.is_regular_file()) continue;
-    for (const std::string& seed : chosen.seeds(read_text(entry.path()))) {
-      if (accepts(chosen, seed))
-        std::ofstream(folder / fmt::format("{}-{}", ++written, entry.path().filename().native())) << seed;
-    }
+bool write_seeds(const Path& samples_folder, const Path& folder) {
+  std::vector<std::string> samples;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(samples_folder)) {
+    if (entry.is_regular_file()) samples.push_back(read_text(entry.path()));
   }
-  if (written == 0) fmt::print(stderr, "error: no sample in {} suits {}\n", samples.native(), chosen.name);
+  const Seeds seeds = chosen.seeds(samples);
+  size_t written = 0;
+  for (const std::string& seed : std::set(seeds.begin(), seeds.end())) {
+    if (accepts(chosen, seed, Stages::chosen)) std::ofstream(folder / std::to_string(++written)) << seed;
+  }
+  if (written == 0) fmt::print(stderr, "error: no sample in {} suits {}\n", samples_folder.native(), chosen.name);
   return written > 0;
 }
 
@@ -52,7 +54,7 @@ extern "C" int LLVMFuzzerInitialize(int*, char***) {
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
-  opscope::accepts(opscope::chosen, {data, size});
+  opscope::accepts(opscope::chosen, {data, size}, opscope::Stages::chosen);
   return 0;
 }
 // NOLINTEND(readability-identifier-naming)

@@ -20,6 +20,7 @@ struct Tail {
   Header header{};  // The spool's, with `stopped` no later than the moment before the chunks were read.
   std::string chunks;
   std::vector<uint64_t> offsets;
+  uint64_t spool_bytes = 0;
   bool has_collector = false;
 };
 
@@ -29,7 +30,7 @@ Descriptor open_regular(const char* path) {
 }
 
 uint64_t size_of(const Descriptor& file) {
-  struct stat status{};
+  struct stat status {};
   fstat(file.get(), &status);
   return static_cast<uint64_t>(status.st_size);
 }
@@ -47,9 +48,10 @@ std::optional<Tail> read_tail(Header trace) {
   // A span that ends while the chunks are read may lack its children. After a reboot, the clock has begun again.
   if (now > trace.calibration[1].ticks && tail.header.stopped == 0) tail.header.stopped = now;
 
+  tail.spool_bytes = size_of(spool);
   std::vector<tracefile::Extent> gaps;
   tracefile::ChunkCopy copy;
-  for (auto& chunk : tracefile::find_chunks(spool.get(), {tracefile::header_bytes, size_of(spool)}, gaps)) {
+  for (auto& chunk : tracefile::find_chunks(spool.get(), {tracefile::header_bytes, tail.spool_bytes}, gaps)) {
     copy.read(spool.get(), chunk);
     const size_t end = tail.chunks.size() + chunk.header.size;
     tail.chunks.append(bytes_of(chunk.header)).append(copy.body()).resize(end);
@@ -83,7 +85,8 @@ bool is_newer(const ChunkHeader& chunk, std::string_view body, const char* store
 
 // The trace has each chunk at the offset that it has in the spool, so the tail is laid over a private mapping of it.
 Result<Mapping> overlay(const Descriptor& file, Header header, const Tail& tail) {
-  uint64_t end = std::max(header.end, tail.header.end);
+  // A damaged header may put the end far beyond both files, and the reader would search all the zeros up to there.
+  uint64_t end = std::min(std::max(header.end, tail.header.end), std::max(size_of(file), tail.spool_bytes));
   size_t next = 0;
   flight::for_each_chunk(tail.chunks, [&](const ChunkHeader& chunk, std::string_view, size_t) {
     end = std::max(end, tail.offsets[next++] + chunk.size);

@@ -20,6 +20,8 @@ CodeFile::CodeFile(const Descriptor& file) : file_(file.get()), elf_(nullptr, el
   for (size_t i = 0; i < segment_count; ++i) {
     GElf_Phdr segment{};
     gelf_getphdr(elf_.get(), static_cast<int>(i), &segment);
+    // No loader maps a segment that runs past the last address, and its bounds would be in the wrong order.
+    if (segment.p_vaddr + segment.p_filesz < segment.p_vaddr) continue;
     if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) != 0) segments_.push_back(segment);
     if (segment.p_type == PT_GNU_EH_FRAME) read_unwinding_table(segment);
   }

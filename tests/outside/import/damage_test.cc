@@ -3,8 +3,11 @@
 #include <random>
 
 #include "common/base/files.h"
+#include "common/tracefile/layout.h"
+#include "fuzz/code_targets.h"
 #include "fuzz/readers.h"
 #include "outside/import/read_profile.h"
+#include "outside/live/snapshot.h"
 #include "support/testing.h"
 
 namespace opscope {
@@ -36,17 +39,36 @@ TEST(Damage, NoReaderCrashesOnADamagedSample) {
 
 TEST(Damage, EachFuzzTargetHasSeedsAndSurvivesTheirDamage) {
   std::mt19937 random(1);
+  std::vector<std::string> contents;
+  for (const Path& path : samples()) contents.push_back(read_text(path));
   for (const FuzzTarget& target : fuzz_targets()) {
     int accepted = 0;
-    for (const Path& path : samples()) {
-      for (const std::string& seed : target.seeds(read_text(path))) {
-        if (!accepts(target, seed)) continue;
-        ++accepted;
-        for (int trial = 0; trial < 10; ++trial) accepts(target, damaged(seed, trial, random));
-      }
+    for (const std::string& seed : target.seeds(contents)) {
+      if (!accepts(target, seed, Stages::all)) continue;
+      ++accepted;
+      for (int trial = 0; trial < 10; ++trial) accepts(target, damaged(seed, trial, random), Stages::all);
     }
     EXPECT_GT(accepted, 0) << target.name;
   }
+}
+
+TEST(Damage, ASegmentThatRunsPastTheLastAddressHasNoCode) {
+  fuzz::SmallLibrary library = fuzz::small_library();
+  const auto has_code = [&] {
+    const fuzz::FileInMemory file(bytes_of(library));
+    return sampling::CodeFile(file.descriptor()).address_of_offset(0).has_value();
+  };
+  EXPECT_TRUE(has_code());
+  library.segments[0].p_vaddr = UINT64_MAX - 8;
+  EXPECT_FALSE(has_code());
+}
+
+TEST(Damage, AnUnfinishedTraceEndsWithItsFilesWhateverTheirHeadersSay) {
+  tracefile::Header header{.magic = tracefile::magic, .version = tracefile::format_version, .end = uint64_t{1} << 36};
+  const fuzz::FileInMemory spool(bytes_of(header));
+  spool.path().copy(header.spool.data(), header.spool.size());
+  const fuzz::FileInMemory trace(bytes_of(header));
+  EXPECT_EQ(must(Snapshot::take(trace.path())).value().bytes().size(), sizeof header);
 }
 
 TEST(Damage, ATraceFromALaterFormatAsksForAnUpgrade) {
