@@ -55,9 +55,7 @@ size_t read_every_way(std::string_view bytes) {
   };
   return std::ranges::count_if(std::array{read_onnx_model, read_tflite_model, read_openvino_model,
                                           read_inductor_kernels, read_npy, +read_profile},
-                               [&](auto read) {
-                                 return accepts({"", read}, bytes, Stages::all);
-                               });
+                               [&](auto read) { return accepts({"", read}, bytes, Stages::all); });
 }
 
 }  // namespace opscope

@@ -63,8 +63,7 @@ struct OpaqueEntryPoints<handler, std::index_sequence<integer...>, std::index_se
   static Hooks all() {
     static const auto entries = []<size_t... copy>(std::index_sequence<copy...>) {
       return std::array{reinterpret_cast<uintptr_t>(&enter<copy>)...};
-    }
-    (std::make_index_sequence<usual_copies>());
+    }(std::make_index_sequence<usual_copies>());
     return {hooks, entries};
   }
 };

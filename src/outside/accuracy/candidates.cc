@@ -72,7 +72,7 @@ std::vector<ObservedTensor> last_few(std::vector<Computed> all) {
 }  // namespace
 
 std::vector<std::vector<ObservedTensor>> candidates_of(const ObservedModel& side, std::span<const Counterparts> groups,
-                                                       std::vector<int> Counterparts::*layers) {
+                                                       std::vector<int> Counterparts::* layers) {
   std::vector<size_t> group_of(side.model.layers.size());
   for (size_t group = 0; group < groups.size(); ++group) {
     for (const int layer : groups[group].*layers) group_of[layer] = group;

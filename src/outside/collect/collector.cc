@@ -103,7 +103,7 @@ bool Collector::is_abandoned(const tracefile::ChunkHeader& chunk) const {
   const auto process = static_cast<pid_t>(chunk.process);
   if (chunk.pid_namespace == pid_namespace_) return process > 0 && kill(process, 0) != 0 && errno == ESRCH;
   // The /proc of a container has the ids that its processes know.
-  struct stat status {};
+  struct stat status{};
   return !other_proc_.empty() && stat((other_proc_ / std::to_string(process)).c_str(), &status) != 0 &&
          errno == ENOENT && stat((other_proc_ / "1/ns/pid").c_str(), &status) == 0 &&
          status.st_ino == chunk.pid_namespace;

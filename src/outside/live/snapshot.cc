@@ -30,7 +30,7 @@ Descriptor open_regular(const char* path) {
 }
 
 uint64_t size_of(const Descriptor& file) {
-  struct stat status {};
+  struct stat status{};
   fstat(file.get(), &status);
   return static_cast<uint64_t>(status.st_size);
 }

@@ -16,7 +16,7 @@
 namespace opscope {
 namespace {
 
-MeasuredSide measured_side(const PreparedModel& model, std::span<const Pair> pairs, PairSide Pair::*side) {
+MeasuredSide measured_side(const PreparedModel& model, std::span<const Pair> pairs, PairSide Pair::* side) {
   Measurement measurement = describe_run(model, (pairs[0].*side).loaded);
   measurement.memory.peak_bytes =
       std::llround(median_of(pairs, [&](const Pair& pair) { return static_cast<double>((pair.*side).peak_bytes); }));

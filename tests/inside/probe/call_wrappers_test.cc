@@ -48,20 +48,15 @@ TEST(CallWrappers, PassOnArgumentsResultsAndExceptions) {
 
 TEST(CallWrappers, ReturnResultsInMemoryAndInTwoRegisters) {
   WrapperLog log;
-  auto* repeat = wrapped(
-                     +[](size_t count) { return std::string(count, 'x'); }, 0, log)
-                     .second;
+  auto* repeat = wrapped(+[](size_t count) { return std::string(count, 'x'); }, 0, log).second;
   EXPECT_EQ(repeat(3), "xxx");
-  auto* divide = wrapped(
-                     +[](long a, long b) { return std::ldiv(a, b); }, 0, log)
-                     .second;
+  auto* divide = wrapped(+[](long a, long b) { return std::ldiv(a, b); }, 0, log).second;
   EXPECT_THAT(divide(17, 5), testing::FieldsAre(3, 2));
 }
 
 TEST(CallWrappers, SeeNothingWhileOff) {
   WrapperLog log;
-  const auto [wrapper, negate] = wrapped(
-      +[](double x) { return -x; }, 0, log);
+  const auto [wrapper, negate] = wrapped(+[](double x) { return -x; }, 0, log);
   wrapper->switch_to(false);
   EXPECT_EQ(negate(2), -2);
   EXPECT_EQ(log.began, 0);

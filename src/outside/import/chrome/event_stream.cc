@@ -169,9 +169,10 @@ StreamEnd read_events(Input& input, EventSink& sink, size_t window_bytes) {
   if (bracket == npos) return end;
   end.surrounding_text = head.substr(0, bracket);
   end.is_bare = !contains(end.surrounding_text, "\"traceEvents\"");
+  const size_t needed_bytes = std::min(window_bytes, head.size());  // A tiny file needs no whole window.
   input.skip(bracket + 1);
 
-  Stream stream(input, sink, end, window_bytes);
+  Stream stream(input, sink, end, needed_bytes);
   {
     std::vector<std::jthread> threads(is_small ? 0 : std::min(usable_cores(), most_readers) - 1);
     for (std::jthread& thread : threads) thread = std::jthread([&] { stream.work(); });

@@ -155,17 +155,37 @@ void warn_if_machines_differ(Warnings& warnings, const Machine& a, const Machine
   }
 }
 
+struct SeenLayers {
+  int64_t count = 0;
+  int64_t products = 0;
+  int64_t ns = 0;
+};
+
+SeenLayers seen_layers(std::span<const LayerChange> layers, std::optional<int64_t> LayerChange::* side_ns) {
+  SeenLayers seen;
+  for (const LayerChange& layer : layers) {
+    if (const std::optional<int64_t> ns = layer.*side_ns)
+      seen = {seen.count + 1, seen.products + (has_macs(layer.kind) ? 1 : 0), add(seen.ns, *ns)};
+  }
+  return seen;
+}
+
 }  // namespace
 
 void drop_layers_of_one_side(Difference& found) {
-  const bool a_has_any =
-      std::ranges::any_of(found.layers, [](const LayerChange& layer) { return layer.a_ns.has_value(); });
-  const bool b_has_any =
-      std::ranges::any_of(found.layers, [](const LayerChange& layer) { return layer.b_ns.has_value(); });
-  if (a_has_any == b_has_any) return;
-  found.layers.clear();
-  found.warnings.push_back(Warning{
-      "no-layers", fmt::format("the layers are unknown: the runs of {} call no operator", a_has_any ? "B" : "A")});
+  const SeenLayers a = seen_layers(found.layers, &LayerChange::a_ns);
+  const SeenLayers b = seen_layers(found.layers, &LayerChange::b_ns);
+  for (const auto& [letter, own, other, side] : {std::tuple("A", a, b, &found.a), std::tuple("B", b, a, &found.b)}) {
+    const bool hides_products =
+        2 * own.products < other.products && side->latency && 2 * own.ns < side->latency->mean_ns;
+    if (other.count == 0 || (own.count > 0 && !hides_products)) continue;
+    const std::string cause = own.count == 0
+                                  ? fmt::format("the runs of {} call no operator", letter)
+                                  : fmt::format("most of {}'s time is in no operator that its runtime reports", letter);
+    found.layers.clear();
+    found.warnings.push_back(Warning{"no-layers", "the layers are unknown: " + cause});
+    return;
+  }
 }
 
 Result<Difference> compare_saved(const SavedSide& a, const SavedSide& b, double margin) {

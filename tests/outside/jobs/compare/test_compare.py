@@ -117,6 +117,15 @@ def test_unrelated_models_get_a_warning():
     assert "different models" in diagnostics(compared(stack("a.onnx"), graphs.cnn(), *QUICK))["unrelated-models"]
 
 
+@pytest.mark.long
+def test_a_side_that_hides_its_convolutions_has_no_table_of_layers():
+    models = ROOT / "tests" / "programs" / "slow_torch.py"
+    found = compared(f"{models}:resnet", f"{models}:resnet_optimized", "--runs", 2)
+    assert "most of B's time" in diagnostics(found)["no-layers"]
+    assert "unrelated-models" not in diagnostics(found)
+    assert found["layers"] == []
+
+
 def test_corrupted_weights_show_in_the_outputs_as_numpy_finds_them():
     noise = np.random.default_rng(1).normal(size=(32, 32, 1, 1)).astype(np.float32)
     models = stack("a.onnx"), stack("b.onnx", weights={"w5": noise})

@@ -171,7 +171,8 @@ def test_thousands_of_layers_share_bars_and_the_advice_is_shown(browser):
         "n1234 adds an error of 200%, and 3% of its values saturate their range.",
         "The top one agrees in 87.5% of 1,200 predictions, and the KL divergence is 0.012.",
         "A's layers ran without its delegate. Its outputs still agree, within 0.0001%.",
-        "Leave 1 layer of B in float: the outputs' error should fall from 1000% to about 2%, and a run should take "
+        "Leave 1 layer of B in float, and keep the quantizer's other options: "
+        "the outputs' error should fall from 1000% to about 2%, and a run should take "
         "about 3.77 µs longer.a<b>Copy",
     ]
     assert 100 < count(browser, "#error-path .column") < 400

@@ -64,6 +64,7 @@ const adviceLine = ({ side, layers, error, expected_error: expected, cost_ns: co
   accuracyLine(
     "Advice",
     el("b", "", `Leave ${plural(layers.length, "layer")} of ${side.toUpperCase()} in float`),
+    ", and keep the quantizer's other options",
     `: the outputs' error should ${known(error) ? `fall from ${errorPercent(error)} to` : "be"} about `,
     `${errorPercent(expected)}, and a run should take ${cost > 0 ? `about ${duration(cost)} longer` : "no longer"}.`,
     codeBlock(code),

@@ -75,9 +75,10 @@ std::string advice_in_words(const Difference& found, const FloatAdvice& advice) 
   const std::string time =
       cost_ns > 0 ? fmt::format("a run should take about {} longer", duration(cost_ns)) : "a run should take no longer";
   const std::string error = std::isfinite(advice.error) ? "fall from " + relative_error(advice.error) + " to" : "be";
-  return fmt::format("Leave {} of {} in float: the outputs' error should {} about {}, and {}.",
-                     plural(std::ssize(advice.layers), "layer"), side_letters[advice.side], error,
-                     relative_error(advice.expected_error), time);
+  return fmt::format(
+      "Leave {} of {} in float, and keep the quantizer's other options: the outputs' error should {} about {}, and {}.",
+      plural(std::ssize(advice.layers), "layer"), side_letters[advice.side], error,
+      relative_error(advice.expected_error), time);
 }
 
 std::string sentence(const std::string& text, const Output& output) {
