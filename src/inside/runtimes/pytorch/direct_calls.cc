@@ -35,7 +35,7 @@ struct alignas(64) WrappedOperator {
 // A word of a library's table of imports that holds the address of a function at::_ops::CLASS::call.
 struct OperatorImport {
   std::string_view class_name;
-  const char* symbol;
+  std::string_view symbol;
   uintptr_t* slot;
   const Library* caller;
 };
@@ -160,7 +160,7 @@ void switch_wrapper(const WrappedOperator& wrapped) {
 }
 
 // Returns null if the function cannot be wrapped.
-CallWrapper* wrapper_of(uintptr_t function, const char* symbol) {
+CallWrapper* wrapper_of(uintptr_t function, std::string_view symbol) {
   const auto [entry, is_new] = direct_calls().by_function.try_emplace(function);
   if (!is_new) return entry->second;
   std::vector<Signature> candidates;
@@ -196,7 +196,7 @@ void add_caller_of_operators(const Library& caller) {
       const size_t end = symbol.starts_with(before_class) ? symbol.find("4callE") : std::string_view::npos;
       if (end == std::string_view::npos) continue;
       const size_t start = symbol.find_first_not_of("0123456789", before_class.size());
-      all.imports.push_back({symbol.substr(start, end - start), symbol.data(),
+      all.imports.push_back({symbol.substr(start, end - start), symbol,
                              reinterpret_cast<uintptr_t*>(kept.base + relocation.r_offset), &kept});
     }
   }

@@ -79,8 +79,9 @@ class WordCounter {
 
 }  // namespace
 
-std::optional<Signature> read_signature(const char* symbol, bool has_result_address) {
-  const std::unique_ptr<char, void (*)(void*)> function(abi::__cxa_demangle(symbol, nullptr, nullptr, nullptr), free);
+std::optional<Signature> read_signature(std::string_view symbol, bool has_result_address) {
+  const std::unique_ptr<char, void (*)(void*)> function(
+      abi::__cxa_demangle(std::string(symbol).c_str(), nullptr, nullptr, nullptr), free);
   if (function == nullptr) return std::nullopt;
   Signature signature;
   WordCounter counter(has_result_address ? 1 : 0);

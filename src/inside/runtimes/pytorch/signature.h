@@ -33,6 +33,6 @@ struct Signature {
 // On x86-64, the address of a result that is returned in memory takes the first register. A mangled name does not show
 // the result's type, so `has_result_address` must say so. Returns nothing if a type is unknown, or if a tensor's place
 // cannot be worked out.
-std::optional<Signature> read_signature(const char* symbol, bool has_result_address);
+std::optional<Signature> read_signature(std::string_view symbol, bool has_result_address);
 
 }  // namespace opscope::pytorch
