@@ -12,7 +12,7 @@ struct SavedSide {
 
 Result<Difference> compare_saved(const SavedSide& a, const SavedSide& b, double margin);
 
-// A side that replays a captured graph calls no operator, and one that TorchScript has optimized reports none of its
+// A side that replays a captured graph calls no operator, and an optimized graph may report none of its
 // convolutions. Neither must read as if it had removed those layers.
 void drop_layers_of_one_side(Difference& found);
 
